@@ -1,0 +1,1 @@
+"""Turn an imbalanced table into a validated, checked and versioned training set."""

@@ -1,0 +1,1 @@
+"""Tables as blocks of rows, and the engines that schedule work on them."""

@@ -1,0 +1,46 @@
+"""The errors that a user can cause, each with the exit status that the command line gives it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SteelyardError(ValueError):
+    """Something the user can mend. The message names the cause and the remedy."""
+
+    exit_status = 1
+
+
+class SettingsError(SteelyardError):
+    """Wrong usage: a bad setting, flag, path or schema."""
+
+    exit_status = 2
+
+
+class DataError(SteelyardError):
+    """The table, or a release, is invalid or ambiguous."""
+
+    exit_status = 3
+
+
+class FidelityError(SteelyardError):
+    """Balancing moved a class's centre or variance past its tolerance."""
+
+    exit_status = 4
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, for a message.
+
+    >>> listing("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    items = list(items)
+    shown = ", ".join(map(repr, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(word: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest choice, or else lists the choices."""
+    names = [str(choice) for choice in choices]
+    close = get_close_matches(str(word), names, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(names, 16)}."

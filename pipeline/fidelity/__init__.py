@@ -1,0 +1,1 @@
+"""Measurements of what balancing changed, and the verdict on them."""

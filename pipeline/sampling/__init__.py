@@ -1,0 +1,1 @@
+"""Deleting overlap, choosing seeds, drawing and restoring, on arrays alone."""

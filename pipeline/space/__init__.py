@@ -1,0 +1,1 @@
+"""Rows as scaled numbers and category codes, and distances between them."""

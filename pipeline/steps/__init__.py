@@ -1,0 +1,1 @@
+"""The steps that the stages, the command line and the Python API share."""

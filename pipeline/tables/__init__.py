@@ -1,0 +1,1 @@
+"""Reading, writing, column roles and validation."""

@@ -1,0 +1,87 @@
+"""Spread work over threads. Results come back in order, so they never depend on the thread count."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+from . import progress
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def count() -> int:
+    """How many threads work started here may use."""
+    return _limit.get() or cores()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def limit(threads: int | None) -> Iterator[None]:
+    """Use at most `threads` threads; None keeps the limit in force.
+
+    BLAS gets one thread, because its sums depend on how it divides the work.
+    """
+    token = _limit.set(threads or _limit.get())
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limit.reset(token)
+
+
+def stream(work: Callable[[Item], Value], items: Sequence[Item], doing: str = "") -> Iterator[Value]:
+    """Yield `work(item)` for each item, working only a little ahead of the consumer.
+
+    Work that is itself running in one of these threads starts no more. `doing` titles a progress bar.
+    """
+    return progress.track(_stream(work, items, min(count(), len(items))), len(items), doing)
+
+
+def _stream(work: Callable[[Item], Value], items: Sequence[Item], threads: int) -> Iterator[Value]:
+    if threads <= 1:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,))
+    pending: deque[Future[Value]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def each(work: Callable[[Item], Value], items: Sequence[Item], doing: str = "") -> list[Value]:
+    """`stream`, gathered into a list."""
+    return list(stream(work, items, doing))
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Cut `range(total)` into slices of `size`.
+
+    >>> spans(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
