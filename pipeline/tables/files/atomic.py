@@ -1,0 +1,69 @@
+"""Outputs that appear whole or not at all, and never in the place of an input."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...errors import SettingsError, SteelyardError
+
+
+def guard(output: Path, inputs: Iterable[Path], force: bool) -> None:
+    """Refuse an output that would harm an input, or that exists unless `force` is given."""
+    for source in inputs:
+        for relation, found in [
+            ("is", _same(output, source)),
+            ("lies inside", any(_same(folder, source) for folder in _folders_above(output))),
+            ("contains", any(_same(folder, output) for folder in _folders_above(source))),
+        ]:
+            if found:
+                raise SettingsError(
+                    f"The output {output} {relation} the input {source}. Choose another output."
+                )
+    if os.path.lexists(output) and not force:
+        raise SettingsError(f"{output} exists. Choose another output, or replace it with --force.")
+
+
+def _same(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False
+
+
+def _folders_above(path: Path) -> list[Path]:
+    """The folders that hold `path`, and those that hold what it links to."""
+    holder = Path(os.path.realpath(path.parent))
+    return [*(holder / path.name).parents, *Path(os.path.realpath(path)).parents]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path at which to make a file or a folder, which then takes the place of `path`."""
+    target = Path(os.path.realpath(path))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        work = Path(tempfile.mkdtemp(prefix=".steelyard-", suffix=".partial", dir=target.parent))
+        try:
+            new = work / target.name
+            yield new
+            for made in [*new.rglob("*"), new]:
+                _sync(made)
+            if new.is_dir() and target.exists():  # a folder cannot be renamed over what is there
+                target.rename(work / f"{target.name}.old")
+            new.replace(target)
+            _sync(target.parent)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+    except OSError as error:
+        raise SteelyardError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
