@@ -1,0 +1,137 @@
+"""Read pandera's YAML format, refusing the unknown keys that pandera itself passes over."""
+
+import inspect
+from collections.abc import Collection, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from pandera.engines.pandas_engine import Engine
+from pandera.pandas import Check, Column, DataFrameSchema
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError
+
+from ...errors import suggestion
+from .mistakes import within
+from .rules import WORDS
+
+_NOTES = {"name", "title", "description"}
+_SHARED = {
+    *_NOTES,
+    "dtype",
+    "checks",
+    "unique",
+    "coerce",
+    "report_duplicates",
+    "drop_invalid_rows",
+    "metadata",
+}
+_TABLE = {
+    *_SHARED,
+    *("columns", "strict", "ordered", "index", "multiindex", "unique_column_names", "add_missing_columns"),
+    *("schema_type", "version", "api", "dataframe_library"),
+}
+_FLAGS = ("nullable", "unique", "required", "regex")
+_COLUMN = {*_SHARED, *_FLAGS, "default"}
+_OPTIONS = {*_NOTES, "error", "ignore_na", "raise_warning", "n_failure_cases", "groupby", "groups"}
+_CHECKS = {*WORDS, "unique_values_eq", "eq", "ne", "gt", "ge", "lt", "le", "between"}
+_DTYPES = ("int64", "float64", "str", "bool", "datetime64[ns]", "category")
+
+
+def read_yaml(path: Path) -> DataFrameSchema:
+    try:
+        document = YAML(typ="safe", pure=True).load(path)
+    except MarkedYAMLError as error:
+        raise ValueError(f"line {error.problem_mark.line + 1}: {error.problem}") from error
+    if document is None:
+        raise ValueError("the file is empty. Draft a schema with `steelyard schema`.")
+    table = _mapping(document, _TABLE)
+    with within("columns"):
+        entries = table.get("columns") or {}
+        if isinstance(entries, list):  # as pandera writes names that are not text
+            entries = {_mapping(entry)["name"]: entry for entry in entries}
+        entries = _mapping(entries)
+    columns = {}
+    for name, entry in entries.items():
+        with within(f"column {name!r}"):
+            columns[name] = _column(entry)
+    with within("index"):
+        for entry in table.get("index") or []:
+            _column(entry)
+    unique = table.get("unique")
+    if not isinstance(unique, str | list | None):
+        raise ValueError("unique must be a list of columns")
+    return DataFrameSchema(
+        columns,
+        checks=list(_checks(table.get("checks"))),
+        dtype=_dtype(table.get("dtype")),
+        unique=unique,
+        strict=table.get("strict") == "filter" or _flags(table, ["strict"]).get("strict", False),
+        ordered=_flags(table, ["ordered"]).get("ordered", False),
+    )
+
+
+def _mapping(entry: Any, keys: Collection[str] | None = None) -> dict[Any, Any]:
+    if not isinstance(entry, dict):
+        raise ValueError(f"expected lines of `key: value`, found {repr(entry)[:40]}")
+    for key in entry:
+        if keys is not None and key not in keys:
+            raise ValueError(f"unknown key {key!r}. {suggestion(key, sorted(keys))}")
+    return entry
+
+
+def _flags(entry: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    flags = {key: entry[key] for key in keys if key in entry}
+    for key, value in flags.items():
+        if not isinstance(value, bool):
+            raise ValueError(f"{key} must be true or false, not {value!r}")
+    return flags
+
+
+def _known_checks() -> set[str]:
+    return {*_CHECKS, *Check.REGISTERED_CUSTOM_CHECKS}
+
+
+def _column(entry: Any) -> Column:
+    entry = _mapping({} if entry is None else entry, _COLUMN | _known_checks())
+    beside = {key: value for key, value in entry.items() if key not in _COLUMN}
+    checks = [*_checks(beside), *_checks(entry.get("checks"))]
+    return Column(_dtype(entry.get("dtype")), checks, **_flags(entry, _FLAGS))
+
+
+def _dtype(name: Any) -> Any:
+    if name is None:
+        return None
+    try:
+        return Engine.dtype(Decimal if str(name).lower().startswith("decimal") else str(name))
+    except (TypeError, ValueError, SyntaxError) as error:
+        raise ValueError(f"unknown dtype {name!r}. {suggestion(name, _DTYPES)}") from error
+
+
+def _checks(entries: Any) -> Iterator[Check]:
+    """Checks as `name: arguments`, or a list of those, or pandera's list with the name among the options."""
+    for entry in entries if isinstance(entries, list) else [entries or {}]:
+        if "options" in _mapping(entry):
+            options = dict(_mapping(entry["options"], {*_OPTIONS, "check_name"}))
+            entry = {options.pop("check_name", None): {**entry, "options": options}}
+        for name, given in _mapping(entry, _known_checks()).items():
+            with within(name):
+                check = _check(name, given)
+            yield check
+
+
+def _check(name: str, given: Any) -> Check:
+    make = getattr(Check, name)
+    arguments = dict(given) if isinstance(given, dict) else {"value": given}
+    arguments |= _mapping(arguments.pop("options", {}), _OPTIONS)
+    if name not in _CHECKS:
+        return make(**arguments) if isinstance(given, dict) else make(given)  # type: ignore[no-any-return]
+    _mapping(arguments, {*inspect.signature(make).parameters, *_OPTIONS, "value"} - {"args", "kwargs"})
+    _flags(arguments, ["include_min", "include_max", "ignore_na", "raise_warning"])
+    if "value" not in arguments:
+        return make(**arguments)  # type: ignore[no-any-return]
+    value = arguments.pop("value")
+    if value is None:
+        raise ValueError("it needs a value")
+    pair = name in ("in_range", "between", "str_length") and isinstance(value, list)
+    return make(*(value if pair else [value]), **arguments)  # type: ignore[no-any-return]

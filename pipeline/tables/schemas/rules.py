@@ -1,0 +1,148 @@
+"""One pandera check, with its rule in plain words and the rows that break it.
+
+Checks are run one by one on pandera's check backend, not through `validate`. That is where pandera's
+switches and coercion live, and where a million failures are formatted into a message.
+"""
+
+import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import Enum
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandera.pandas import Check
+
+from ...arrays import Positions
+from ...errors import listing
+from ..cells import Kind
+
+BOUNDS = {"greater_than", "greater_than_or_equal_to", "less_than", "less_than_or_equal_to", "in_range"}
+LISTS = {"isin", "equal_to"}
+WORDS = {
+    "equal_to": "equal to {value}",
+    "not_equal_to": "other than {value}",
+    "greater_than": "more than {min_value}",
+    "greater_than_or_equal_to": "at least {min_value}",
+    "less_than": "less than {max_value}",
+    "less_than_or_equal_to": "at most {max_value}",
+    "in_range": "from {min_value} to {max_value}",
+    "isin": "one of {allowed_values}",
+    "notin": "none of {forbidden_values}",
+    "str_matches": "must match {pattern}",
+    "str_contains": "must contain {pattern}",
+    "str_startswith": "must start with {string}",
+    "str_endswith": "must end with {string}",
+    "str_length": "{min_value} to {max_value} characters long",
+}
+_LISTS_OF_VALUES = {"allowed_values", "forbidden_values"}
+_VALUES = {"value", "min_value", "max_value", *_LISTS_OF_VALUES}
+_NUMBERS = ((Real, Decimal), "a number", 0)
+_KINDS: dict[Kind, tuple[Any, str, Any]] = {  # the types of a kind's values, its name, and an example
+    "text": (str, "text: put it in quotes", "a"),
+    "integer": _NUMBERS,
+    "number": _NUMBERS,
+    "boolean": ((Real, np.bool_), "true or false", True),
+    "date": ((str, datetime.date, np.datetime64), "a date", pd.Timestamp(0)),
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    check: Check
+    words: str
+    builtin: str | None = None  # pandera's name for the check; None for the user's own
+
+    def broken(self, table: pd.DataFrame, column: str | None = None) -> Positions | None:
+        """The rows of a table indexed 0, 1, ... that fail, or None when it fails as a whole."""
+        backend: Any = self.check.get_backend(table)(self.check)
+        checked = backend.preprocess(table.copy(deep=False), column)
+        passed = backend.apply(checked)
+        if isinstance(passed, bool | np.bool_):
+            return np.empty(0, np.int64) if passed else None
+        if isinstance(passed, np.ndarray | list):
+            passed = pd.DataFrame(passed, index=checked.index)
+        if isinstance(passed, pd.DataFrame):
+            gaps = table.isna().reindex_like(passed).eq(True) & self.check.ignore_na
+            passed = (passed.astype("boolean") | gaps).fillna(False).all(axis="columns")
+        if not isinstance(passed, pd.Series):
+            raise TypeError(f"it must return true or false, not {type(passed).__name__}")
+        if passed.dtype != bool:
+            passed = passed.astype("boolean").fillna(False).astype(bool)
+        failed = passed.index[~passed.to_numpy()]
+        if failed.empty:
+            return np.empty(0, np.int64)
+        # A verdict for each group, as from groupby or value_counts, has a named index.
+        by_row = failed.name is None and failed.dtype.kind == "i" and failed.isin(table.index).all()
+        return failed.to_numpy(np.int64) if by_row else None
+
+
+def builtin_name(check: Check) -> str | None:
+    name = check.registry_name
+    return name if not check.native and (name in WORDS or name == "unique_values_eq") else None
+
+
+def make_rule(check: Check, number: int, kind: Kind | None = None, dtype: Any = None) -> Rule:
+    """The rule for a column's `number`th check. Arguments that do not suit the column raise."""
+    name = builtin_name(check)
+    if name is None:
+        called = check.name if check.name != "<lambda>" else None
+        return Rule(check, check.error or check.title or called or f"custom check {number}")
+    arguments = dict(check.statistics or {})
+    if name == "unique_values_eq":  # a block of rows, or the synthetic ones, need not hold every value
+        name, arguments = "isin", {"allowed_values": arguments["values"]}
+    if name != "str_length":
+        for key in _VALUES.intersection(arguments):
+            given = arguments[key]
+            if key not in _LISTS_OF_VALUES:
+                arguments[key] = _value(given, kind, dtype)
+            elif isinstance(given, str) or not isinstance(given, Iterable):
+                raise ValueError(f"{name} needs a list, such as [{given}]")
+            else:
+                values = sorted(given, key=str) if isinstance(given, set | frozenset) else given
+                arguments[key] = [_value(value, kind, dtype) for value in values if not pd.isna(value)]
+    rebuilt = getattr(Check, name)(**arguments, ignore_na=check.ignore_na, raise_warning=check.raise_warning)
+    own_words = check.error and not check.error.startswith(f"{check.registry_name}(")
+    rule = Rule(rebuilt, str(check.error) if own_words else _words(name, arguments), name)
+    if kind is not None:
+        if name.startswith("str_") and kind != "text":
+            raise ValueError(f"{name} is for text, and the column's type is {kind}")
+        rule.broken(pd.DataFrame({"trial": [_value(_KINDS[kind][2], kind, dtype)]}), "trial")
+    return rule
+
+
+def _value(value: Any, kind: Kind | None, dtype: Any) -> Any:
+    """A check's argument, in the form that the column's values compare with."""
+    value = value.value if isinstance(value, Enum) else value
+    if kind is None:
+        return pd.Timedelta(value) if getattr(dtype, "kind", None) == "m" else value
+    types, name, _ = _KINDS[kind]
+    if not isinstance(value, types) or (isinstance(value, bool) and kind != "boolean"):
+        raise ValueError(f"{_shown(value)} is not {name}")
+    if kind == "date":
+        moment = pd.Timestamp(value)
+        return moment if moment.tz else moment.tz_localize(getattr(dtype, "tz", None))
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def _words(name: str, arguments: dict[str, Any]) -> str:
+    shown = {key: _shown(value) for key, value in arguments.items() if value is not None}
+    if name == "in_range" and not (arguments["include_min"] and arguments["include_max"]):
+        low = "at least" if arguments["include_min"] else "more than"
+        high = "at most" if arguments["include_max"] else "less than"
+        return f"{low} {shown['min_value']} and {high} {shown['max_value']}"
+    if name == "str_length" and len(shown) == 1:
+        [(key, length)] = shown.items()
+        limit = {"min_value": "at least", "max_value": "at most", "exact_value": "exactly"}[key]
+        return f"{limit} {length} characters long"
+    return WORDS[name].format(**shown)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return listing(item.item() if isinstance(item, np.generic) else item for item in value)
+    value = getattr(value, "pattern", value)
+    return repr(value) if isinstance(value, str) else str(value).removesuffix(" 00:00:00")
