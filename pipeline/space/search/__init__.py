@@ -1,25 +1,70 @@
-"""Exact neighbour search."""
+"""Exact neighbour search. docs/search.md has the design and the error bound."""
+
+import sys
 
 import numpy as np
 
 from ...arrays import Mask, Positions
 from ..points import Points
-from .exact import Neighbours, distances
+from . import plain
+from .exact import Neighbours, alike, distances, is_sparse
 
 __all__ = ["Neighbours", "distances", "nearest", "sheltered"]
 
+# What starting the compiled search costs, in nanoseconds of the plain one: with its import, and without.
+IMPORT_COST = 2e8
+CALL_COST = 2e5
+
 
 def nearest(queries: Points, references: Points, k: int, own: Positions | None = None) -> Neighbours:
-    found = Neighbours(np.full((len(queries), k), -1), np.full((len(queries), k), np.inf))
-    for row in range(len(queries)):
-        squared = distances(references, queries[row : row + 1])
-        order = np.argsort(squared, kind="stable")[: k + 1]
-        order = order[order != (-1 if own is None else own[row])][:k]
-        found.index[row, : len(order)] = order
-        found.squared[row, : len(order)] = squared[order]
-    return found
+    """Each query's `k` nearest references. Ties go to the earlier one.
+
+    `own[i]` is query i's position among the references, where it is no neighbour of itself, or -1.
+    """
+    asked = np.arange(len(queries))
+    among = asked if queries is references else np.arange(len(references))
+    return _search(queries, asked, references, among, k, own)
 
 
 def sheltered(rows: Points, aliens: Points, j: int, m: int) -> Mask:
-    friends = nearest(rows, rows, m, np.arange(len(rows)))
-    return friends.squared[:, -1] < nearest(rows, aliens, j).squared[:, -1]
+    """Which rows have at least `m` other rows strictly nearer than their `j`-th nearest alien.
+
+    Rows meet their own class in growing random blocks, and leave as soon as they are cleared.
+    """
+    radius = nearest(rows, aliens, j).squared[:, -1:].copy()
+    everyone, friends = np.arange(len(rows)), np.zeros(len(rows), np.int64)
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    asked = np.flatnonzero(radius > 0)
+    # Where classes mix evenly, a block of this size holds m rows within the radius.
+    start, size = 0, max(len(aliens) * m // j, 64)
+    while len(asked) and start < len(rows):
+        found = _search(rows, asked, rows, np.sort(shuffled[start : start + size]), m, everyone)
+        friends[asked] += (found.squared[asked] < radius[asked]).sum(axis=1)
+        asked = asked[friends[asked] < m]
+        start, size = start + size, 3 * size
+    return friends >= m
+
+
+def _search(
+    queries: Points, asked: Positions, references: Points, among: Positions, k: int, own: Positions | None
+) -> Neighbours:
+    """Answer the queries at `asked` from the references at `among`. Other queries' places stay empty."""
+    found = Neighbours(np.full((len(queries), k), -1), np.full((len(queries), k), np.inf))
+    if not (len(asked) and len(among) and k):
+        return found
+    queries, references = alike(queries, references)
+    own = np.full(len(queries), -1) if own is None else np.array(own, np.int64)
+    if is_sparse(queries) or _is_small(queries, len(asked), len(among), k):
+        plain.search(queries, asked, references, among, own, found)
+    else:
+        from . import kernel
+
+        kernel.search(queries, asked, references, among, own, found)
+    return found
+
+
+def _is_small(points: Points, queries: int, references: int, k: int) -> bool:
+    numbers, codes = points.numbers.shape[1], points.codes.shape[1]
+    by_pair = queries * references * (3 + numbers / 40 + codes / 4)
+    by_row = (queries * min(k, references) + 2 * references) * (100 + 5 * (numbers + codes))
+    return bool(by_pair + by_row < (CALL_COST if f"{__name__}.kernel" in sys.modules else IMPORT_COST))

@@ -1,11 +1,14 @@
-"""The distance that every answer is stated in, and the ranking of candidates by it."""
+"""The distance that every answer is stated in."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ... import threads
 from ...arrays import Floats, Positions
 from ..points import Points
+
+CELLS = 1 << 16  # held at once, within the cache
 
 
 class Neighbours(NamedTuple):
@@ -16,9 +19,51 @@ class Neighbours(NamedTuple):
 
 
 def distances(a: Points, b: Points) -> Floats:
-    """Squared distances row by row; `b` may be a single row."""
+    """Squared distances row by row; `b` may be a single row.
+
+    The numbers' squared differences are added from left to right, and then the count of differing codes.
+    So a pair has the same distance to the last bit, whatever rows come with it and however they are stored.
+    """
+    a, b = alike(a, b)
+    squared = np.empty(len(a))
+    for span in threads.spans(len(a), rows_at_once(a, b)):
+        left, right = a[span], b if len(b) == 1 else b[span]
+        with np.errstate(over="ignore"):
+            squared[span] = (_sparse_sums if is_sparse(a) else _dense_sums)(left.numbers, right.numbers)
+        if a.codes.shape[1]:
+            squared[span] += (left.codes != right.codes).sum(axis=1)
+    return squared
+
+
+def is_sparse(points: Points) -> bool:
+    return not isinstance(points.numbers, np.ndarray)
+
+
+def alike(a: Points, b: Points) -> tuple[Points, Points]:
+    """Make both sparse if either is."""
+    if is_sparse(a) == is_sparse(b):
+        return a, b
+    from scipy.sparse import csr_array
+
+    return Points(csr_array(a.numbers), a.codes), Points(csr_array(b.numbers), b.codes)
+
+
+def rows_at_once(a: Points, b: Points) -> int:
+    """How many pairs of rows to measure in one go."""
+    stored = max((side.numbers.size + side.codes.size) // max(len(side), 1) for side in (a, b))
+    return max(CELLS // max(stored, 1), 64)
+
+
+def _dense_sums(a: Floats, b: Floats) -> Floats:
     total = np.zeros(len(a))
-    for column in range(a.numbers.shape[1]):
-        total += np.square(a.numbers[:, column] - b.numbers[:, column])
-    total += (a.codes != b.codes).sum(axis=1)
+    for column in np.square(a - b).T:
+        total += column
     return total
+
+
+def _sparse_sums(a: Any, b: Any) -> Any:
+    gaps = a - (b if b.shape == a.shape else b[np.zeros(a.shape[0], int)])
+    gaps.sort_indices()
+    # With every entry in one column, a product adds each row's entries in order.
+    column = type(gaps)((np.square(gaps.data), np.zeros_like(gaps.indices), gaps.indptr), (a.shape[0], 1))
+    return column @ np.ones(1)

@@ -1,0 +1,45 @@
+"""How the search's functions are compiled: once, for one signature that fits every memory layout."""
+
+from collections.abc import Callable
+from threading import Lock
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array = NDArray[Any]
+
+# Callers allocate, so compiled code counts no references.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_lock = Lock()
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def entry(function: Function) -> Function:
+    """Compile a function at its first call, or load it from the cache.
+
+    Matrices passed bare are the user's: read-only, with any strides. Our own travel in named tuples.
+    """
+    try:
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
+        compiled = numba.njit(**_OPTIONS)(function)
+
+    def call(*arguments: Any) -> Any:
+        with _lock:
+            if not compiled.overloads:
+                compiled.compile(tuple(map(_kind, arguments)))
+                compiled.disable_compile()
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+def _kind(argument: Any) -> Any:
+    kind = numba.typeof(argument)
+    return kind.copy(layout="A", readonly=True) if getattr(kind, "ndim", 0) == 2 else kind
