@@ -12,8 +12,10 @@ from .exact import Neighbours, alike, distances, is_sparse
 __all__ = ["Neighbours", "distances", "nearest", "sheltered"]
 
 # What starting the compiled search costs, in nanoseconds of the plain one: with its import, and without.
-IMPORT_COST = 2e8
+IMPORT_COST = 3e8
 CALL_COST = 2e5
+
+_spent = 0.0  # on plain searches that the compiled one would have done faster
 
 
 def nearest(queries: Points, references: Points, k: int, own: Positions | None = None) -> Neighbours:
@@ -64,7 +66,12 @@ def _search(
 
 
 def _is_small(points: Points, queries: int, references: int, k: int) -> bool:
+    """Stay with NumPy until it has cost this process as much as loading the compiled search would."""
+    global _spent
     numbers, codes = points.numbers.shape[1], points.codes.shape[1]
     by_pair = queries * references * (3 + numbers / 40 + codes / 4)
     by_row = (queries * min(k, references) + 2 * references) * (100 + 5 * (numbers + codes))
-    return bool(by_pair + by_row < (CALL_COST if f"{__name__}.kernel" in sys.modules else IMPORT_COST))
+    if by_pair + by_row < CALL_COST:
+        return True
+    _spent += by_pair + by_row
+    return _spent < IMPORT_COST and f"{__name__}.kernel" not in sys.modules

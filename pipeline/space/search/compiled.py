@@ -1,6 +1,8 @@
 """How the search's functions are compiled: once, for one signature that fits every memory layout."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar, cast
 
@@ -12,6 +14,7 @@ Array = NDArray[Any]
 
 # Callers allocate, so compiled code counts no references.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 _lock = Lock()
 
 
@@ -25,6 +28,8 @@ def entry(function: Function) -> Function:
 
     Matrices passed bare are the user's: read-only, with any strides. Our own travel in named tuples.
     """
+    # numba watches only the function's own file, and would keep stale code for what it calls in the others.
+    function.__qualname__ += f"_{_SOURCES:x}"
     try:
         compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache folder can be written

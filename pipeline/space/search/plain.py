@@ -23,6 +23,8 @@ def search(
     )
     numbers, lengths = _centred(pool.numbers, centre)
     columns, codes = (-2 * numbers).T.tocsr() if sparse else -2 * numbers.T, pool.codes.T.copy()
+    if not numbers.shape[1]:  # whole distances, so a fraction can settle the many ties in advance
+        lengths = np.arange(len(among)) / len(among)
     rounding = 16 * (numbers.shape[1] + 8) * np.finfo(np.float64).eps
 
     @np.errstate(over="ignore", invalid="ignore")

@@ -31,6 +31,7 @@ class Tree(NamedTuple):
 
 def plant(points: Points, order: Order, grid: Grid) -> Tree:
     shape = Tile.like(points)
+    # Boxes rule out less as columns grow, so wide tables test fewer of them.
     leaf = 64 if len(shape.values) <= 4 else 128 if len(shape.values) <= 12 else 256
     leaves = 1 << ((len(order.rows) - 1) // leaf).bit_length()
     batches = -(-len(order.rows) // TILE) * TILE // BATCH
