@@ -41,6 +41,7 @@ columns:
     isin: [f, t]
   lithium:
     dtype: str
+    isin: [f, t]
   goitre:
     dtype: str
     isin: [f, t]
@@ -51,7 +52,7 @@ columns:
     dtype: float64
     nullable: true  # 468 empty
     ge: 0
-    le: 30000  # seen: 0 to 530
+    le: 10000  # seen: 0 to 530
   T3_measured:
     dtype: str
     isin: ["n", "y"]
@@ -83,7 +84,7 @@ columns:
     dtype: float64
     nullable: true  # 247 empty
     ge: 0
-    le: 30000  # seen: 0 to 881
+    le: 20000  # seen: 0 to 881
   TBG_measured:
     dtype: str
     isin: ["n", "y"]

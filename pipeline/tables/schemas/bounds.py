@@ -8,7 +8,7 @@ from .summary import Summary
 FEWEST_ROWS = 30
 LIGHT_TAIL = 3.0  # an extreme within this many standard deviations of the mean
 MARGIN = 2.0  # beyond a light tail, as a multiple of the extreme's distance from the mean
-WIDEST_MARGIN = 50.0
+WIDEST_MARGIN = 15.0
 
 
 def loose_bounds(summary: Summary) -> tuple[Decimal | None, Decimal | None]:

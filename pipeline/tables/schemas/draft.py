@@ -1,12 +1,12 @@
 """Write a first schema for a table: one that fresh rows from the same source pass."""
 
-import math
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .bounds import loose_bounds
@@ -28,6 +28,7 @@ _DTYPES = {
     "date": "datetime64[ns]",
 }
 _WITH_GAPS = {"int64": "Int64", "bool": "boolean"}
+_FLAGS = [{"0", "1"}, {"0.0", "1.0"}, {"f", "t"}, {"false", "true"}, {"n", "y"}, {"no", "yes"}]
 _RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}  # not text in some YAML version
 
 
@@ -75,6 +76,8 @@ def _column(summary: Summary) -> Iterator[str]:
 
 
 def _complete(summary: Summary) -> bool:
+    if {str(level).lower() for level in summary.levels} in _FLAGS:
+        return True
     return 1 < len(summary.levels) <= FEW_LEVELS and min(summary.levels.values()) >= RAREST_LEVEL
 
 
@@ -86,7 +89,9 @@ def _listing(levels: list[str]) -> str:
 def _level(level: Any, kind: str) -> str:
     if kind == "text":
         return _text(level)
-    return _number(Decimal(str(level))) if math.isfinite(level) else str(level).replace("inf", ".inf")
+    if kind == "integer":
+        return str(int(level))
+    return np.format_float_positional(float(level), trim="0").replace("inf", ".inf")
 
 
 def _number(number: Decimal) -> str:

@@ -33,15 +33,20 @@ class Field:
     required: bool
     regex: bool
 
-    def matches(self, columns: Sequence[Any]) -> list[Any]:
+    def matches(self, columns: pd.Index) -> list[Any]:
         if self.regex:
             return [column for column in columns if re.match(self.name, str(column))]
-        found = find_column(self.name, columns)
+        found = self.name if self.name in columns else find_column(self.name, columns)
         return [] if found is None else [found]
 
     @property
     def categorical(self) -> bool:
         return isinstance(self.dtype, dtypes.Category)
+
+    @property
+    def ranks(self) -> pd.Index | None:
+        """The categories of an ordered categorical type, least first."""
+        return self.dtype.type.categories if self.categorical and self.dtype.ordered else None
 
     @property
     def listed(self) -> bool:

@@ -58,6 +58,14 @@ class Rule:
 
     def broken(self, table: pd.DataFrame, column: str | None = None) -> Positions | None:
         """The rows of a table indexed 0, 1, ... that fail, or None when it fails as a whole."""
+        if column is None or self.check.groupby is not None:
+            return self._broken(table, column)
+        rows = self._broken(table[column])
+        if self.builtin in LISTS and rows is not None and len(rows):
+            return self._broken(_as_written(table[column].take(rows)))
+        return rows
+
+    def _broken(self, table: pd.DataFrame | pd.Series, column: str | None = None) -> Positions | None:
         backend: Any = self.check.get_backend(table)(self.check)
         checked = backend.preprocess(table.copy(deep=False), column)
         passed = backend.apply(checked)
@@ -66,7 +74,7 @@ class Rule:
         if isinstance(passed, np.ndarray | list):
             passed = pd.DataFrame(passed, index=checked.index)
         if isinstance(passed, pd.DataFrame):
-            gaps = table.isna().reindex_like(passed).eq(True) & self.check.ignore_na
+            gaps = pd.DataFrame(table).isna().reindex_like(passed).eq(True) & self.check.ignore_na
             passed = (passed.astype("boolean") | gaps).fillna(False).all(axis="columns")
         if not isinstance(passed, pd.Series):
             raise TypeError(f"it must return true or false, not {type(passed).__name__}")
@@ -78,6 +86,13 @@ class Rule:
         # A verdict for each group, as from groupby or value_counts, has a named index.
         by_row = failed.name is None and failed.dtype.kind == "i" and failed.isin(table.index).all()
         return failed.to_numpy(np.int64) if by_row else None
+
+
+def _as_written(values: pd.Series) -> pd.Series:
+    """Values as a list would spell them: text without outer spaces, and float32's 0.1 as 0.1."""
+    if str(values.dtype).lower() == "float32":
+        return values.astype("str").astype(np.float64)
+    return values.str.strip() if isinstance(values.dtype, pd.StringDtype) else values
 
 
 def builtin_name(check: Check) -> str | None:

@@ -10,10 +10,11 @@ import pandas as pd
 from pandera.engines.pandas_engine import Engine
 from pandera.errors import SchemaWarning
 
-from ..cells import Kind, conform, find_column
+from ..cells import Kind, find_column
 from ..failures import collect, failures
 from .fields import Field
 from .rules import Rule
+from .typed import typed
 
 
 @dataclass(frozen=True)
@@ -41,20 +42,20 @@ class Schema:
 
     def check(self, frame: pd.DataFrame, without: Collection[str] = ()) -> pd.DataFrame:
         """Every failure in `frame`, by position, leaving out the columns in `without` and their rules."""
-        left_out = [found for name in without if (found := find_column(name, frame.columns)) is not None]
+        left_out = [match for name in without if (match := find_column(name, frame.columns)) is not None]
         table = frame.drop(columns=left_out).reset_index(drop=True)
-        matched = [(field, field.matches(list(table.columns))) for field in self.fields]
+        matched = [(field, field.matches(table.columns)) for field in self.fields]
         pairs = [(field, column) for field, columns in matched for column in columns]
         unmatched = [field for field, columns in matched if not columns]
         found = [
             failures(None, field.name, [""], "missing from the table")
             for field in unmatched
-            if field.required and not field.matches(list(without))
+            if field.required and not field.matches(pd.Index(list(without)))
         ]
         found += self._layout(list(table.columns), pairs)
 
         kinds = {column: field.kind for field, column in pairs if field.kind}
-        table, unfit = conform(table, kinds)
+        table, unfit = typed(table, kinds)
         found.append(unfit)
 
         # The user's checks know the columns by the schema's names.
@@ -68,8 +69,10 @@ class Schema:
                 if len(gaps):
                     gaps = np.setdiff1d(gaps, unfit["row"][unfit["column"] == str(column)].dropna())
                     found.append(failures(gaps, column, [""] * len(gaps), "must not be empty"))
-            if not _has_other_type(field, table[key]):
+            if not _type_is_met(field, table[key]):
                 found.append(failures(None, column, [table[key].dtype], f"must be of type {field.dtype}"))
+            if field.ranks is not None:
+                table[key] = _ranked(table[key], field.ranks)
             for rule in field.rules:
                 found += _apply(rule, table, key, column, absent)
         for rule in self.rules:
@@ -89,7 +92,12 @@ class Schema:
                     return
 
 
-def _has_other_type(field: Field, values: pd.Series) -> bool:
+def _ranked(values: pd.Series, ranks: pd.Index) -> pd.Categorical:
+    """Values that compare in their categories' order. Unknown ones are kept, to fail as such."""
+    return pd.Categorical(values, ranks.union(pd.Index(values.dropna().unique()), sort=False), ordered=True)
+
+
+def _type_is_met(field: Field, values: pd.Series) -> bool:
     """Whether a declared type that has no kind, such as a duration, is met."""
     if field.kind or field.dtype is None or field.categorical or str(field.dtype) == "object":
         return True

@@ -44,7 +44,6 @@ class Summary:
         kind = _KINDS.get(pd.api.types.infer_dtype(values))
         if kind == "text":
             values = values.str.strip()
-            values = values[values != ""]
         self.rows += len(values)
         self.gaps += len(column) - len(values)
         if values.empty:
