@@ -316,6 +316,12 @@ def test_arithmetic_in_a_check_does_not_wrap_around():
         (pa.Column("datetime64[ns]", pa.Check.ge("2020")), ["2020-01-01", "2019-01-01"]),
         (pa.Column("datetime64[ns]", pa.Check.ge("2020")), pd.to_datetime(DAYS)),
         (pa.Column("datetime64[ns, UTC]", pa.Check.ge("2020")), pd.to_datetime(DAYS, utc=True)),
+        (pa.Column("datetime64[ns, Asia/Tokyo]", pa.Check.ge("2020")), DAYS),
+        (pa.Column("datetime64[ns]", pa.Check.ge("2020")), pd.to_datetime(DAYS, utc=True)),
+        (
+            pa.Column("datetime64[ns]", pa.Check.ge("2020")),
+            [pd.Timestamp("2020", tz="UTC"), pd.Timestamp("2019", tz="CET")],
+        ),
         (pa.Column(datetime.date, pa.Check.ge(DAYS[0])), DAYS),
     ],
 )

@@ -80,6 +80,14 @@ def test_an_id_repeated_in_another_block_is_not_unique(loaded):
     assert loaded(draft_schema([patients(0), patients(0)], "label", ROLES)).unique == []
 
 
+@pytest.mark.parametrize(
+    ("values", "kind"), [([1, 2], "integer"), ([1, np.nan], "integer"), ([1.0, 2.0], "number")]
+)
+def test_whole_floats_are_integers_only_where_gaps_explain_them(loaded, values, kind):
+    table = pd.DataFrame({"x": values, "label": ["a", "b"]})
+    assert loaded(draft_schema([table], "label", {"x": "integer"})).kinds["x"] == kind
+
+
 def test_odd_names_and_values_stay_text(loaded):
     table = pd.DataFrame(dict.fromkeys(ODD, ODD))
     text = draft_schema([table], "yes", plain_roles(table))

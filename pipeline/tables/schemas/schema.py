@@ -14,7 +14,7 @@ from ..cells import Kind, find_column
 from ..failures import collect, failures
 from .fields import Field
 from .rules import Rule
-from .typed import typed
+from .typed import in_zone, ranked, typed
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,9 @@ class Schema:
             if not _type_is_met(field, table[key]):
                 found.append(failures(None, column, [table[key].dtype], f"must be of type {field.dtype}"))
             if field.ranks is not None:
-                table[key] = _ranked(table[key], field.ranks)
+                table[key] = ranked(table[key], field.ranks)
+            elif field.kind == "date":
+                table[key] = in_zone(table[key], getattr(field.dtype.type, "tz", None))
             for rule in field.rules:
                 found += _apply(rule, table, key, column, absent)
         for rule in self.rules:
@@ -90,11 +92,6 @@ class Schema:
                 if name != expected:
                     yield failures(None, name, [""], f"must come after {expected!r}")
                     return
-
-
-def _ranked(values: pd.Series, ranks: pd.Index) -> pd.Categorical:
-    """Values that compare in their categories' order. Unknown ones are kept, to fail as such."""
-    return pd.Categorical(values, ranks.union(pd.Index(values.dropna().unique()), sort=False), ordered=True)
 
 
 def _type_is_met(field: Field, values: pd.Series) -> bool:

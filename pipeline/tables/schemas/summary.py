@@ -28,6 +28,7 @@ class Summary:
     role: str
     rows: int = 0  # that hold a value
     gaps: int = 0
+    floats: bool = False
     kinds: set[Kind | None] = field(default_factory=set)
     levels: Counter[Any] = field(default_factory=Counter)
     hashes: list[np.ndarray] = field(default_factory=list)
@@ -49,6 +50,7 @@ class Summary:
         if values.empty:
             return
         if kind in ("integer", "number"):
+            self.floats |= kind == "number"
             numbers = values.to_numpy(np.float64)
             numbers = numbers[np.isfinite(numbers)]
             self._measure(numbers)
@@ -74,7 +76,9 @@ class Summary:
     @property
     def kind(self) -> Kind | None:
         """None for a column that is empty, mixed, or of a type that schemas leave open."""
-        if self.kinds == {"integer", "number"}:
+        # Whole numbers stored as floats, with no gap to explain it, come from a source of fractions.
+        fractional = self.role == "integer" and self.floats and not self.gaps
+        if fractional or self.kinds == {"integer", "number"}:
             return "number"
         return next(iter(self.kinds)) if len(self.kinds) == 1 else None
 
