@@ -28,7 +28,7 @@ def guard(output: Path, inputs: Iterable[Path], force: bool) -> None:
 
 def _same(one: Path, other: Path) -> bool:
     try:
-        return one.samefile(other)
+        return Path(os.path.realpath(one)).samefile(other)
     except OSError:
         return False
 
@@ -44,21 +44,33 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a path at which to make a file or a folder, which then takes the place of `path`."""
     target = Path(os.path.realpath(path))
     try:
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            raise SettingsError(f"Cannot write {path}: it is a device or a pipe, not a file.")
         target.parent.mkdir(parents=True, exist_ok=True)
         work = Path(tempfile.mkdtemp(prefix=".steelyard-", suffix=".partial", dir=target.parent))
         try:
-            new = work / target.name
+            new = work / path.name
             yield new
             for made in [*new.rglob("*"), new]:
                 _sync(made)
-            if new.is_dir() and target.exists():  # a folder cannot be renamed over what is there
-                target.rename(work / f"{target.name}.old")
-            new.replace(target)
+            _move(new, target)
             _sync(target.parent)
         finally:
             shutil.rmtree(work, ignore_errors=True)
     except OSError as error:
         raise SteelyardError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _move(new: Path, target: Path) -> None:
+    if not (new.is_dir() and target.exists()):
+        new.replace(target)
+        return
+    old = target.rename(new.with_name(f"{new.name}.old"))  # a folder cannot be renamed over what is there
+    try:
+        new.rename(target)
+    except BaseException:
+        old.rename(target)
+        raise
 
 
 def _sync(path: Path) -> None:

@@ -1,13 +1,150 @@
 """Parquet, and lossless conversion between Arrow tables and DataFrames."""
 
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from ... import threads
+from ...errors import DataError
+
+NULLABLE = {f"{sign}int{bits}": f"{sign.upper()}Int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+NULLABLE["bool"] = "boolean"
+REMEMBERED = {
+    "float": "Float32",
+    "double": "Float64",
+    "string": "string",
+    "large_string": "string",
+    **NULLABLE,
+}
 
 
-def to_frame(table: pa.Table) -> pd.DataFrame:
-    frame: pd.DataFrame = table.to_pandas()
+@contextmanager
+def arrow_threads() -> Iterator[bool]:
+    """Hold Arrow's own pool to the limit in force, and say whether to use it at all."""
+    before, allowed = pa.cpu_count(), threads.count()
+    resize = allowed not in (1, before)
+    if resize:
+        pa.set_cpu_count(allowed)
+    try:
+        yield allowed > 1
+    finally:
+        if resize:
+            pa.set_cpu_count(before)
+
+
+def to_frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
+    """A frame with a RangeIndex and every value of `table`.
+
+    Integers and booleans are nullable where they have gaps, or were so in the frame that was stored. Types
+    that NumPy lacks (dates, decimals, lists) stay Arrow's. A stored index becomes a column, unless it is
+    unnamed row numbers.
+    """
+    stored = table.schema.pandas_metadata or {}
+    table = _index_as_columns(pa.table(table), stored.get("index_columns", []))
+    notes = {note.get("field_name"): note for note in stored.get("columns", [])}
+    names, columns, nullable = table.column_names, table.columns, []
+    for position, (name, column) in enumerate(zip(names, columns, strict=True)):
+        note, datatype = notes.get(name, {}), str(column.type)
+        if datatype == "string_view":
+            columns[position] = column.cast(pa.large_string())
+        elif datatype == "null":
+            columns[position] = column.cast(pa.float64())
+        elif note.get("pandas_type") == "categorical" and not pa.types.is_dictionary(column.type):
+            columns[position] = _categories(column, note["metadata"]["ordered"])
+        elif (dtype := REMEMBERED.get(datatype)) and (
+            note.get("numpy_type") == dtype or (column.null_count and datatype in NULLABLE)
+        ):
+            nullable.append({"name": name, "field_name": name, "numpy_type": dtype, "pandas_type": datatype})
+    plan = json.dumps({"index_columns": [], "columns": nullable})
+    with arrow_threads() as threaded:
+        frame: pd.DataFrame = pa.table(columns, names, metadata={"pandas": plan}).to_pandas(
+            types_mapper=_arrow_dtype, use_threads=threaded
+        )
     return frame
 
 
+def _arrow_dtype(datatype: pa.DataType) -> pd.ArrowDtype | None:
+    native = ("bool", "int", "uint", "halffloat", "float", "double", "string", "large_string", "timestamp")
+    return None if str(datatype).startswith((*native, "duration", "dictionary")) else pd.ArrowDtype(datatype)
+
+
+def _categories(column: pa.ChunkedArray, ordered: bool) -> pa.Array:
+    """Parquet keeps a dictionary only for text: make again that of other categories."""
+    levels = column.unique().drop_null().sort()
+    return pa.DictionaryArray.from_arrays(
+        pc.index_in(column, levels).combine_chunks(), levels, ordered=ordered
+    )
+
+
+def _index_as_columns(table: pa.Table, index: list[Any]) -> pa.Table:
+    for level in index:
+        if isinstance(level, dict):  # a range, which is stored as its bounds
+            numbers = range(level["start"], level["stop"], level["step"])
+            if level["name"] not in (None, *table.column_names) and len(numbers) == len(table):
+                table = table.append_column(str(level["name"]), pa.array(numbers, pa.int64()))
+        elif level.startswith("__index_level_") and level in table.column_names:
+            if pa.types.is_integer(table[level].type):
+                table = table.drop_columns(level)
+            elif "index" not in table.column_names:
+                table = table.rename_columns({level: "index"})
+    return table
+
+
 def to_arrow(frame: pd.DataFrame) -> pa.Table:
-    return pa.Table.from_pandas(frame, preserve_index=False)
+    """The frame's columns, without its index, and with the notes from which pandas restores their dtypes."""
+    try:
+        table = pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False, nthreads=1)
+    except (pa.ArrowException, OverflowError) as error:
+        raise DataError(f"A column cannot be stored. Give its values one type. {error.args[-1]}.") from error
+    stored = table.schema.pandas_metadata
+    for note in stored["columns"]:
+        if note["numpy_type"].endswith("[pyarrow]"):  # pandas cannot read all such names back
+            note["numpy_type"] = "object"
+    # pandas sizes its codes by the number of categories, which may differ from one block to the next.
+    fields = [
+        field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
+        if pa.types.is_dictionary(field.type)
+        else field
+        for field in table.schema
+    ]
+    columns = [
+        column if column.type == field.type else column.cast(field.type)
+        for column, field in zip(table.columns, fields, strict=True)
+    ]
+    return pa.table(columns, schema=pa.schema(fields, {"pandas": json.dumps(stored)}))
+
+
+def read_parquet(path: Path) -> pa.Table:
+    import pyarrow.parquet as pq
+
+    try:
+        with arrow_threads() as threaded, pq.ParquetFile(path, pre_buffer=False) as file:
+            return file.read(use_threads=threaded)
+    except pa.ArrowException as error:
+        raise DataError(f"It is not a Parquet file, or is damaged: {error}") from error
+
+
+def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    with ExitStack() as stack:
+        writer = None
+        for table in map(to_arrow, blocks):
+            if writer is None:
+                columns = zip(table.column_names, table.columns, strict=True)
+                repeating = [name for name, column in columns if _gains_by_dictionary(column)]
+                writer = stack.enter_context(pq.ParquetWriter(path, table.schema, use_dictionary=repeating))
+            writer.write_table(table if table.schema.equals(writer.schema) else table.cast(writer.schema))
+
+
+def _gains_by_dictionary(column: pa.ChunkedArray) -> bool:
+    if column.type not in (pa.float32(), pa.float64()):
+        return True
+    # The last rows are sampled too, because they are synthetic and repeat far less than real ones.
+    return all(2 * len(part.unique()) <= len(part) for part in (column[:1000], column[-1000:]))

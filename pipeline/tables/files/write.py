@@ -1,24 +1,39 @@
-"""Write a table to a file."""
+"""Write a table to a file of any format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from ...errors import SettingsError
+from ...errors import DataError
 from .atomic import replacing
+from .formats import format_of
+from .parquet import write_parquet
+from .write_sheet import check_size, write_sheet
+from .write_text import write_delimited
+
+WRITERS = {"csv": write_delimited, "tsv": write_delimited, "parquet": write_parquet, "xlsx": write_sheet}
 
 
 def check_format(path: Path, rows: int | None = None, columns: int | None = None) -> None:
-    if path.suffix not in (".csv", ".parquet"):
-        raise SettingsError(f"Cannot tell the format of {path}.")
+    """Refuse, before any work is done, an unknown extension or a size that the format cannot hold."""
+    if format_of(path) == "xlsx":
+        check_size(rows or 0, columns or 0)
 
 
 def write_table(blocks: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
-    check_format(path)
-    frame = blocks if isinstance(blocks, pd.DataFrame) else pd.concat(blocks)
+    """Write a frame, or blocks of rows in turn, without the index. Equal input gives equal bytes."""
+    write = WRITERS[format_of(path)]
     with replacing(path) as new:
-        if path.suffix == ".parquet":
-            frame.to_parquet(new, index=False)
-        else:
-            frame.to_csv(new, index=False)
+        write(_alike([blocks] if isinstance(blocks, pd.DataFrame) else blocks), new)
+
+
+def _alike(blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    columns = None
+    for block in blocks:
+        if columns is not None and not block.columns.equals(columns):
+            raise DataError("The blocks of a table must all have the same columns, in the same order.")
+        columns = block.columns
+        yield block
+    if columns is None:
+        raise DataError("There is no table to write.")

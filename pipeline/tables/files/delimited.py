@@ -1,0 +1,185 @@
+"""Read CSV and TSV files into columns of text, or of floats where the first rows leave no doubt."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+from statistics import mode
+
+import pyarrow as pa
+import pyarrow.csv
+
+from ...errors import DataError
+from ..cells import Kind, kinds_by_column
+from . import layout, numerals
+from .columns import is_text
+from .encoding import to_utf8
+from .formats import is_gzipped, separator_of
+from .parquet import arrow_threads
+
+Opener = Callable[[], pa.NativeFile]
+
+SEPARATORS = "\t;|,"  # in order of preference, as commas are also found in numbers and prose
+LARGEST = 2**31 - 1
+
+
+class NotUtf8Error(Exception):
+    """The bytes have to be recoded first."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the first lines of a file tell."""
+
+    separator: str
+    header: list[str]
+    skipped_lines: int  # down to the header, inclusive
+    skipped_bytes: int
+    floats: set[int]
+    line_bytes: int
+    spaced_quotes: bool  # as in `a, "b"`, which Arrow would keep in the text
+
+
+def read_delimited(
+    path: Path, kinds: Mapping[str, Kind], required: Sequence[str]
+) -> tuple[list[str], list[pa.ChunkedArray], str]:
+    """The header, the columns and the separator."""
+
+    def opened() -> pa.NativeFile:
+        return pa.input_stream(path, compression="gzip" if is_gzipped(path) else None)
+
+    def read(source: Opener) -> tuple[list[str], list[pa.ChunkedArray], str]:
+        shape = _shape(source, separator_of(path), kinds, required)
+        return shape.header, _columns(source, shape), shape.separator
+
+    csv.field_size_limit(LARGEST)
+    try:
+        return read(opened)
+    except (UnicodeDecodeError, NotUtf8Error):
+        with opened() as stream:
+            recoded = to_utf8(stream.read())
+    try:
+        return read(lambda: pa.BufferReader(recoded))
+    except NotUtf8Error:
+        raise DataError("It is not a text file. Give it the extension of its format.") from None
+
+
+def _lines(source: Opener) -> Iterator[str]:
+    with io.TextIOWrapper(source(), encoding="utf-8", newline="") as text:
+        yield from text
+
+
+def _shape(source: Opener, usual: str, kinds: Mapping[str, Kind], required: Sequence[str]) -> Shape:
+    with source() as stream:
+        start = stream.read(8)
+    if start.startswith((b"PK\3\4", b"PAR1", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")):
+        raise DataError("It is not a text file. Give it the extension of its format.")
+    if b"\0" in start:
+        raise NotUtf8Error
+    lines = list(islice(_lines(source), 2 * layout.HEAD))
+    lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
+    told = re.fullmatch(r'"?sep=([ -~\t])"?\s*', lines[0]) if lines else None
+    separator = told[1] if told else _separator(lines, usual)
+
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], []
+    for row in islice(reader, layout.HEAD):
+        rows.append([] if told and not rows else [cell.strip() for cell in row])
+        ends.append(reader.line_num)
+    position = layout.find_header(rows, required, kinds)
+    header, body = rows[position], [row for row in rows[position + 1 :] if any(row)]
+    if not body and len(lines) < 2 * layout.HEAD and len(rows) < layout.HEAD:
+        raise DataError("It has a header but no rows.")
+    # A separator at the end of the header alone, or of every row alone, adds no column.
+    width = mode(map(len, body or [header]))
+    if not any(header[width:]) and not any(row[len(header) :] and row[-1] for row in body):
+        header = (header + [""] * width)[:width]
+
+    kind_of = kinds_by_column(kinds, header)
+    first = zip(
+        header, zip(*(row for row in body[:20] if len(row) == len(header)), strict=True), strict=False
+    )
+    floats = {
+        number
+        for number, (name, cells) in enumerate(first)
+        if kind_of.get(name) in (None, "number") and numerals.start_floats(list(cells))
+    }
+    skipped = len("".join(lines[: ends[position]]).encode()) + 3 * start.startswith(codecs.BOM_UTF8)
+    spaced = any(f'{separator} "' in line for line in lines)
+    return Shape(separator, header, ends[position], skipped, floats, max(map(len, lines)), spaced)
+
+
+def _separator(lines: list[str], usual: str) -> str:
+    """The separator under which the longest run of rows has one width, of two columns or more."""
+
+    def run(separator: str) -> int:
+        widths = (len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row)
+        return max((len(list(rows)) for width, rows in groupby(widths) if width > 1), default=0)
+
+    runs = {separator: run(separator) for separator in SEPARATORS if any(separator in line for line in lines)}
+    return max(runs, key=runs.__getitem__) if any(runs.values()) else usual
+
+
+def _columns(source: Opener, shape: Shape) -> list[pa.ChunkedArray]:
+    """Arrow reads what is regular. Python's parser, which is slower but stricter, sees to the rest."""
+    attempts = [] if shape.spaced_quotes else [shape.floats, set()] if shape.floats else [set()]
+    for floats in attempts:
+        with suppress(pa.ArrowInvalid), source() as stream:
+            stream.read(shape.skipped_bytes)
+            columns = _parse(stream, shape, floats, min(max(2**20, 200 * shape.line_bytes), 2**28))
+            if any(map(_spans_lines, columns)):  # a stray quote would have swallowed rows
+                for _ in _checked_rows(source, shape):
+                    pass
+            return columns
+    regular = io.StringIO()
+    csv.writer(regular, delimiter=shape.separator).writerows(_checked_rows(source, shape))
+    data = regular.getvalue().encode()
+    if not data:
+        raise DataError("It has a header but no rows.")
+    return _parse(pa.BufferReader(data), shape, set(), min(len(data) + 1, LARGEST))
+
+
+def _parse(stream: pa.NativeFile, shape: Shape, floats: set[int], block: int) -> list[pa.ChunkedArray]:
+    types = {
+        str(number): pa.float64() if number in floats else pa.string() for number in range(len(shape.header))
+    }
+    with arrow_threads() as threaded:
+        table = pyarrow.csv.read_csv(
+            stream,
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=block, use_threads=threaded),
+            pyarrow.csv.ParseOptions(delimiter=shape.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=numerals.GAPS),
+        )
+    return list(table.columns)
+
+
+def _spans_lines(column: pa.ChunkedArray) -> bool:
+    chunks = column.chunks if is_text(column.type) else []
+    texts = (chunk.buffers()[2].to_pybytes() for chunk in chunks if len(chunk))
+    return any(b"\n" in text or b"\r" in text for text in texts)
+
+
+def _checked_rows(source: Opener, shape: Shape) -> Iterator[list[str]]:
+    lines = islice(_lines(source), shape.skipped_lines, None)
+    reader = csv.reader(lines, delimiter=shape.separator, skipinitialspace=True, strict=True)
+    line, width = shape.skipped_lines + 1, len(shape.header)
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                if len(row) != width:
+                    raise DataError(
+                        f"Line {line:,} has {len(row):,} field{'s' * (len(row) != 1)} where the header has "
+                        f"{width:,}. Mend or delete it. Text that holds {shape.separator!r} needs quotes."
+                    )
+                yield row
+            line = shape.skipped_lines + reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"Line {line:,} opens a quote that does not close at the end of a field. "
+            'Close it; a quote inside text is written twice ("").'
+        ) from error
