@@ -23,7 +23,7 @@ def ranked(values: pd.Series, ranks: pd.Index) -> pd.Categorical:
     return pd.Categorical(values, ranks.union(pd.Index(values.dropna().unique()), sort=False), ordered=True)
 
 
-def in_zone(moments: pd.Series, zone: Any) -> pd.Series:
+def in_zone(moments: "pd.Series[pd.Timestamp]", zone: Any) -> pd.Series:
     """Where only one of the column and its schema has a time zone, the clock's reading counts."""
     if zone is not None and moments.dt.tz is not None:
         return moments.dt.tz_convert(zone)
