@@ -120,9 +120,9 @@ def _needs_reading(column: "pd.Series[Any]", held: str, kind: Kind | None) -> bo
         return True
     if held not in ("string", "mixed", "mixed-integer"):
         return False
-    sample = [str(cell) for cell in column.iloc[:: len(column) // 200 + 1].dropna()]
-    words = sum(cell.strip() not in numerals.GAPS and not any(map(str.isdigit, cell)) for cell in sample)
-    if words > 180:
+    sample = column.array[:: len(column) // 100 + 1].tolist()
+    words = sum(isinstance(cell, str) and cell.isalpha() and cell not in numerals.GAPS for cell in sample)
+    if words > 0.9 * len(sample):  # most text is known for text without reading all of it
         return False
     spellings = numerals.Spellings.of(_as_text(column))
     typed_as_text = held == "string" and bool(spellings.numbers.all())

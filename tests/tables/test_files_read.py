@@ -31,6 +31,7 @@ EXPECTED = pd.DataFrame(
         "label": ["ok", "ok", "fraud", "ok", "fraud"],
     }
 )
+WIDE = [f"column_{number}" for number in range(5000)]
 LINES = CLEAN.splitlines()
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
@@ -185,6 +186,25 @@ def test_numbered_columns_are_a_header(read, header):
     assert ",".join(read(f"{header}\n5,3,9,a\n6,1,8,b\n")[0]) == header
 
 
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("weight, kg;label\n1,5;a\n2,5;b\n3,25;a\n", ["weight, kg", "label"]),
+        ("Title\ntags,label\na;b,x\nc;d,y\ne;f,z\n", ["tags", "label"]),
+        ("tags\na\nb;c\nd\ne\n", ["tags"]),
+        ("Title\n\nx;y;z\n" + "1,5;2,5;3,5\n4,5;5,5;6,5\n" * 40, ["x", "y", "z"]),
+        ("Title\n" + ";".join(WIDE) + "\n" + (";".join(["0,123456789"] * len(WIDE)) + "\n") * 9, WIDE),
+    ],
+    ids=["comma in a name", "semicolons in text", "one column", "only decimal commas", "wide"],
+)
+def test_other_separators_within_cells(read, text, names):
+    assert list(read(text)[0]) == names
+
+
+def test_nul_padding_does_not_stop_the_separator_being_found(read):
+    assert list(read("Title\nx;y\n1,5;a\0\n2,5;b\n")[0]["x"]) == [1.5, 2.5]
+
+
 def test_a_class_given_as_the_target_does_not_move_the_header(read):
     assert_frame_equal(read(CLEAN, required=["fraud"])[0], EXPECTED)
 
@@ -298,7 +318,7 @@ def test_a_small_file_imports_no_other_reader(hypothyroid):
     code = (
         "import sys, pathlib; from steelyard.tables.files.read import read_table;"
         "read_table(pathlib.Path(sys.argv[1]));"
-        "print({'charset_normalizer', 'python_calamine', 'xlsxwriter', 'pyarrow.parquet'} & set(sys.modules))"
+        "print({'charset_normalizer', 'clevercsv', 'python_calamine', 'xlsxwriter'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, hypothyroid], text=True) == "set()\n"
 
@@ -334,6 +354,11 @@ def test_sheet_errors_dates_and_numbers_as_text(tmp_path):
     frame, failures = read_table(workbook(tmp_path / "t.xlsx", data=rows))
     assert list(failures["value"]) == ["#DIV/0!"]
     assert frame.iloc[0].tolist() == [1.234, datetime(2020, 1, 1), 7]
+
+
+def test_sheet_text_follows_the_decimal_mark_of_other_text(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", data=[["x", "y"], ["4.201", "0,5"]])
+    assert read_table(path)[0].iloc[0].tolist() == [4201, 0.5]
 
 
 def test_required_names_choose_the_sheet(tmp_path):

@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
@@ -152,7 +154,7 @@ def test_pandas_dtypes_survive_even_without_gaps(tmp_path):
 def test_stored_index(tmp_path, index, kept):
     pd.DataFrame({"x": [1, 2, 3]}, index).to_parquet(tmp_path / "t.parquet")
     frame, _ = read_table(tmp_path / "t.parquet")
-    assert frame.to_dict("list") == {"x": [1, 2, 3], **dict.fromkeys(kept, list(index))}
+    assert frame.to_dict("list") == {"x": [1, 2, 3], **{name: list(index) for name in kept}}
     assert frame.index.equals(pd.RangeIndex(3))
 
 
@@ -166,6 +168,27 @@ def test_sheet_dates(tmp_path):
     frame = pd.DataFrame({"x": [1, 2, 4], "day": [datetime(2020, 1, 1), None, datetime(2021, 2, 3, 4, 5, 6)]})
     write_table(frame, tmp_path / "t.xlsx")
     assert_frame_equal(read_table(tmp_path / "t.xlsx")[0], frame)
+
+
+FULL_DISK = """
+import pathlib, resource, sys, numpy, pandas
+from steelyard.errors import SteelyardError
+from steelyard.tables.files.write import write_table
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
+    try:
+        write_table(pandas.DataFrame(numpy.random.default_rng(0).random((2000, 5))), path)
+    except SteelyardError as error:
+        print(error)
+"""
+
+
+def test_a_full_disk_leaves_the_earlier_outputs(tmp_path):
+    for extension in FORMATS:
+        (tmp_path / f"t.{extension}").write_text("old")
+    run = subprocess.run([sys.executable, "-c", FULL_DISK, tmp_path], capture_output=True, text=True)
+    assert (run.stdout.count("Cannot write"), run.stderr) == (len(FORMATS), "")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"] * len(FORMATS)
 
 
 def test_refusals_write_nothing(tmp_path, snapshot):

@@ -39,7 +39,7 @@ def read_columns(
 ) -> list[pd.DataFrame]:
     """Replace each column of text by its values, in place so as to free it, and return the failures.
 
-    `separator` is the file's, which hints at its decimal mark. The `pointed` columns were made from real
+    A text file's `separator` hints at its decimal mark. The `pointed` columns were made from real
     numbers, so their mark is the point.
     """
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from statistics import mode
 
@@ -24,8 +24,10 @@ from .parquet import arrow_threads
 
 Opener = Callable[[], pa.NativeFile]
 
-SEPARATORS = "\t;|,"  # in order of preference, as commas are also found in numbers and prose
+SEPARATORS = ",;\t|"
+SNIFFED = 50_000  # characters
 LARGEST = 2**31 - 1
+NOT_TEXT = "It is not a text file. Give it the extension of its format."
 
 
 class NotUtf8Error(Exception):
@@ -66,7 +68,7 @@ def read_delimited(
     try:
         return read(lambda: pa.BufferReader(recoded))
     except NotUtf8Error:
-        raise DataError("It is not a text file. Give it the extension of its format.") from None
+        raise DataError(NOT_TEXT) from None
 
 
 def _lines(source: Opener) -> Iterator[str]:
@@ -78,23 +80,24 @@ def _shape(source: Opener, usual: str, kinds: Mapping[str, Kind], required: Sequ
     with source() as stream:
         start = stream.read(8)
     if start.startswith((b"PK\3\4", b"PAR1", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")):
-        raise DataError("It is not a text file. Give it the extension of its format.")
+        raise DataError(NOT_TEXT)
     if b"\0" in start:
         raise NotUtf8Error
     lines = list(islice(_lines(source), 2 * layout.HEAD))
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
     told = re.fullmatch(r'"?sep=([ -~\t])"?\s*', lines[0]) if lines else None
-    separator = told[1] if told else _separator(lines, usual)
+    separator = told[1] if told else _separator([line for line in lines if line.strip()], usual)
 
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, ends = [], []
+    rows: list[list[str]] = []
+    ends = []
     for row in islice(reader, layout.HEAD):
         rows.append([] if told and not rows else [cell.strip() for cell in row])
         ends.append(reader.line_num)
     position = layout.find_header(rows, required, kinds)
     header, body = rows[position], [row for row in rows[position + 1 :] if any(row)]
-    if not body and len(lines) < 2 * layout.HEAD and len(rows) < layout.HEAD:
-        raise DataError("It has a header but no rows.")
+    if not body and len(rows) < layout.HEAD:
+        raise DataError(layout.NO_ROWS)
     # A separator at the end of the header alone, or of every row alone, adds no column.
     width = mode(map(len, body or [header]))
     if not any(header[width:]) and not any(row[len(header) :] and row[-1] for row in body):
@@ -115,14 +118,18 @@ def _shape(source: Opener, usual: str, kinds: Mapping[str, Kind], required: Sequ
 
 
 def _separator(lines: list[str], usual: str) -> str:
-    """The separator under which the longest run of rows has one width, of two columns or more."""
+    """CleverCSV decides, unless there is one candidate, or the header has one and it fits every row."""
+    later = lines[len(lines) // 2 :]
+    present = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in later) >= len(later) > 0]
+    if len(present) < 2:
+        return present[0] if present else usual
+    first = [separator for separator in present if separator in lines[0]]
+    if len(first) == 1 and len({len(row) for row in csv.reader(lines, delimiter=first[0]) if row}) == 1:
+        return first[0]
+    from clevercsv import Detector
 
-    def run(separator: str) -> int:
-        widths = (len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row)
-        return max((len(list(rows)) for width, rows in groupby(widths) if width > 1), default=0)
-
-    runs = {separator: run(separator) for separator in SEPARATORS if any(separator in line for line in lines)}
-    return max(runs, key=runs.__getitem__) if any(runs.values()) else usual
+    dialect = Detector().detect("".join(lines)[:SNIFFED].replace("\0", ""), present)
+    return dialect.delimiter if dialect and dialect.delimiter else usual
 
 
 def _columns(source: Opener, shape: Shape) -> list[pa.ChunkedArray]:
@@ -140,7 +147,7 @@ def _columns(source: Opener, shape: Shape) -> list[pa.ChunkedArray]:
     csv.writer(regular, delimiter=shape.separator).writerows(_checked_rows(source, shape))
     data = regular.getvalue().encode()
     if not data:
-        raise DataError("It has a header but no rows.")
+        raise DataError(layout.NO_ROWS)
     return _parse(pa.BufferReader(data), shape, set(), min(len(data) + 1, LARGEST))
 
 

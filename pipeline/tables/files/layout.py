@@ -19,6 +19,7 @@ from .numerals import GAPS, is_number, matches
 Rows = Sequence[Sequence[str]]
 
 HEAD = 50  # rows that are looked at to find the layout
+NO_ROWS = "It has a header but no rows."
 INDEX = re.compile(r"|Unnamed: 0(\.[0-9]+)?")
 TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average|mean|合計|合计|итого):?")
 
@@ -141,7 +142,7 @@ def name_columns(
         if not empty.any():
             break
     if empty.all() or not named:
-        raise DataError("It has a header but no rows.")
+        raise DataError(NO_ROWS)
     kept = pa.array(~empty) if empty.any() else None
     return {name: column if kept is None else column.filter(kept) for name, column in named}
 

@@ -48,6 +48,7 @@ def _stored(path: Path) -> pd.DataFrame:
     refuse_duplicates(name.strip() for name in table.column_names)
     if not table.num_rows:
         raise DataError("It has no rows.")
+    pa.default_memory_pool().release_unused()
     return to_frame(table).rename(columns=str.strip)
 
 
@@ -55,7 +56,7 @@ def _written(
     path: Path, kinds: Mapping[str, Kind], required: Sequence[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A table as people write it, in a sheet or as text."""
-    separator, pointed = ",", set[str]()
+    separator, pointed = "", set[str]()
     if format_of(path) == "xlsx":
         header, cells, pointed = read_sheet(path, kinds, required)
     else:

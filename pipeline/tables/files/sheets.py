@@ -21,7 +21,7 @@ def read_sheet(
     position = layout.find_header(head, required, kinds)
     header, body = head[position], rows[position + 1 :]
     if not body:
-        raise DataError("It has a header but no rows.")
+        raise DataError(layout.NO_ROWS)
     kind_of = kinds_by_column(kinds, header)
     columns, pointed = [], set()
     for name, cells in zip(header, zip(*body, strict=True), strict=True):
@@ -35,9 +35,9 @@ def _rows(path: Path, required: Sequence[str]) -> list[list[Any]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file, load_merged_cells=False) as book:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = {
-                about.name: book.get_sheet_by_name(about.name).to_python(
+                about.name: book.get_sheet_by_name(about.name, load_merged_cells=False).to_python(
                     preserve_errors=True, empty_as_none=True
                 )
                 for about in book.sheets_metadata

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ... import threads
 from ...errors import DataError, SettingsError
@@ -79,6 +80,8 @@ def _fill(book: Any, blocks: Iterable[pd.DataFrame]) -> None:
 
 
 def _cells(column: "pd.Series[Any]") -> list[Any]:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return ["" if value is None else _cell(value) for value in pa.array(column).to_pylist()]
     if column.dtype in ("float32", "Float32"):  # 0.1, not 0.10000000149
         column = column.astype("str").astype("float64")
     return [
