@@ -1,0 +1,248 @@
+"""Every setting, once: the model behind params.yaml, the flags and the keyword arguments."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic_core import ErrorDetails
+
+from .errors import SettingsError, suggestion
+
+Method = Literal[
+    "random-smote",
+    "smote",
+    "akn-random-smote",
+    "normal-smote",
+    "kernel",
+    "duplicate",
+    "borderline-smote",
+    "adasyn",
+    "svm-smote",
+    "kmeans-smote",
+    "polynomial-fit-smote",
+    "prowsyn",
+    "auto",
+    "none",
+]
+Model = Literal["forest", "svm", "logistic", "boosting"]
+Metric = Literal["g_mean", "f_measure", "roc_auc", "average_precision"]
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _several(value: object) -> object:
+    return () if value is None else (value,) if isinstance(value, str | int) else value
+
+
+Name = str | int
+Label = str | bool | int | float
+Names = Annotated[tuple[Name, ...], BeforeValidator(_several)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_switch)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_switch)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)]
+Tolerance = Annotated[float, Field(ge=0), BeforeValidator(_not_a_switch)]
+# YAML 1.1 tools turn `off` into false.
+Order = Annotated[Literal["before", "after", "off"], BeforeValidator(lambda v: "off" if v is False else v)]
+
+Value = TypeVar("Value")
+_checked = with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+
+
+def setting(default: Value, meaning: str) -> Value:
+    """A field with the comment that params.yaml gives it."""
+    return field(default=default, metadata={"meaning": meaning})
+
+
+@_checked
+@dataclass(frozen=True)
+class Run:
+    """Where the work runs."""
+
+    engine: Literal["local", "dask"] = setting("local", "local, or dask for Parquet larger than memory")
+    scheduler: str | None = setting(None, "address of a dask.distributed cluster; null starts one here")
+    workers: Count | None = setting(None, "processes of a cluster started here; null: one per core")
+    threads: Count | None = setting(None, "null: all cores. Results do not depend on it")
+
+
+@_checked
+@dataclass(frozen=True)
+class Validate:
+    """The table, its schema, and the column roles that should not be inferred."""
+
+    input: str | None = setting(None, "CSV, TSV, Parquet or xlsx file, or a folder of Parquet files")
+    target: Name | None = setting(None, "the column that holds the class")
+    schema: str | None = setting(None, "pandera schema: a YAML file, module:Name or file.py:Name")
+    set_aside: Share = setting(0.0, "share of rows that may be invalid and set aside; 0 stops at any")
+    numeric: Names = setting((), "interpolated")
+    integer: Names = setting((), "interpolated, then rounded without bias")
+    categorical: Names = setting((), "in the distance; copied from the parent")
+    id: Names = setting((), "out of the distance; empty in synthetic rows")
+    carried: Names = setting((), "out of the distance; copied from the parent")
+    weight: Name | None = setting(None, "sample weights; copied from the parent")
+    group: Name | None = setting(None, "rows that share a value stay on one side of a split")
+
+
+@_checked
+@dataclass(frozen=True)
+class Split:
+    """Test rows are held out before anything is fitted."""
+
+    test_size: Annotated[Share, Field(lt=1)] = setting(0.25, "share of each class held out; 0 for none")
+    time: Name | None = setting(None, "hold out the latest rows by this column instead")
+    test_table: str | None = setting(None, "use this table as the test rows instead")
+
+
+@_checked
+@dataclass(frozen=True)
+class Clean:
+    """Which real rows are deleted."""
+
+    overlap: Order = setting("before", "delete overlapping rows before or after oversampling, or off")
+    rule: Literal["xie", "tomek", "enn"] = setting("xie", "xie, tomek (links) or enn (edited neighbours)")
+    neighbours: Count | None = setting(None, "rows that judge a row; null: 5 for xie, 3 for enn")
+    max_deleted: Share = setting(0.1, "largest share of a class that the rule may delete")
+    undersample: Annotated[Share, Field(gt=0)] | None = setting(
+        None, "first thin large classes at random until the smallest is this share of each"
+    )
+
+
+@_checked
+@dataclass(frozen=True)
+class Oversample:
+    """How synthetic rows are made."""
+
+    method: Method = setting("random-smote", ", ".join(get_args(Method)))
+    ratio: Positive = setting(1.0, "each class grows to this share of the largest")
+    counts: dict[Label, Count] | None = setting(None, "final rows per class, such as {fraud: 5000}, instead")
+    restore: bool = setting(True, "give each class its original mean and variance back")
+    k: Count = setting(5, "neighbours of a seed, or of a cluster centre in akn-random-smote")
+    clusters: Count | None = setting(None, "for akn-random-smote and kmeans-smote; null: from the size")
+    sigma: Positive = setting(1.0, "normal-smote: deviation of f, in class deviations")
+    bandwidth: Share = setting(0.5, "kernel: 0 copies the seed, 1 draws from the class's normal")
+
+
+@_checked
+@dataclass(frozen=True)
+class Check:
+    """How far class centres and variances may move."""
+
+    enforce: bool = setting(True, "refuse a table that fails; set false for sweeps")
+    distance_tolerance: Tolerance = setting(0.05, "share of the original centre distance")
+    spread_tolerance: Tolerance = setting(0.01, "or this share of the pooled spread, where that is more")
+    variance_tolerance: Tolerance = setting(0.10, "share of the original class variance")
+
+
+@_checked
+@dataclass(frozen=True)
+class Release:
+    """What training receives."""
+
+    normalized: bool = setting(True, "numbers min-max scaled; false keeps their units")
+
+
+@_checked
+@dataclass(frozen=True)
+class Train:
+    """The model that scores the release."""
+
+    model: Model = setting("forest", ", ".join(get_args(Model)))
+    trees: Count = setting(100, "size of the forest")
+    threshold: Literal["balanced", "tuned"] | Share = setting(
+        "balanced", "balanced (the model's own), tuned (on real out-of-fold rows), or a probability"
+    )
+    positive: Label | None = setting(None, "the class of interest among two; null: the rarer")
+
+
+@_checked
+@dataclass(frozen=True)
+class Compare:
+    """Cross-validation by `steelyard compare` and `method: auto`."""
+
+    models: Annotated[tuple[Model, ...], Field(min_length=1), BeforeValidator(_several)] = setting(
+        ("forest",), "scores are averaged over these"
+    )
+    folds: Annotated[Count, Field(ge=2)] = setting(5, "stratified, and grouped if there is a group column")
+    repeats: Count = setting(2, "times that the folds are drawn")
+    metric: Metric = setting("g_mean", ", ".join(get_args(Metric)))
+    grid: dict[str, tuple[Any, ...]] | None = setting(
+        None, "candidates, such as {method: [smote, kernel], ratio: [0.5, 1]}; null: the usual ones"
+    )
+
+
+@_checked
+@dataclass(frozen=True)
+class Settings:
+    version: str | None = setting(None, "the installed Steelyard; changing it reruns every stage")
+    seed: Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_not_a_switch)] = setting(
+        0, "the same input, settings and seed give the same bytes"
+    )
+    run: Run = Run()
+    validate: Validate = Validate()
+    split: Split = Split()
+    clean: Clean = Clean()
+    oversample: Oversample = Oversample()
+    check: Check = Check()
+    release: Release = Release()
+    train: Train = Train()
+    compare: Compare = Compare()
+
+    def changed(self, **keywords: object) -> "Settings":
+        """A copy with some settings changed. They need no section, as each name is used once.
+
+        >>> Settings().changed(ratio=0.7).oversample.ratio
+        0.7
+        """
+        tree = asdict(self)
+        for name, value in keywords.items():
+            if name not in SECTION_OF:
+                raise SettingsError(f"There is no setting {name!r}. {suggestion(name, SECTION_OF)}")
+            (tree[SECTION_OF[name]] if SECTION_OF[name] else tree)[name] = value
+        return parse(tree)
+
+    def standalone(self) -> "Settings":
+        """Outside the stages, nothing is held out and numbers keep their units unless asked."""
+        return replace(self, split=Split(test_size=0), release=Release(normalized=False))
+
+
+SECTIONS: dict[str, Any] = {
+    part.name: part.default for part in fields(Settings) if is_dataclass(part.default)
+}
+SECTION_OF = {"version": "", "seed": ""} | {
+    item.name: name for name, section in SECTIONS.items() for item in fields(section)
+}
+
+
+@cache
+def _adapter() -> TypeAdapter[Settings]:
+    return TypeAdapter(Settings)
+
+
+def parse(tree: Mapping[str, Any], source: str = "") -> Settings:
+    """Settings from nested mappings, or an error that names every unknown key and bad value."""
+    try:
+        return _adapter().validate_python(tree)
+    except ValidationError as error:
+        problems: dict[str, str] = {}
+        for details in error.errors():
+            depth = 2 if details["loc"] and details["loc"][0] in SECTIONS else 1
+            key = ".".join(map(str, details["loc"][:depth]))
+            problems.setdefault(key, _problem(key, details))
+        raise SettingsError(
+            "\n".join(f"{source}{': ' * bool(source)}{p}" for p in problems.values())
+        ) from None
+
+
+def _problem(key: str, details: ErrorDetails) -> str:
+    if details["type"] == "unexpected_keyword_argument":
+        known = [f"{section}.{name}".lstrip(".") for name, section in SECTION_OF.items()]
+        return f"There is no setting {key!r}. {suggestion(key, [*SECTIONS, *known])}"
+    reason = details["msg"].removeprefix("Input ").removeprefix("Value error, ")
+    if details["type"] == "dataclass_type":
+        reason = "should be a section of `name: value` lines"
+    return f"{key or 'The top level'} is {details['input']!r}, but {reason[0].lower()}{reason[1:]}."
