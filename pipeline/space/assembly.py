@@ -1,0 +1,103 @@
+"""From arrays back to a table, in the input's columns, units and types."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .. import threads
+from ..arrays import Floats, Positions
+from ..tables.roles import kind_of
+from .panels import Panels, is_native
+from .transform import EXACT, Column, Transform
+
+COPY_CELLS = 2**20
+
+
+class Batch(NamedTuple):
+    """Synthetic rows. `make` gives their numbers, and the rows of the frame that lend them all else."""
+
+    size: int
+    make: Callable[[], tuple[Floats, Positions]]
+
+
+class _Group(NamedTuple):
+    """Number columns of one NumPy type, and the matrix that they are written into."""
+
+    columns: list[int] | slice
+    names: list[Any]
+    real: Panels
+    out: NDArray[Any]
+
+
+def assemble(
+    frame: pd.DataFrame, kept: Positions, batches: Sequence[Batch], transform: Transform
+) -> pd.DataFrame:
+    """The kept rows of `frame`, bit for bit, then the synthetic ones. Each number is written once."""
+    starts = len(kept) + np.cumsum([0, *(batch.size for batch in batches)])
+    by_type: dict[Any, list[int]] = {}
+    dtypes = frame.dtypes.to_dict()
+    for position, item in enumerate(transform.numbers):
+        by_type.setdefault(dtypes[item.name] if is_native(dtypes[item.name]) else None, []).append(position)
+    foreign = by_type.pop(None, [])
+    groups = [_group(frame, transform, columns, dtype, starts[-1]) for dtype, columns in by_type.items()]
+    others = np.empty((starts[-1] - len(kept), len(foreign)), order="F")
+    donors = np.concatenate([kept, np.empty(len(others), np.int64)])
+    bounds = np.array([item.bounds for item in transform.numbers]).reshape(-1, 2)
+    huge = bool((np.abs(bounds[transform.scale.whole]) >= EXACT).any())
+
+    def copy(span: slice) -> None:
+        for group in groups:
+            group.real.copy(kept[span], group.out[span])
+
+    def draw(number: int) -> None:
+        span = slice(starts[number], starts[number + 1])
+        values, donors[span] = batches[number].make()
+        if huge:
+            values = np.clip(values, bounds[:, 0], bounds[:, 1])
+        for group in groups:
+            group.out[span] = values[:, group.columns]
+        others[span.start - len(kept) : span.stop - len(kept)] = values[:, foreign]
+
+    spans = threads.spans(len(kept), COPY_CELLS // max(len(transform.numbers), 16))
+    jobs = [*(partial(copy, span) for span in spans), *(partial(draw, n) for n in range(len(batches)))]
+    threads.each(lambda job: job(), jobs, "Drawing")
+
+    rest = frame.drop(columns=[name for group in groups for name in group.names])
+    rest = rest.take(donors).reset_index(drop=True)
+    for position, values in zip(foreign, others.T, strict=True):
+        item = transform.numbers[position]
+        real = rest[item.name].iloc[: len(kept)]
+        rest[item.name] = pd.concat([real, _typed(values, frame[item.name], item)], ignore_index=True)
+    for name in transform.named("id") if len(others) else ():
+        rest[name] = rest[name].where(rest.index < len(kept))
+    parts = [
+        pd.DataFrame(group.out, columns=pd.Index(group.names, dtype="object"), copy=False) for group in groups
+    ]
+    table = pd.concat([*parts, rest], axis=1)
+    return table.iloc[:, table.columns.get_indexer(frame.columns)].set_axis(frame.columns, axis=1)
+
+
+def _group(frame: pd.DataFrame, transform: Transform, columns: list[int], dtype: Any, rows: int) -> _Group:
+    names = [transform.numbers[position].name for position in columns]
+    real = Panels.of(frame, names)
+    out = np.empty((rows, len(names)), dtype, order="C" if real.row_major else "F")
+    return _Group(slice(None) if len(columns) == len(transform.numbers) else columns, names, real, out)
+
+
+def _typed(values: Floats, like: "pd.Series[Any]", column: Column) -> "pd.Series[Any]":
+    """Floats as a nullable, Arrow, decimal or object column."""
+    present = ~np.isnan(values)
+    example = like.dropna().iloc[:1000]
+    if pd.api.types.infer_dtype(example) == "decimal":
+        step = Decimal(1).scaleb(min(value.as_tuple().exponent for value in example))
+        cells = [Decimal(repr(v)).quantize(step) if v == v else None for v in values.tolist()]
+        return pd.Series(cells, dtype=like.dtype)
+    if kind_of(example) == "integer":
+        whole = np.where(present, values, 0).astype(np.uint64 if column.bounds[0] >= 0 else np.int64)
+        return pd.Series(pd.arrays.IntegerArray(whole, ~present)).astype(like.dtype)
+    return pd.Series(values).astype(like.dtype)

@@ -1,0 +1,141 @@
+"""A DataFrame's number columns as arrays, without copying them, and the ranges that they cover."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .. import threads
+from ..arrays import Floats, Mask, Positions
+from ..blocks.frames import Frames
+
+SURVEY_CELLS = 2**18
+FOLD = 64  # rows laid side by side, so that NumPy's vector loops are long
+
+
+@dataclass(frozen=True)
+class Panels:
+    """One 2-D array if pandas keeps the columns together, else one for each column."""
+
+    arrays: list[NDArray[Any]]
+
+    @staticmethod
+    def of(frame: pd.DataFrame, names: Sequence[Any]) -> "Panels":
+        chosen = frame.iloc[:, frame.columns.get_indexer(pd.Index(names, dtype=object, tupleize_cols=False))]
+        dtypes = set(chosen.dtypes)
+        if not dtypes:
+            return Panels([np.empty((len(frame), 0))])
+        alike = len(dtypes) == 1 and is_native(dtypes.pop())
+        if alike and np.may_share_memory(chosen.iloc[:1].to_numpy(), chosen.iloc[:1, 0].to_numpy()):
+            return Panels([chosen.to_numpy()])
+        return Panels([_array(column)[:, None] for _, column in chosen.items()])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.arrays[0]), sum(array.shape[1] for array in self.arrays)
+
+    @property
+    def row_major(self) -> bool:
+        return len(self.arrays) == 1 and self.arrays[0].strides[0] > self.arrays[0].strides[1]
+
+    def copy(self, rows: Positions, into: NDArray[Any]) -> None:
+        """Copy some rows, in ascending order, into a matrix."""
+        if not len(rows):
+            return
+        run = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else None
+        if len(self.arrays) == 1 and (run or self.row_major):
+            into[:] = self.arrays[0][run or rows]
+            return
+        columns = [column for array in self.arrays for column in array.T]
+        by_column = (
+            into if into.strides[0] <= into.strides[1] else np.empty(into.shape, into.dtype, order="F")
+        )
+        for column, out in zip(columns, by_column.T, strict=True):
+            out[:] = column[run or rows]
+        if by_column is not into:
+            into[:] = by_column
+
+    def take(self, rows: Positions) -> Floats:
+        values = np.empty((len(rows), self.shape[1]))
+        self.copy(rows, values)
+        return values
+
+
+def is_native(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
+
+
+def _array(column: "pd.Series[Any]") -> NDArray[Any]:
+    return column.to_numpy() if is_native(column.dtype) else column.to_numpy(np.float64, na_value=np.nan)
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Per column: least and greatest value (NaN if none), and whether it has gaps or only whole numbers."""
+
+    low: Floats
+    high: Floats
+    gaps: Mask
+    whole: Mask
+
+    def __or__(self, other: "Ranges") -> "Ranges":
+        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        return Ranges(low, high, self.gaps | other.gaps, self.whole & other.whole)
+
+    def by_name(self, names: Sequence[Any]) -> dict[Any, "Ranges"]:
+        """Each column's own figures."""
+        columns = zip(self.low, self.high, self.gaps, self.whole, strict=True)
+        return {name: Ranges(*figures) for name, figures in zip(names, columns, strict=True)}
+
+
+def survey(table: Frames, names: Sequence[Any], among: Mask) -> Ranges:
+    """The ranges of some number columns, over the masked rows."""
+
+    def of_block(frame: pd.DataFrame, start: int, mask: Mask) -> Ranges:
+        panels = Panels.of(frame, names)
+        if panels.row_major:
+            spans = threads.spans(len(frame), max(SURVEY_CELLS // max(len(names), 1), FOLD))
+            return reduce(Ranges.__or__, threads.each(lambda s: _ranges(panels.arrays[0][s], mask[s]), spans))
+        groups = [
+            a[:, s] for a in panels.arrays for s in threads.spans(a.shape[1], 1 + SURVEY_CELLS // len(a))
+        ]
+        parts = threads.each(lambda group: _ranges(group, mask), groups or panels.arrays)
+        return Ranges(
+            *(np.concatenate(lists) for lists in zip(*(vars(p).values() for p in parts), strict=True))
+        )
+
+    return reduce(Ranges.__or__, table.map(of_block, among, columns=names, only=among, doing="Surveying"))
+
+
+def _ranges(values: NDArray[Any], mask: Mask) -> Ranges:
+    values = values if mask.all() else values.compress(mask, axis=0)
+    width = values.shape[1]
+    if not values.size:
+        return Ranges(
+            np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, bool), np.ones(width, bool)
+        )
+    low, high = _extreme(np.minimum, values), _extreme(np.maximum, values)
+    gaps = np.isnan(low)
+    if gaps.any():
+        low, high = _extreme(np.fmin, values), _extreme(np.fmax, values)
+    whole = np.ones(width, bool)
+    if values.dtype.kind == "f":
+        whole = _whole(values[:FOLD])  # which spares most columns the full test
+        whole[whole] = _whole(values[:, whole])
+    return Ranges(low, high, gaps, whole)
+
+
+def _whole(values: NDArray[Any]) -> Mask:
+    return ~(np.floor(values) < values).any(axis=0)  # type: ignore[no-any-return]
+
+
+def _extreme(pick: np.ufunc, values: NDArray[Any]) -> Floats:
+    body = len(values) // FOLD * FOLD
+    if body and values.flags.c_contiguous and values.shape[1] > 1:
+        folded = pick.reduce(values[:body].reshape(body // FOLD, -1)).reshape(FOLD, -1)
+        values = np.concatenate([folded, values[body:]])
+    return pick.reduce(values).astype(np.float64)  # type: ignore[no-any-return]
