@@ -1,0 +1,54 @@
+"""Measurements that stand beside the verdict and do not decide it. They come from samples of the rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Codes, Floats, Mask, Positions
+from ..space.cells import is_sparse
+from ..space.rows import Rows
+from ..space.source import Source
+from .moments import ratio
+
+MOST_COLUMNS = 200  # whose correlations are compared
+
+
+class Sample(NamedTuple):
+    rows: Rows
+    labels: Codes
+
+
+def spaced(source: Source, among: Mask, most: int) -> Positions:
+    """Up to `most` rows of each class, evenly spaced through the table."""
+    picked = [np.empty(0, np.int64)]
+    for label in range(len(source.classes)):
+        rows = np.flatnonzero(among & (source.labels == label))
+        picked.append(rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most])
+    return np.sort(np.concatenate(picked))
+
+
+def sample(source: Source, positions: Positions) -> Sample:
+    return Sample(source.rows(positions), source.labels[positions])
+
+
+def neighbourhood(real: Source, synthetic: Sample) -> tuple[Mask, Mask]:
+    """Which synthetic rows are copies of a real row, and which lie nearest to one of another class."""
+    found = real.nearest(real.scale.points(synthetic.rows), 1)
+    return found.squared[:, 0] == 0, real.labels[found.index[:, 0]] != synthetic.labels
+
+
+def correlation_drift(real: Source, before: Rows, after: Rows) -> float | None:
+    """The mean absolute change in the correlations between number columns; None with fewer than two."""
+    if before.shape[1] < 2 or is_sparse(before.values):
+        return None
+    first, second = (
+        _correlations(real.scale.scaled(rows.values)[:, :MOST_COLUMNS]) for rows in (before, after)
+    )
+    return float(np.abs(first - second)[np.triu_indices(len(first), 1)].mean())
+
+
+def _correlations(values: Floats) -> Floats:
+    centred = np.nan_to_num(values - ratio(np.nansum(values, axis=0), (values == values).sum(axis=0)))
+    norms = np.sqrt((centred**2).sum(axis=0))
+    unit = ratio(centred, np.where(norms > 1e-12, norms, 0))
+    return unit.T @ unit

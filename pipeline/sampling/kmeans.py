@@ -1,0 +1,48 @@
+"""K-means on the exact search. A centre has the mean of each number and the mode of each category."""
+
+import numpy as np
+
+from ..arrays import Mask, Positions
+from ..space.cells import is_sparse
+from ..space.points import Points
+from ..space.search import nearest
+from ..space.source import Source
+
+ROUNDS = 12
+ROWS_PER_CLUSTER = 64  # of the sample that is clustered
+FEWEST_ROWS = 2048
+
+
+def cluster_centres(source: Source, among: Mask, clusters: int, random: np.random.Generator) -> Points:
+    """Lloyd's algorithm on a sample drawn by position, which no partitioning of the table can change."""
+    positions = np.flatnonzero(among)
+    size = min(len(positions), max(FEWEST_ROWS, ROWS_PER_CLUSTER * clusters))
+    points = source.points(np.sort(random.choice(positions, size, replace=False)))
+    centres = points[random.choice(size, min(clusters, size), replace=False)]
+    members = np.full(size, -1)
+    for _ in range(ROUNDS):
+        previous, members = members, nearest(points, centres, 1).index[:, 0]
+        if (members == previous).all():
+            break
+        members = np.unique(members, return_inverse=True)[1]
+        centres = _centres(points, members)
+    return centres
+
+
+def _centres(points: Points, members: Positions) -> Points:
+    sizes = np.bincount(members)
+    if is_sparse(points.numbers):
+        from scipy.sparse import csr_array
+
+        numbers = csr_array((1 / sizes[members], (members, np.arange(len(members))))) @ points.numbers
+    else:
+        ordered = points.numbers[np.argsort(members, kind="stable")]
+        numbers = np.add.reduceat(ordered, np.cumsum(sizes) - sizes) / sizes[:, None]
+    codes = np.empty((len(sizes), points.codes.shape[1]), np.int32)
+    for column, values in enumerate(points.codes.T):
+        width = int(values.max()) + 2
+        pairs, counts = np.unique(members * width + values + 1, return_counts=True)
+        order = np.lexsort((-counts, pairs // width))
+        commonest = pairs[order][np.unique(pairs[order] // width, return_index=True)[1]]
+        codes[:, column] = commonest % width - 1
+    return Points(numbers, codes)

@@ -1,0 +1,54 @@
+"""K-means SMOTE. Douzas, Bacao and Last 2018, doi:10.1016/j.ins.2018.06.056."""
+
+import numpy as np
+
+from ...arrays import Positions
+from ...space.points import Points
+from ...space.search import distances, nearest
+from ..drawing import along_line
+from ..kmeans import cluster_centres
+from ..minority import Minority, Recipe
+
+CLUSTERS = 8
+PAIRS = 2048  # that estimate the mean distance in a large cluster
+
+
+def kmeans_smote(minority: Minority) -> Recipe:
+    """SMOTE inside the clusters that the class dominates, with more rows for the sparser ones."""
+    source, k = minority.source, minority.settings.k
+    centres = cluster_centres(
+        source, source.labels >= 0, minority.settings.clusters or CLUSTERS, minority.random
+    )
+
+    def tally(points: Points, positions: Positions) -> Positions:
+        return np.bincount(nearest(points, centres, 1).index[:, 0], minlength=len(centres))
+
+    members = nearest(minority.points, centres, 1).index[:, 0]
+    own, others = np.bincount(members, minlength=len(centres)), sum(source.visit(tally, minority.others))
+    chosen = (own >= 2) & (own >= others)
+    if not chosen.any():
+        minority.note("it dominates no cluster, so those where it is commoner than in the table are used")
+        chosen = (own >= 2) & (own * source.counts.sum() >= (own + others) * len(minority))
+    if not chosen.any():
+        return Recipe(along_line(minority, minority.neighbours()), np.zeros(len(minority)))
+    partners, sparsity = np.full((len(minority), k), -1), np.full(len(minority), -np.inf)
+    features = len(source.scale.low) + len(source.scale.levels)
+    for cluster in np.flatnonzero(chosen):
+        rows = np.flatnonzero(members == cluster)
+        points = minority.points[rows]
+        partners[rows] = np.append(rows, -1)[nearest(points, points, k, np.arange(len(rows))).index]
+        # In logarithms: the cluster's sparsity, mean distance ** features / rows, shared among its rows.
+        sparsity[rows] = features * np.log(_mean_distance(points, minority.random) + 1e-300) - 2 * np.log(
+            len(rows)
+        )
+    return Recipe(along_line(minority, partners), np.exp(sparsity - sparsity.max()))
+
+
+def _mean_distance(points: Points, random: np.random.Generator) -> float:
+    size = len(points)
+    if size * (size - 1) // 2 <= PAIRS:
+        a, b = np.triu_indices(size, 1)
+    else:
+        a = random.integers(size, size=PAIRS)
+        b = (a + random.integers(1, size, size=PAIRS)) % size
+    return float(np.sqrt(distances(points[a], points[b])).mean())
