@@ -1,1 +1,29 @@
 """Turn an imbalanced table into a validated, checked and versioned training set."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import DataError, FidelityError, SettingsError, SteelyardError
+from .version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from .api import Result, balance
+
+__all__ = [
+    "DataError",
+    "FidelityError",
+    "Result",
+    "SettingsError",
+    "SteelyardError",
+    "__version__",
+    "balance",
+]
+
+# Imported on first use, so that nobody pays for a library they do not need.
+_HOMES = {"Result": ".api", "balance": ".api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

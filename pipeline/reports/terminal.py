@@ -1,0 +1,91 @@
+"""The report as a short summary for the terminal."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..errors import listing
+
+MOST_LINES = 12
+
+
+def printable(value: object) -> str:
+    """Users' text without control characters, which a terminal would obey."""
+    text = str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def columns(header: Sequence[str], lines: Sequence[Sequence[object]], left: int = 1) -> list[str]:
+    """Aligned columns; the first `left` of them flush left."""
+    cells = [list(header), *([f"{c:,}" if type(c) is int else printable(c) for c in line] for line in lines)]
+    widths = [max(len(line[n]) for line in cells) for n in range(len(header))]
+    sides = [str.ljust if n < left else str.rjust for n in range(len(header))]
+    return [
+        "  ".join(side(cell, width) for side, cell, width in zip(sides, line, widths, strict=True)).rstrip()
+        for line in cells
+    ]
+
+
+def roles(assigned: Mapping[Any, str]) -> list[str]:
+    by_role: dict[str, list[Any]] = {}
+    for name, role in assigned.items():
+        by_role.setdefault(role, []).append(name)
+    return [f"{role + ':':<13}{listing(names, 4)}" for role, names in sorted(by_role.items())]
+
+
+def summary(facts: Mapping[str, Any]) -> str:
+    sections = [roles(facts["roles"]), _counts(facts["classes"]), _figures(facts["fidelity"])]
+    notes = [f"Note: {printable(note)}" for note in facts["notes"]]
+    more = [f"and {len(notes) - MOST_LINES} more notes in the report"] * (len(notes) > MOST_LINES)
+    if facts.get("choice"):
+        notes.insert(0, f"Note: method auto chose {facts['method']}.")
+    sections += [notes[:MOST_LINES] + more, [_verdict(facts["passed"])]]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _verdict(passed: bool) -> str:
+    word = "PASSED" if passed else "FAILED"
+    return (
+        f"Fidelity check: \033[1;{32 if passed else 31}m{word}\033[0m"
+        if sys.stdout.isatty()
+        else f"Fidelity check: {word}"
+    )
+
+
+def _counts(classes: Sequence[Mapping[str, Any]]) -> list[str]:
+    keys = [k for k in ("input", "test", "deleted", "synthetic", "output") if k in classes[0]]
+    keys = [key for key in keys if key != "test" or any(item[key] for item in classes)]
+    lines = columns(["class", *keys], [[item["class"], *(item[key] for key in keys)] for item in classes])
+    return lines[: MOST_LINES + 1] + [f"and {len(classes) - MOST_LINES} more"] * (len(classes) > MOST_LINES)
+
+
+def _figures(steps: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The distances and variances that use most of their tolerance, at each step."""
+    lines = []
+    for key, most in (("distances", 3), ("variances", 4)):
+        rows = sorted(
+            zip(*(step[key] for step in steps), strict=True), key=lambda figures: -_used(figures[-1])
+        )
+        for figures in rows[:most]:
+            last = figures[-1]
+            name = (
+                f"variance of {last['class']}"
+                if "class" in last
+                else "distance {} to {}".format(*last["classes"])
+            )
+            allowed = (
+                f"{last['allowed'] / last['original']:.1%}" if last["original"] else f"{last['allowed']:.2g}"
+            )
+            lines.append([name, f"{last['original']:.4g}", *map(_change, figures), allowed])
+    return columns(["", "original", *(step["step"] for step in steps), "allowed"], lines)
+
+
+def _used(figure: Mapping[str, Any]) -> float:
+    return abs(figure["now"] - figure["original"]) / figure["allowed"] if figure["allowed"] else 0.0
+
+
+def _change(figure: Mapping[str, Any]) -> str:
+    change = (
+        f"{figure['now']:.2g}" if figure["change"] is None else f"{round(figure['change'], 3) + 0.0:+.1%}"
+    )
+    return change if figure["passed"] else f"FAIL {change}"
