@@ -1,0 +1,32 @@
+"""The shapes in the page's pictures, as SVG path data and CSS lengths. They hold numbers only."""
+
+from collections.abc import Sequence
+
+REACH = 2  # a gauge runs to this many tolerances on each side
+
+
+def steps(shares: Sequence[float], top: float) -> str:
+    """A histogram's outline in a box of 100 by 100, where the share `top` reaches the top."""
+    edges = (
+        f"V{100 - 98 * share / (top or 1):.3g}H{100 * (n + 1) / len(shares):.4g}"
+        for n, share in enumerate(shares)
+    )
+    return f"M0 100{''.join(edges)}V100"
+
+
+def dots(points: Sequence[Sequence[int]]) -> str:
+    """Strokes of no length, which round caps turn into dots. The y axis points up."""
+    return "".join(f"M{x} {-y}h0" for x, y in sorted(map(tuple, points)))
+
+
+def crosses(points: Sequence[Sequence[int]]) -> str:
+    return "".join(f"M{x - 11} {-y - 11}l22 22m0-22l-22 22" for x, y in points)
+
+
+def gauge(used: float) -> str:
+    """Where a signed share of the tolerance lies on a gauge."""
+    return length(REACH + max(-REACH, min(used, REACH)), 2 * REACH)
+
+
+def length(part: float, whole: float) -> str:
+    return f"{100 * part / (whole or 1):.2f}%"

@@ -1,0 +1,99 @@
+"""One column in two samples of rows: how far apart they are, and the bars that show it."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Codes, Floats
+from ..space.rows import Rows
+from ..space.transform import Column, Transform
+
+BINS = 24
+LEVELS = 6
+TAIL = 0.01  # of the values at each end, which may be gathered into the outer bin
+
+
+def distances(real: Rows, new: Rows) -> Floats:
+    """For each column, numbers first: Kolmogorov-Smirnov for numbers, total variation for categories."""
+    variation = [
+        np.abs(np.subtract(*_shares(a + 1, b + 1))).sum() / 2
+        for a, b in zip(real.codes.T, new.codes.T, strict=True)
+    ]
+    return np.concatenate([_kolmogorov_smirnov(real.values, new.values), variation])
+
+
+def _kolmogorov_smirnov(real: Floats, new: Floats) -> Floats:
+    """A gap counts as a value above all others."""
+    values = np.ascontiguousarray(np.concatenate([real, new]).T)
+    values[np.isnan(values)] = np.inf
+    order = np.argsort(values, axis=1)
+    values.sort(axis=1)
+    ahead = np.where(order < len(real), len(new), -len(real)).cumsum(axis=1)[:, :-1]
+    ahead[values[:, 1:] == values[:, :-1]] = 0
+    return np.abs(ahead).max(axis=1).astype(float) / (len(real) * len(new))
+
+
+def chance(*samples: tuple[int, int]) -> float:
+    """The distance that sampling alone seldom exceeds, given each sample's size and its group's."""
+    return 1.36 * float(np.sqrt(sum(1 / size - 1 / total for size, total in samples)))
+
+
+def drawn(real: Rows, new: Rows, position: int, transform: Transform) -> dict[str, Any]:
+    """`position` counts on from the numbers into the categories."""
+    if position < len(transform.numbers):
+        column = transform.numbers[position]
+        picture = _histogram(real.values[:, position], new.values[:, position], column.role == "integer")
+    else:
+        position -= len(transform.numbers)
+        column = transform.categories[position]
+        picture = _bars(real.codes[:, position], new.codes[:, position], column)
+    return {"column": str(column.name), **picture}
+
+
+def bulk(*samples: Floats) -> tuple[float, float]:
+    """The range of the values, without a thin tail that would take up much of it."""
+    present = [known for values in samples if len(known := values[~np.isnan(values)])] or [np.zeros(1)]
+    marks = np.array([np.quantile(values, [0, TAIL, 1 - TAIL, 1], method="nearest") for values in present])
+    (least, low), (high, most) = marks[:, :2].min(axis=0), marks[:, 2:].max(axis=0)
+    reach = (high - low) / 3 or np.inf
+    return float(least if low - least <= reach else low), float(most if most - high <= reach else high)
+
+
+def _shares(real: Codes, new: Codes, least: int = 0) -> tuple[Floats, Floats]:
+    size = max(real.max() + 1, new.max() + 1, least)
+    return np.bincount(real, minlength=size) / len(real), np.bincount(new, minlength=size) / len(new)
+
+
+def _histogram(real: Floats, new: Floats, whole: bool) -> dict[str, Any]:
+    """Equal bins from `low` to `high`; each holds the same number of whole values, if the values are whole."""
+    (low, high), both = bulk(real, new), np.concatenate([real, new])
+    if whole or low == high:
+        step = np.ceil((high - low + 1) / BINS)
+        bins = int((high - low) // step) + 1
+        high = low + bins * step - 1
+    else:
+        step, bins = (high - low) / BINS, BINS
+    slots = np.where(np.isnan(both), bins, np.clip((both - low) / step, 0, bins - 1)).astype(np.int32)
+    shares = np.round(_shares(slots[: len(real)], slots[len(real) :], bins + 1), 4)
+    return {
+        "low": low,
+        "high": float(high),
+        "beyond": [bool((both < low).any()), bool((both > high).any())],
+        "real": shares[0, :-1].tolist(),
+        "new": shares[1, :-1].tolist(),
+        "gaps": shares[:, -1].tolist(),
+    }
+
+
+def _bars(real: Codes, new: Codes, column: Column) -> dict[str, Any]:
+    """The categories whose shares differ most, the commonest first. None stands for a gap."""
+    shares, names = np.array(_shares(real + 1, new + 1)), [None, *(column.levels or ())]
+    present = np.flatnonzero(shares.any(axis=0))
+    ranked = present[np.lexsort((-shares[0, present], -np.abs(shares[0] - shares[1])[present]))]
+    shown = sorted(ranked[:LEVELS], key=lambda code: (-shares[0, code], code))
+    return {
+        "levels": [None if names[code] is None else str(names[code]) for code in shown],
+        "real": shares[0, shown].round(4).tolist(),
+        "new": shares[1, shown].round(4).tolist(),
+        "more": len(present) - len(shown),
+    }

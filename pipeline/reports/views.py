@@ -1,0 +1,111 @@
+"""The data behind the page's pictures, from seeded samples of the rows."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Mask, Positions
+from ..space.rows import Rows
+from ..space.source import Source
+from ..space.transform import Transform
+from ..steps.check_other import Comparison
+from ..steps.run import Outcome
+from .distributions import chance, distances, drawn
+from .projection import projected
+
+View = dict[str, Any]
+
+CLASSES = 8
+COLUMNS = 12
+ROWS = (50, 2000)  # the least and the most that a group's sample may be cut to
+CELLS = 3_000_000  # over all samples
+POINTS = (200, 800)  # of each group on a map: with many maps, and with one
+
+
+def views_of(judged: Outcome | Comparison) -> View:
+    """Each changed class has five groups of rows: see `_groups`."""
+    if isinstance(judged, Comparison):
+        transform, real = judged.transform, judged.original
+        source = real.extended(judged.balanced.blocks, judged.balanced.labels)
+        kept = source.labels >= 0
+        moved = np.array(judged.fidelity.verdict.shifts) > 1e-9
+        changes = np.abs(judged.balanced.counts - real.counts) + moved
+    else:
+        training, source, kept = judged.balanced.training, judged.balanced.grown, judged.balanced.kept
+        transform, real = training.transform, training.source
+        touched = ~kept
+        touched[len(real.labels) :] = True
+        changes = np.bincount(source.labels[touched] + 1, minlength=len(real.classes) + 1)[1:]
+    changed = int(np.count_nonzero(changes))
+    labels = np.lexsort((real.counts, -changes / np.maximum(real.counts, 1)))[: min(changed, CLASSES) or 1]
+    width = len(transform.numbers) + len(transform.categories)
+    most = int(np.clip(CELLS // (3 * len(labels) * max(width, 1)), *ROWS))
+    classes = _Samples(source, len(real.labels), kept, labels, most)
+    points = min(POINTS[1], max(POINTS[0], 2 * POINTS[1] // len(labels)))
+    return {
+        "changed_classes": changed,
+        "compared_columns": width,
+        "columns": _columns(classes, transform),
+        "maps": [_map(classes, label, transform, points) for label in labels] if width else [],
+    }
+
+
+def _groups(labels: Positions, real: Mask, kept: Mask, label: int) -> dict[str, Mask]:
+    own = labels == label
+    return {
+        "others": real & ~own & (labels >= 0),
+        "real": real & own,
+        "deleted": real & own & ~kept,
+        "new": ~real & own & kept,
+        "discarded": ~real & own & ~kept,
+    }
+
+
+class _Samples:
+    """Up to `most` rows of each group, in random order, all fetched in one pass."""
+
+    def __init__(self, source: Source, real_rows: int, kept: Mask, labels: Positions, most: int) -> None:
+        random, real = np.random.default_rng(0), np.arange(len(kept)) < real_rows
+        self.names = {label: source.classes[label] for label in labels}
+        self.totals: dict[int, dict[str, int]] = {label: {} for label in labels}
+        self._picked: dict[tuple[int, str], Positions] = {}
+        for label in labels:
+            for group, among in _groups(source.labels, real, kept, label).items():
+                rows = np.flatnonzero(among)
+                self.totals[label][group] = len(rows)
+                self._picked[label, group] = random.choice(rows, min(most, len(rows)), replace=False)
+        self._positions = np.unique(np.concatenate(list(self._picked.values())))
+        self._rows = source.rows(self._positions)
+
+    def rows(self, label: int, group: str, most: int | None = None) -> Rows:
+        return self._rows.take(np.searchsorted(self._positions, self._picked[label, group][:most]))
+
+
+def _columns(samples: _Samples, transform: Transform) -> list[View]:
+    """The columns whose new rows differ most from the real ones, each in the class where it differs most."""
+    labels = [label for label, totals in samples.totals.items() if totals["new"]]
+    if not labels:
+        return []
+    pairs = [(samples.rows(label, "real"), samples.rows(label, "new")) for label in labels]
+    apart = np.array([distances(*pair) for pair in pairs]).round(4)
+    found = []
+    for column in np.argsort(-apart.max(axis=0), kind="stable")[:COLUMNS]:
+        worst = apart[:, column].argmax()
+        (real, new), totals = pairs[worst], samples.totals[labels[worst]]
+        found.append(
+            {
+                "class": samples.names[labels[worst]],
+                "distance": float(apart[worst, column]),
+                "chance": round(chance((len(real), totals["real"]), (len(new), totals["new"])), 4),
+                "rows": [len(real), len(new)],
+                **drawn(real, new, column, transform),
+            }
+        )
+    return found
+
+
+def _map(samples: _Samples, label: int, transform: Transform, most: int) -> View:
+    totals = samples.totals[label]
+    crosses = ("deleted", "discarded")
+    groups = {name: samples.rows(label, name, most // 4 if name in crosses else most) for name in totals}
+    return {"class": samples.names[label], "rows": totals, **projected(groups, transform)}
