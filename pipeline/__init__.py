@@ -8,19 +8,27 @@ from .version import VERSION as __version__
 
 if TYPE_CHECKING:
     from .api import Result, balance
+    from .releases.loading import Release, load_release
 
 __all__ = [
     "DataError",
     "FidelityError",
+    "Release",
     "Result",
     "SettingsError",
     "SteelyardError",
     "__version__",
     "balance",
+    "load_release",
 ]
 
 # Imported on first use, so that nobody pays for a library they do not need.
-_HOMES = {"Result": ".api", "balance": ".api"}
+_HOMES = {
+    "Release": ".releases.loading",
+    "load_release": ".releases.loading",
+    "Result": ".api",
+    "balance": ".api",
+}
 
 
 def __getattr__(name: str) -> Any:

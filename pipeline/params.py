@@ -1,5 +1,6 @@
 """Read params.yaml as DVC does: YAML 1.2, in which `off` is text and `1e-05` a number."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,4 +24,23 @@ def load_yaml(text: str | Path, source: str) -> Any:
 
 def read_params(path: Path) -> Settings:
     tree = load_yaml(path, str(path)) or {}
-    return parse(tree.get(NAMESPACE, tree) if isinstance(tree, dict) else tree, str(path))
+    if not isinstance(tree, dict) or NAMESPACE in tree:
+        return parse(tree[NAMESPACE] if isinstance(tree, dict) else tree, str(path))
+    try:
+        return parse(tree, str(path))
+    except SettingsError:
+        theirs = _of_other_stages(path.with_name("dvc.yaml"))
+        return parse({key: value for key, value in tree.items() if key not in theirs}, str(path))
+
+
+def _of_other_stages(dvc_file: Path) -> set[str]:
+    """The top-level params that only the user's own stages read, and so are not settings."""
+    from .stages.graph import stage_run_by
+
+    tree = load_yaml(dvc_file, str(dvc_file)) if dvc_file.exists() else None
+    ours, theirs = set[str](), set[str]()
+    for entry in (tree.get("stages") or {}).values() if isinstance(tree, dict) else ():
+        listed = [name for name in entry.get("do", entry).get("params") or () if isinstance(name, str)]
+        names = [*listed, *re.findall(r"\$\{\s*([\w-]+)", str(entry))]
+        (ours if stage_run_by(entry) else theirs).update(name.partition(".")[0] for name in names)
+    return theirs - ours

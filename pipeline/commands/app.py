@@ -9,9 +9,12 @@ import typer
 from .. import progress
 from ..errors import SteelyardError
 from ..version import VERSION
+from .apply import apply
 from .balance import balance
 from .check import check
+from .init import init
 from .schema import schema
+from .stage import stage
 from .validate import validate
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
@@ -59,5 +62,5 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (balance, validate, schema, check):
+for _command in (balance, validate, schema, check, init, stage, apply):
     app.command()(_guarded(_command))

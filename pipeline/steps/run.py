@@ -32,13 +32,13 @@ class Outcome:
 
     @property
     def table(self) -> Frames:
-        return self._in_units(self.balanced.table)
+        return self.in_units(self.balanced.table)
 
     @property
     def test(self) -> Frames:
-        return self._in_units(self.balanced.training.split.test(self.balanced.training.data))
+        return self.in_units(self.balanced.training.split.test(self.balanced.training.data))
 
-    def _in_units(self, table: Frames) -> Frames:
+    def in_units(self, table: Frames) -> Frames:
         return (
             table.view(self.balanced.training.transform.normalized)
             if self.settings.release.normalized

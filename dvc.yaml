@@ -1,0 +1,220 @@
+stages:
+  validate:
+    desc: Read the table and collect every failure
+    cmd: steelyard stage validate
+    deps:
+    - ${validate.input}
+    - schemas
+    - pipeline/settings.py
+    - pipeline/stages
+    - pipeline/steps
+    - pipeline/blocks
+    - pipeline/tables
+    - pipeline/space
+    params:
+    - version
+    - run.engine
+    - validate
+    - split.time
+    outs:
+    - artifacts/validate
+  split:
+    desc: Hold out the test rows
+    cmd: steelyard stage split
+    deps:
+    - schemas
+    - artifacts/validate
+    - pipeline/settings.py
+    - pipeline/stages
+    - pipeline/steps
+    - pipeline/blocks
+    - pipeline/tables
+    - pipeline/space
+    - pipeline/sampling/streams.py
+    params:
+    - version
+    - seed
+    - split
+    outs:
+    - artifacts/split
+  normalize:
+    desc: Fit min-max scaling on the training rows
+    cmd: steelyard stage normalize
+    deps:
+    - artifacts/validate
+    - artifacts/split
+    - pipeline/settings.py
+    - pipeline/stages
+    - pipeline/steps
+    - pipeline/blocks
+    - pipeline/tables
+    - pipeline/space
+    params:
+    - version
+    outs:
+    - artifacts/normalize
+  clean:
+    desc: Find the rows to delete
+    cmd: steelyard stage clean
+    deps:
+    - artifacts/validate
+    - artifacts/split
+    - artifacts/normalize
+    - pipeline/settings.py
+    - pipeline/stages
+    - pipeline/steps
+    - pipeline/blocks
+    - pipeline/tables
+    - pipeline/space
+    - pipeline/sampling
+    params:
+    - version
+    - seed
+    - clean
+    outs:
+    - artifacts/clean
+  oversample:
+    desc: Draw synthetic rows
+    cmd: steelyard stage oversample
+    deps:
+    - schemas
+    - artifacts/validate
+    - artifacts/split
+    - artifacts/normalize
+    - artifacts/clean
+    - pipeline/settings.py
+    - pipeline/stages
+    - pipeline/steps
+    - pipeline/blocks
+    - pipeline/tables
+    - pipeline/space
+    - pipeline/sampling
+    - pipeline/fidelity
+    - pipeline/training
+    params:
+    - version
+    - seed
+    - clean
+    - oversample
+    - compare
+    outs:
+    - artifacts/oversample
+  check:
+    desc: Measure centre distances and variances; a miss is recorded here, and refused by release
+    cmd: steelyard stage check
+    deps:
+    - artifacts/validate
+    - artifacts/split
+    - artifacts/normalize
+    - artifacts/oversample
+    - pipeline/settings.py
+    - pipeline/stages
+    - pipeline/steps
+    - pipeline/blocks
+    - pipeline/tables
+    - pipeline/space
+    - pipeline/sampling
+    - pipeline/fidelity
+    - pipeline/reports
+    params:
+    - version
+    - seed
+    - split
+    - clean
+    - oversample
+    - check.distance_tolerance
+    - check.spread_tolerance
+    - check.variance_tolerance
+    outs:
+    - artifacts/check/report.json
+    - artifacts/check/report.html
+    - artifacts/check/views.json
+    - artifacts/check/fidelity.csv
+    metrics:
+    - artifacts/check/metrics.json
+  release:
+    desc: Enforce the verdict, validate again, and write all that training reads
+    cmd: steelyard stage release
+    deps:
+    - schemas
+    - artifacts/validate
+    - artifacts/split
+    - artifacts/normalize
+    - artifacts/oversample
+    - artifacts/check/report.json
+    - pipeline/settings.py
+    - pipeline/stages
+    - pipeline/steps
+    - pipeline/blocks
+    - pipeline/tables
+    - pipeline/space
+    - pipeline/sampling
+    - pipeline/releases
+    params:
+    - version
+    - seed
+    - validate
+    - split
+    - clean
+    - oversample
+    - check
+    - release
+    outs:
+    - artifacts/release
+  train:
+    desc: Score a model on the test rows, beside one trained without balancing
+    cmd: steelyard stage train
+    deps:
+    - artifacts/release
+    - artifacts/check/report.json
+    - artifacts/check/views.json
+    - pipeline/settings.py
+    - pipeline/stages
+    - pipeline/steps
+    - pipeline/blocks
+    - pipeline/tables
+    - pipeline/space
+    - pipeline/releases
+    - pipeline/training
+    - pipeline/reports
+    params:
+    - version
+    - seed
+    - train
+    outs:
+    - artifacts/train/model.skops
+    - artifacts/train/report.html
+    - artifacts/train/plots
+    metrics:
+    - artifacts/train/scores.json
+plots:
+- fidelity:
+    template: bar_horizontal
+    title: Share of each tolerance used (over 1 fails)
+    x: tolerance_used
+    y:
+      artifacts/check/fidelity.csv: figure
+- roc:
+    template: simple
+    x: false_positive_rate
+    y:
+      artifacts/train/plots/roc/balanced.csv: true_positive_rate
+      artifacts/train/plots/roc/unbalanced.csv: true_positive_rate
+- precision_recall:
+    template: simple
+    x: recall
+    y:
+      artifacts/train/plots/precision_recall/balanced.csv: precision
+      artifacts/train/plots/precision_recall/unbalanced.csv: precision
+- confusion:
+    template: confusion
+    x: actual
+    y:
+      artifacts/train/plots/confusion.csv: predicted
+artifacts:
+  steelyard-release:
+    path: artifacts/release
+    type: dataset
+  steelyard-train:
+    path: artifacts/train/model.skops
+    type: model

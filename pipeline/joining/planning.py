@@ -1,0 +1,217 @@
+"""Decide every file that init writes, before any is written."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ..blocks.engines import engine_for
+from ..errors import SettingsError
+from ..params import NAMESPACE, load_yaml, read_params
+from ..settings import SECTIONS, Settings
+from ..stages.graph import DVC_FILE, ORDER, PARAMS_FILE, Layout, dvc_file, stage_run_by
+from ..stages.texts import block, inline, params_text
+from ..stages.tracking import schema_source
+from ..steps.oversample import refuse_unstreamable
+from ..steps.validate import drafted, schema_of, validate
+from ..tables.schemas.load import schema_file
+from ..version import VERSION
+from .appending import appended
+from .repository import dvc_outputs, dvc_root, git_root, is_ignored, is_in_git
+
+SCHEMAS = Path("schemas")
+PREFIX = f"{NAMESPACE}-"
+
+
+@dataclass(frozen=True)
+class Joining:
+    layout: Layout
+    stages: tuple[str, ...]
+    texts: dict[Path, str]  # each file, whole
+    roles: dict[Any, str]
+    uncommitted: list[Path]  # inputs that neither git nor DVC tracks
+
+
+def plan(settings: Settings, train: bool) -> Joining:
+    git_root()
+    existing = _mapping(DVC_FILE)
+    ours = {
+        found[0]: (title, found[1])
+        for title, entry in (existing.get("stages") or {}).items()
+        if (found := stage_run_by(entry))
+    }
+    joining = _with_training(settings, train, ours, existing) if ours else _afresh(settings, train, existing)
+    for path in (*joining.texts, Path("dvc.lock")):
+        if path.name != ".gitignore" and is_ignored(path):
+            raise SettingsError(
+                f"Git ignores {path}, which DVC needs tracked. Run init elsewhere, or unignore it."
+            )
+    return joining
+
+
+def _afresh(settings: Settings, train: bool, existing: dict[str, Any]) -> Joining:
+    refuse_unstreamable(settings)
+    settings = _portable(settings)
+    source, reference = Path(str(settings.validate.input)), settings.validate.schema
+    tables = [Path(path) for path in (source, settings.split.test_table) if path]
+    if not all(os.path.lexists(table) for table in tables):
+        raise SettingsError(f"There is no file {next(t for t in tables if not os.path.lexists(t))}.")
+    outputs, names = dvc_outputs(), ORDER if train else ORDER[:-1]
+    with engine_for(settings.run) as engine:
+        data = validate(source, settings, schema_of(settings), engine)
+        texts = {} if reference else {_free(SCHEMAS, source, ".yaml"): drafted(data)}
+    schema = schema_source(reference) if reference else next(iter(texts))
+    assert schema is not None
+    layout = Layout(
+        # A folder of our own lets the setting name any schema in it, or none, with no change to dvc.yaml.
+        schema=(schema if reference or SCHEMAS.exists() else SCHEMAS).as_posix(),
+        test_table=bool(settings.split.test_table),
+        artifacts=_artifacts(names, outputs, tables),
+        shared_params=bool(_mapping(PARAMS_FILE)),
+    )
+    if NAMESPACE in _mapping(PARAMS_FILE):
+        raise SettingsError(
+            f"{PARAMS_FILE} has a `{NAMESPACE}` key already. Remove it, or run init elsewhere."
+        )
+    settings = settings.changed(
+        version=VERSION, schema=reference or schema.as_posix(), target=data.named("target")[0]
+    )
+    loose = [path for path in (*tables, *([schema] if reference else [])) if _is_loose(path, outputs)]
+    for path in filter(is_ignored, loose):
+        # Queued experiments get only tracked files. The pointer lies here, as it must not be ignored itself.
+        texts[_free(Path(), path, ".dvc")] = f"outs:\n- path: {inline(path.as_posix())}\n  hash: md5\n"
+    keys = ["version", "seed", *(name for name in SECTIONS if train or name != "train")]
+    layout = _unclashed(layout, names, existing)
+    texts |= _additions(layout, names, params_text(settings, keys))
+    return Joining(layout, names, texts, dict(data.roles), [path for path in loose if not is_ignored(path)])
+
+
+def _with_training(
+    settings: Settings, train: bool, ours: dict[str, tuple[str, str]], existing: dict[str, Any]
+) -> Joining:
+    """A second init can only add the train stage."""
+    if not train or "train" in ours or "release" not in ours:
+        raise SettingsError(
+            f"{DVC_FILE} has Steelyard's stages already, so nothing was changed. Edit {PARAMS_FILE} and run "
+            "`dvc repro`; for a second table, run init in another folder."
+        )
+    current, params, given = read_params(PARAMS_FILE), _mapping(PARAMS_FILE), _portable(settings).validate
+    if (given.input, given.target) != (current.validate.input, current.validate.target):
+        raise SettingsError(
+            f"The stages here are for {current.validate.input}, with the target {current.validate.target!r}. "
+            "Name those to add the train stage."
+        )
+    if replace(settings, train=Settings().train) != Settings().changed(
+        input=settings.validate.input, target=settings.validate.target
+    ):
+        raise SettingsError(
+            f"A second init only adds the train stage. Change other settings in {PARAMS_FILE}."
+        )
+    layout = Layout(artifacts=ours["release"][1], shared_params=NAMESPACE in params)
+    if "train" in params.get(NAMESPACE, params) or _taken(Path(layout.artifacts, "train"), dvc_outputs()):
+        raise SettingsError(
+            f"The train stage needs the section `train` of {PARAMS_FILE} and the folder "
+            f"{layout.artifacts}/train, and one is taken. Rename yours."
+        )
+    prefixed = ours["release"][0].startswith(PREFIX)
+    layout = _unclashed(replace(layout, prefix=PREFIX * prefixed), ("train",), existing)
+    return Joining(
+        layout, ("train",), _additions(layout, ("train",), params_text(settings, ["train"])), {}, []
+    )
+
+
+def _additions(layout: Layout, names: tuple[str, ...], params: str) -> dict[Path, str]:
+    stages = _text(DVC_FILE)
+    for key, entries in dvc_file(layout, names).items():
+        stages = appended(stages, key, block(entries), str(DVC_FILE))
+    under = NAMESPACE if layout.shared_params else None
+    texts = {DVC_FILE: stages, PARAMS_FILE: appended(_text(PARAMS_FILE), under, params, str(PARAMS_FILE))}
+    # DVC ignores an output only once its stage succeeds, and a failed one leaves rows in failures.csv.
+    ignore = Path(layout.artifacts, ".gitignore")
+    if lines := [f"/{name}\n" for name in names if not is_ignored(ignore.with_name(name) / "file")]:
+        old = _text(ignore)
+        texts[ignore] = old + "\n" * (old[-1:] not in ("", "\n")) + "".join(lines)
+    return texts
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode() if path.exists() else ""
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"Cannot read {path} as UTF-8 text: {error}") from error
+
+
+def _mapping(path: Path) -> dict[str, Any]:
+    tree = load_yaml(_text(path), str(path)) or {}
+    if not isinstance(tree, dict) or (path == DVC_FILE and not isinstance(tree.get("stages") or {}, dict)):
+        raise SettingsError(f"{path} is not made of `name: value` lines, as DVC needs. Mend it first.")
+    return tree
+
+
+def _portable(settings: Settings) -> Settings:
+    """With paths that hold in any copy of the repository: relative inside it, and absolute outside."""
+
+    def placed(text: str | None) -> str | None:
+        if text is None:
+            return None
+        path = Path(os.path.normpath(Path(text).absolute().parent.resolve() / Path(text).name))
+        return Path(os.path.relpath(path) if path.is_relative_to(git_root()) else path).as_posix()
+
+    schema = settings.validate.schema
+    if schema and schema.startswith(str(schema_file(schema))):
+        schema = placed(schema)
+    settings = settings.changed(
+        input=placed(settings.validate.input), test_table=placed(settings.split.test_table), schema=schema
+    )
+    if found := re.search(r'[^"\s]*\$\{[^"\s]*', inline(asdict(settings))):
+        raise SettingsError(f"`dvc exp run -S` would take the ${{ in {found[0]!r} for a variable. Rename it.")
+    return settings
+
+
+def _is_loose(path: Path, outputs: Iterable[Path]) -> bool:
+    whole = Path(os.path.normpath(path.absolute()))
+    inside = whole.is_relative_to(dvc_root() or Path.cwd())
+    return inside and not is_in_git(path) and not any(_overlap(whole, output) for output in outputs)
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
+def _taken(path: Path, others: Iterable[Path]) -> bool:
+    blocked = os.path.lexists(path) or path.parent.is_file()
+    return blocked or any(_overlap(path.absolute(), other.absolute()) for other in others)
+
+
+def _artifacts(names: tuple[str, ...], outputs: list[Path], tables: list[Path]) -> str:
+    """DVC deletes a stage's outputs before it runs, so they must be nobody else's."""
+    for root in (Layout.artifacts, PREFIX + Layout.artifacts):
+        if not any(_taken(Path(root, name), [*outputs, *tables]) for name in names):
+            return root
+    raise SettingsError(f"The folders {Layout.artifacts} and {root} are both in use. Run init elsewhere.")
+
+
+def _unclashed(layout: Layout, names: tuple[str, ...], existing: dict[str, Any]) -> Layout:
+    for candidate in (layout, replace(layout, prefix=PREFIX)):
+        added = dvc_file(candidate, names)
+        if not (clashes := [key for key in added if _titles(added[key]) & _titles(existing.get(key))]):
+            return candidate
+    raise SettingsError(
+        f"{DVC_FILE} has {clashes[0]} named like Steelyard's. Rename them, or run init elsewhere."
+    )
+
+
+def _titles(entries: Any) -> set[str]:
+    if isinstance(entries, list):
+        return {title for entry in entries if isinstance(entry, dict) for title in entry}
+    return set(entries) if isinstance(entries, dict) else set()
+
+
+def _free(folder: Path, like: Path, suffix: str) -> Path:
+    """An unused file named after another, in characters that mean nothing to a shell or to DVC."""
+    stem = re.sub(r"[^\w-]+", "-", like.name.partition(".")[0]).strip("-") or "table"
+    paths = (folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
+    return next(path for path in paths if not os.path.lexists(path))

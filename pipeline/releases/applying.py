@@ -1,0 +1,171 @@
+"""Make new rows look as training's did, and say where they go beyond what training saw."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..arrays import Mask
+from ..blocks.frames import collect
+from ..blocks.table import Table
+from ..errors import DataError, listing
+from ..space.transform import Column, Transform
+from ..steps.validate import examine, refuse
+from ..tables.cells import find_column, kinds_by_column
+from ..tables.files.parquet import NULLABLE
+from ..tables.labels import tidied
+from ..tables.opening import Input, name_of, open_table
+from ..tables.roles import NUMBERS, kind_of
+from ..tables.values import distinct, in_order, plain
+
+if TYPE_CHECKING:
+    from ..tables.schemas.schema import Schema
+
+EXAMPLES = 5
+WORDS = {
+    "unseen": "a category that training lacks",
+    "out_of_range": "a value outside training's range",
+    "gap": "a gap, where training has none",
+}
+
+
+@dataclass(frozen=True)
+class Applied:
+    """The rows in their own order, and a report whose `findings` count rows from 1."""
+
+    table: pd.DataFrame
+    report: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What training's rows look like."""
+
+    transform: Transform
+    normalized: bool
+    classes: list[Any]
+    dtypes: dict[Any, Any]
+
+    def known(self, column: Column) -> list[Any] | None:
+        return self.classes if column.role == "target" else column.levels
+
+    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """With training's types, wherever those can hold the values."""
+        columns = {
+            item.name: _typed(frame[item.name], self.dtypes[item.name], self.known(item) or [])
+            for item in self.transform.columns
+            if item.name in frame and item.name in self.dtypes
+        }
+        return pd.DataFrame(columns, copy=False)
+
+
+def _typed(values: "pd.Series[Any]", dtype: Any, levels: list[Any]) -> "pd.Series[Any]":
+    if isinstance(dtype, pd.CategoricalDtype):
+        held = dtype.categories
+        if values.dtype != dtype:
+            values = _typed(values.astype(object).infer_objects(), held.dtype, [])
+        # Parquet keeps the list of categories only for text. Training's come first, and so keep their codes.
+        known = held.tolist() if kind_of(held.to_series()) == "text" else levels
+        seen = values.dropna().unique().tolist()
+        new = set(map(plain, seen)) - set(known)
+        categories = pd.Index([*known, *in_order(new)], dtype=held.dtype)
+        return values.astype(object).astype(pd.CategoricalDtype(categories, dtype.ordered))
+    if values.dtype == dtype:
+        return values
+    if isinstance(dtype, np.dtype) and values.hasnans:
+        dtype = pd.api.types.pandas_dtype(NULLABLE.get(dtype.name, dtype))
+    try:  # Arrow refuses a cast that would lose a value
+        cast = pa.array(values).cast(pa.array(pd.Series([], dtype=dtype)).type)
+        return pd.Series(pd.arrays.ArrowExtensionArray(cast), values.index).astype(dtype)
+    except (pa.ArrowException, TypeError):
+        return values
+
+
+def applied(
+    rows: Input, like: Reference, schema: "Schema | None", lenient: bool, notes: Sequence[str] = ()
+) -> Applied:
+    """`lenient` reports a category that training lacks even where the schema refuses it."""
+    transform, source = like.transform, name_of(rows)
+    frame, unread, ignored = _read(rows, transform)
+    absent = [item.name for item in transform.columns if item.name not in frame]
+    failures = examine(Table.of(frame), unread, schema, [transform.target, *absent])[0]
+
+    numbers = transform.named(*NUMBERS) if like.normalized else []
+    frame = like.typed(frame.drop(columns=numbers)).join(frame[numbers])
+    beyond = [
+        found for item in transform.columns if item.name in frame for found in _beyond(frame, item, like)
+    ]
+    for item, kind, mask in beyond:
+        if lenient and kind == "unseen":
+            failures = failures[
+                (failures["column"] != item.name) | ~failures["row"].isin(np.flatnonzero(mask))
+            ]
+    refuse(failures, source, "Mend these rows.")
+
+    findings = [_finding(frame[item.name], item, kind, mask) for item, kind, mask in beyond]
+    table = like.typed(transform.normalized(frame) if like.normalized else frame)
+    widened = [
+        f"Column {name!r} is {dtype}, as training's {like.dtypes[name]} cannot hold its values."
+        for name, dtype in table.dtypes.items()
+        if dtype.name != like.dtypes[name].name
+    ]
+    report = {"rows": len(table), "findings": findings, "ignored": ignored, "notes": [*notes, *widened]}
+    return Applied(table.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else table, report)
+
+
+def _read(rows: Input, transform: Transform) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Those of training's columns that the rows have, the failures of their cells, and the other columns."""
+    wanted = [item for item in transform.columns if item.role != "id"]
+    kinds = {item.name: item.kind for item in wanted if item.kind}
+    table, unread = open_table(rows, kinds, transform.features[:1])
+    frame = collect(table)
+    names: dict[Any, Any] = kinds_by_column({item.name: item.name for item in wanted}, frame.columns)
+    if lacking := [name for name in transform.features if name not in names.values()]:
+        raise DataError(
+            f"The column {listing(lacking)}, which training has, is missing from {name_of(rows)}."
+        )
+    ids = {find_column(name, frame.columns) for name in transform.named("id")}
+    ignored = [str(name) for name in frame.columns if name not in names and name not in ids]
+    frame = frame[list(names)].rename(columns=names)
+    if transform.target in frame and kind_of(frame[transform.target]) == "text":
+        frame[transform.target] = tidied(frame[transform.target])
+    frame = frame[[item.name for item in wanted if item.name in frame]]
+    return frame, unread[unread["column"].isin(list(map(str, names)))], ignored
+
+
+def _beyond(frame: pd.DataFrame, item: Column, like: Reference) -> Iterator[tuple[Column, str, Mask]]:
+    values, masks = frame[item.name], {}
+    if (known := like.known(item)) is not None:
+        masks["unseen"] = replace(item, levels=known).codes(values) == len(known)
+    elif item.role in NUMBERS:
+        numbers = values.to_numpy(np.float64, na_value=np.nan)
+        empty = item.low is None or item.high is None
+        masks["out_of_range"] = ~np.isnan(numbers) if empty else (numbers < item.low) | (numbers > item.high)
+    if item.role in (*NUMBERS, "categorical") and not item.gaps:
+        masks["gap"] = values.isna().to_numpy()
+    return ((item, kind, mask) for kind, mask in masks.items() if mask.any())
+
+
+def _finding(values: "pd.Series[Any]", item: Column, kind: str, mask: Mask) -> dict[str, Any]:
+    rows = np.flatnonzero(mask)
+    return {
+        "column": item.name,
+        "kind": kind,
+        "count": len(rows),
+        "rows": (rows[:EXAMPLES] + 1).tolist(),
+        "values": in_order(distinct(values.iloc[rows[:1000]]) - {None})[:EXAMPLES],
+        "range": [item.low, item.high] if kind == "out_of_range" else None,
+    }
+
+
+def in_words(finding: dict[str, Any]) -> str:
+    count, (low, high) = finding["count"], finding["range"] or (None, None)
+    bounds = "" if low is None else f" of {low:g} to {high:g}"
+    examples = f": {listing(finding['values'])}" if finding["values"] else ""
+    return (
+        f"Column {finding['column']!r}: {count:,} row{'s have' if count > 1 else ' has'} "
+        f"{WORDS[finding['kind']]}{bounds}{examples} (first in row {finding['rows'][0]})."
+    )

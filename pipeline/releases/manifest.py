@@ -1,0 +1,81 @@
+"""manifest.json: seal a release, and verify one."""
+
+import json
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from .. import threads
+from ..errors import DataError, SettingsError, listing
+from ..reports.saving import write_json
+from ..version import VERSION
+from .hashes import digest, files_in, text_digest
+
+FORMAT = 1
+MANIFEST, TRANSFORM, SCHEMA = "manifest.json", "transform.json", "schema.yaml"
+TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
+
+
+def identity(manifest: dict[str, Any]) -> str:
+    """The hash of all else in the manifest, and so of every file."""
+    rest = {key: value for key, value in manifest.items() if key != "id"}
+    return text_digest(json.dumps(rest, sort_keys=True, separators=(",", ":")))
+
+
+def seal(folder: Path, facts: dict[str, Any]) -> None:
+    """Write the manifest of a folder whose other files are complete."""
+    files = files_in(folder)
+    hashes = dict(zip(files, threads.each(digest, list(files.values())), strict=True))
+    manifest = {"format": FORMAT, "id": None, "steelyard": VERSION, **facts, "files": hashes}
+    manifest = json.loads(json.dumps(manifest))  # as a reader will see it
+    write_json(manifest | {"id": identity(manifest)}, folder / MANIFEST)
+
+
+def verified(folder: Path) -> dict[str, Any]:
+    """The manifest, once every file is found to match it."""
+    if not folder.is_dir():
+        raise SettingsError(f"There is no release folder {folder}. Make it with `dvc repro` or `dvc pull`.")
+    try:
+        manifest = _read(folder)
+        _compare(folder, manifest["files"])
+    except OSError as error:
+        raise DataError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return manifest
+
+
+def _damaged(folder: Path, how: str) -> DataError:
+    return DataError(f"The release {folder} is damaged: {how}. Restore it with `dvc checkout` or `dvc pull`.")
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        raise DataError(f"{folder} has no {MANIFEST}, so it is not a release, or an incomplete one.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except ValueError:
+        raise _damaged(folder, f"{MANIFEST} is not JSON") from None
+    if not isinstance(manifest, dict) or type(manifest.get("format")) is not int:
+        raise _damaged(folder, f"{MANIFEST} names no format")
+    if manifest["format"] > FORMAT:
+        raise DataError(
+            f"The release {folder} has format {manifest['format']}, which is newer than the format {FORMAT} "
+            f"that Steelyard {VERSION} reads. Upgrade Steelyard."
+        )
+    if manifest.get("id") != identity(manifest) or not isinstance(manifest.get("files"), dict):
+        raise _damaged(folder, f"{MANIFEST} was changed")
+    return manifest
+
+
+def _compare(folder: Path, hashes: dict[str, str]) -> None:
+    # Judged by name, as the files themselves may be links into DVC's cache.
+    paths = {name: PureWindowsPath(name) for name in hashes}
+    if outside := [name for name, path in paths.items() if path.anchor or ".." in path.parts]:
+        raise _damaged(folder, f"{MANIFEST} names {listing(outside)}, outside the folder")
+    present, listed = files_in(folder), {name.partition("/")[0] for name in hashes}
+    missing = [name for name in hashes if name not in present]
+    if missing := missing + [name for name in (*TABLES, TRANSFORM) if name not in listed]:
+        raise _damaged(folder, f"it lacks {listing(missing)}")
+    if added := [name for name in present if name.partition("/")[0] in TABLES and name not in hashes]:
+        raise _damaged(folder, f"{listing(added)} is not part of it")
+    found = zip(hashes, threads.each(digest, [present[name] for name in hashes]), strict=True)
+    if changed := [name for name, sha256 in found if sha256 != hashes[name]]:
+        raise _damaged(folder, f"{listing(changed)} does not match its hash")

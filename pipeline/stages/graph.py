@@ -1,0 +1,155 @@
+"""The stages as DVC sees them: the one source of every dvc.yaml."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..params import NAMESPACE
+
+DVC_FILE, PARAMS_FILE = Path("dvc.yaml"), Path("params.yaml")
+ORDER = ("validate", "split", "normalize", "clean", "oversample", "check", "release", "train")
+MODELS = ("balanced", "unbalanced")
+CURVES = {"roc": ("false_positive_rate", "true_positive_rate"), "precision_recall": ("recall", "precision")}
+TOLERANCES = "check.distance_tolerance check.spread_tolerance check.variance_tolerance"
+SHARED_CODE = "settings.py stages steps blocks tables space"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Each field but the first is a list of words."""
+
+    description: str
+    after: str  # artifacts read
+    params: str  # besides the version
+    code: str = ""  # besides SHARED_CODE
+    outs: str = ""  # in the stage's folder; by default the folder as a whole
+    metrics: str = ""
+
+
+STAGES = {
+    "validate": Stage("Read the table and collect every failure", "", "run.engine validate split.time"),
+    "split": Stage("Hold out the test rows", "validate", "seed split", "sampling/streams.py"),
+    "normalize": Stage("Fit min-max scaling on the training rows", "validate split", ""),
+    "clean": Stage("Find the rows to delete", "validate split normalize", "seed clean", "sampling"),
+    "oversample": Stage(
+        "Draw synthetic rows",
+        "validate split normalize clean",
+        "seed clean oversample compare",
+        "sampling fidelity training",
+    ),
+    "check": Stage(
+        "Measure centre distances and variances; a miss is recorded here, and refused by release",
+        "validate split normalize oversample",
+        f"seed split clean oversample {TOLERANCES}",
+        "sampling fidelity reports",
+        outs="report.json report.html views.json fidelity.csv",
+        metrics="metrics.json",
+    ),
+    "release": Stage(
+        "Enforce the verdict, validate again, and write all that training reads",
+        "validate split normalize oversample check/report.json",
+        "seed validate split clean oversample check release",
+        "sampling releases",
+    ),
+    "train": Stage(
+        "Score a model on the test rows, beside one trained without balancing",
+        "release check/report.json check/views.json",
+        "seed train",
+        "releases training reports",
+        outs="model.skops report.html plots",
+        metrics="scores.json",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the stages stand in a repository."""
+
+    schema: str | None = "schemas"  # the schema's file, or a folder that holds it
+    test_table: bool = False
+    artifacts: str = "artifacts"
+    prefix: str = ""  # of the stages' names
+    shared_params: bool = False  # the settings are under NAMESPACE
+    code: str | None = None  # the package's folder, where it is part of the repository
+
+    def param(self, name: str) -> str:
+        return f"{NAMESPACE}.{name}" if self.shared_params else name
+
+
+def literal(path: str) -> str:
+    """A path that DVC does not take for a template."""
+    return path.replace("${", r"\${")
+
+
+def stage_run_by(definition: Any) -> tuple[str, str] | None:
+    """The stage that an entry of dvc.yaml runs, and its artifacts folder.
+
+    >>> stage_run_by({"cmd": "uv run steelyard stage clean"})
+    ('clean', 'artifacts')
+    """
+    command = str(definition.get("cmd")) if isinstance(definition, dict) else ""
+    found = re.search(rf"(?:steelyard|cli\.py) stage ({'|'.join(ORDER)})(?: --artifacts (\S+))?", command)
+    return (found[1], found[2] or Layout.artifacts) if found else None
+
+
+def dvc_file(layout: Layout, names: tuple[str, ...]) -> dict[str, Any]:
+    """The contents of a dvc.yaml that has these stages."""
+    return {
+        "stages": {layout.prefix + name: _entry(name, layout) for name in names},
+        "plots": [plot for name in names for plot in _plots(name, layout)],
+        "artifacts": {
+            f"steelyard-{name}": {"path": f"{layout.artifacts}/{path}", "type": kind}
+            for name, path, kind in (
+                ("release", "release", "dataset"),
+                ("train", "train/model.skops", "model"),
+            )
+            if name in names
+        },
+    }
+
+
+def _entry(name: str, layout: Layout) -> dict[str, Any]:
+    stage, folder = STAGES[name], f"{layout.artifacts}/{name}"
+    deps = [f"${{{layout.param('validate.input')}}}"] if name == "validate" else []
+    if name == "split" and layout.test_table:
+        deps.append(f"${{{layout.param('split.test_table')}}}")
+    if layout.schema and name in ("validate", "split", "oversample", "release"):
+        deps.append(literal(layout.schema))
+    deps += [f"{layout.artifacts}/{path}" for path in stage.after.split()]
+    if layout.code:
+        deps += [f"{layout.code}/{path}" for path in f"{SHARED_CODE} {stage.code}".split()]
+    elsewhere = f" --artifacts {layout.artifacts}" if layout.artifacts != Layout.artifacts else ""
+    entry = {
+        "desc": stage.description,
+        "cmd": f"steelyard stage {name}{elsewhere}",
+        "deps": deps,
+        "params": [layout.param(param) for param in f"version {stage.params}".split()],
+        # Every output is cached, as a single one that is not would turn off the stage's run cache.
+        "outs": [f"{folder}/{path}" for path in stage.outs.split()] or [folder],
+        "metrics": [f"{folder}/{path}" for path in stage.metrics.split()],
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def _plots(name: str, layout: Layout) -> list[dict[str, Any]]:
+    folder = f"{layout.artifacts}/{name}"
+    plots: dict[str, dict[str, Any]] = {}
+    if name == "check":
+        plots["fidelity"] = {
+            "template": "bar_horizontal",
+            "title": "Share of each tolerance used (over 1 fails)",
+            "x": "tolerance_used",
+            "y": {f"{folder}/fidelity.csv": "figure"},
+        }
+    if name == "train":
+        for curve, (x, y) in CURVES.items():
+            files = {f"{folder}/plots/{curve}/{model}.csv": y for model in MODELS}
+            plots[curve] = {"template": "simple", "x": x, "y": files}
+        plots["confusion"] = {
+            "template": "confusion",
+            "x": "actual",
+            "y": {f"{folder}/plots/confusion.csv": "predicted"},
+        }
+    return [{layout.prefix + title: plot} for title, plot in plots.items()]

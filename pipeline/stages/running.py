@@ -1,0 +1,66 @@
+"""Run one stage: read the settings, start what it needs, and put its folder in place whole."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from .. import threads
+from ..blocks.engines import engine_for
+from ..blocks.table import Engine, Item, Value, in_turn
+from ..errors import DataError, SettingsError
+from ..params import read_params
+from ..settings import Run, Settings
+from ..steps.oversample import refuse_unstreamable
+from ..steps.validate import InvalidRowsError
+from ..tables.files.atomic import replacing
+from ..tables.files.write import write_table
+from ..version import VERSION
+from .graph import PARAMS_FILE, STAGES
+from .store import Store
+from .tracking import refuse_untracked
+
+
+def run_stage(name: str, artifacts: Path) -> str:
+    """Returns what the stage has to say."""
+    settings = read_params(PARAMS_FILE)
+    _refuse_other_version(settings)
+    refuse_unstreamable(settings)
+    refuse_untracked(name, settings)
+    for needed in STAGES[name].after.split():
+        if not (artifacts / needed).exists():
+            raise SettingsError(
+                f"Stage {name} reads {artifacts / needed}, which is missing. Run `dvc repro`."
+            )
+    stage: Callable[[Store, Path], str] = getattr(import_module(f".{name}", __package__), name)
+    try:
+        with replacing(artifacts / name) as folder, _on_demand(settings.run) as engine:
+            folder.mkdir()
+            return stage(Store(artifacts, settings, engine), folder)
+    except InvalidRowsError as error:
+        if name == "release" or error.failures is None:  # a refused release leaves no folder
+            raise
+        path = artifacts / name / "failures.csv"
+        write_table(error.failures.assign(row=error.failures["row"] + 1), path)
+        raise DataError(f"{error}\nEvery failure is listed in {path}.") from None
+
+
+def _refuse_other_version(settings: Settings) -> None:
+    if settings.version not in (None, VERSION):
+        raise SettingsError(
+            f"{PARAMS_FILE} is for Steelyard {settings.version}, but {VERSION} is installed. Set "
+            f'`version: "{VERSION}"` there, which reruns every stage, or install {settings.version}.'
+        )
+
+
+@contextmanager
+def _on_demand(run: Run) -> Iterator[Engine]:
+    """The engine of the settings. A cluster starts only once there is work for it."""
+    with threads.limit(run.threads), ExitStack() as stack:
+        started = cache(lambda: stack.enter_context(engine_for(run)))
+
+        def engine(work: Callable[[Item], Value], items: Sequence[Item], doing: str = "") -> Iterator[Value]:
+            return started()(work, items, doing)
+
+        yield in_turn if run.engine == "local" else engine

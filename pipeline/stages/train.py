@@ -1,0 +1,42 @@
+"""Stage train. The model sees the release alone; the check's report is read only for the page."""
+
+from pathlib import Path
+
+from ..errors import SettingsError
+from ..releases.loading import load_release
+from ..reports.page import render
+from ..reports.saving import write_json, write_text
+from ..reports.terminal import columns
+from ..tables.files.write import write_table
+from ..training.scoring import train_and_score
+from .check import SHORT
+from .graph import CURVES, MODELS
+from .store import Store
+
+SHOWN = ("g_mean", "f_measure", "recall", "precision", "roc_auc", "average_precision")
+
+
+def train(store: Store, folder: Path) -> str:
+    release, facts = load_release(store.root / "release"), store.json("check", "report.json")
+    if not len(release.test):
+        raise SettingsError("The release has no test rows to score. Set split.test_size or split.test_table.")
+    settings = store.settings.changed(normalized=release.normalized)
+    scored = train_and_score(release.train, release.test, release.unbalanced, release.transform, settings)
+    scored.save(folder / "model.skops")
+    names = {"release": release.id[:SHORT], "trained_on": facts["table_sha256"][:SHORT]}
+    write_json(scored.metrics | names, folder / "scores.json")
+    for curve, axes in CURVES.items():
+        points = scored.plots[curve]
+        for model in MODELS:
+            own = points.loc[points["model"] == model, list(axes)]
+            write_table(own, folder / "plots" / curve / f"{model}.csv")
+    write_table(scored.plots["confusion"], folder / "plots" / "confusion.csv")
+    write_text(render(facts, store.json("check", "views.json"), scored.metrics), folder / "report.html")
+    lines = [[model, *(_figure(scored.metrics[model].get(key)) for key in SHOWN)] for model in MODELS]
+    return "\n".join(
+        [*columns(["", *SHOWN], lines), f"The report is {store.root / 'train' / 'report.html'}."]
+    )
+
+
+def _figure(score: float | None) -> str:
+    return "-" if score is None else f"{score:.3f}"
