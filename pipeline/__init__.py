@@ -9,8 +9,13 @@ from .version import VERSION as __version__
 if TYPE_CHECKING:
     from .api import Result, balance
     from .releases.loading import Release, load_release
+    from .training.balancer import Balancer
+    from .training.classifier import BalancedClassifier
+    from .training.predictor import load_model
 
 __all__ = [
+    "BalancedClassifier",
+    "Balancer",
     "DataError",
     "FidelityError",
     "Release",
@@ -19,6 +24,7 @@ __all__ = [
     "SteelyardError",
     "__version__",
     "balance",
+    "load_model",
     "load_release",
 ]
 
@@ -28,6 +34,9 @@ _HOMES = {
     "load_release": ".releases.loading",
     "Result": ".api",
     "balance": ".api",
+    "Balancer": ".training.balancer",
+    "BalancedClassifier": ".training.classifier",
+    "load_model": ".training.predictor",
 }
 
 

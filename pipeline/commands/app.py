@@ -12,6 +12,7 @@ from ..version import VERSION
 from .apply import apply
 from .balance import balance
 from .check import check
+from .compare import compare
 from .init import init
 from .schema import schema
 from .stage import stage
@@ -62,5 +63,5 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (balance, validate, schema, check, init, stage, apply):
+for _command in (balance, validate, schema, check, compare, init, stage, apply):
     app.command()(_guarded(_command))

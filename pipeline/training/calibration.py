@@ -21,6 +21,10 @@ class Held(NamedTuple):
     labels: Codes
     weights: Floats
 
+    @staticmethod
+    def none(classes: int) -> "Held":
+        return Held(np.empty((0, classes)), np.empty(0, np.int32), np.empty(0))
+
 
 @dataclass(frozen=True)
 class Calibration:

@@ -28,24 +28,23 @@ class Decider:
     def probabilities(self, outputs: Floats) -> Floats:
         return self.calibration(outputs) if self.calibration else outputs
 
-    def decisions(self, outputs: Floats) -> Codes | None:
-        """None where the estimator's own decisions stand."""
+    @property
+    def defers(self) -> bool:
+        """Whether the estimator's own decisions stand."""
+        return self.cut is None and self.gains is None
+
+    def decisions(self, outputs: Floats) -> Codes:
         if self.cut is not None:
             called = self.probabilities(outputs)[:, self.positive] >= self.cut
             return np.where(called, self.positive, 1 - self.positive).astype(np.int32)
-        if self.gains is not None:
-            return np.asarray((self.probabilities(outputs) * self.gains).argmax(axis=1), np.int32)
-        return None
+        return np.asarray((self.probabilities(outputs) * np.array(self.gains)).argmax(axis=1), np.int32)
 
     def threshold(self, classes: int) -> float | None:
         """The real probability at which the decision between two classes turns."""
         if self.cut is not None or classes > 2:
             return self.cut
-        return float(self.probabilities(np.array([[self._undecided] * 2]))[0, self.positive])
-
-    @property
-    def _undecided(self) -> float:
-        return 0.0 if self.calibration and self.calibration.floor is None else 0.5
+        undecided = 0.0 if self.calibration and self.calibration.floor is None else 0.5
+        return float(self.probabilities(np.full((1, 2), undecided))[0, self.positive])
 
 
 def refuse_threshold(threshold: str | float, classes: int) -> None:
@@ -63,13 +62,15 @@ def decider(
     threshold: str | float,
     positive: int,
     metric: Metric = "g_mean",
+    calibrating: bool = True,
 ) -> Decider:
     """`real` and `trained` are each class's weight in the real rows and in those the estimator saw."""
     held, made = cache(out_of_fold), Decider(positive)
     tiny = np.finfo(float).tiny
     shift = np.log(real / real.sum() + tiny) - np.log(trained / trained.sum() + tiny)
     if not gives_probabilities(estimator) or np.abs(shift).max() > UNMOVED:
-        made = Decider(positive, calibrate(held(), shift, not gives_probabilities(estimator)))
+        evidence = held() if calibrating else Held.none(len(real))
+        made = Decider(positive, calibrate(evidence, shift, not gives_probabilities(estimator)))
     if not isinstance(threshold, str):
         return replace(made, cut=float(threshold))
     if threshold == "balanced" or np.count_nonzero(np.bincount(held().labels, held().weights)) < 2:

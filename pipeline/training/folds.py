@@ -50,7 +50,7 @@ def out_of_fold(
 ) -> Held:
     """`outputs(mask)` balances and fits without the masked rows, then reads them."""
     size = int(labels.max()) + 1
-    parts = [Held(np.empty((0, size)), labels[:0], weights[:0])]
+    parts = [Held.none(size)]
     seen = np.zeros(size, np.int64)
     for mask in held_out(labels, groups, INNER_FOLDS, seed):
         left = (labels >= 0) & ~mask

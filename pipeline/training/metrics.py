@@ -11,7 +11,16 @@ from ..sampling.counts import find_class
 
 Scores = dict[str, float | None]
 
-NAMES = ("accuracy", "precision", "recall", "specificity", "f_measure", "g_mean", "roc_auc", "average_precision")
+NAMES = (
+    "accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "f_measure",
+    "g_mean",
+    "roc_auc",
+    "average_precision",
+)
 
 
 def positive_class(name: object, classes: Sequence[Any], counts: Any) -> int:
@@ -19,7 +28,9 @@ def positive_class(name: object, classes: Sequence[Any], counts: Any) -> int:
     if name is None:
         return len(classes) - 1 - int(np.argmin(counts[::-1]))
     if len(classes) > 2:
-        raise SettingsError(f"positive picks one of two classes, but there are {len(classes)}. Leave it null.")
+        raise SettingsError(
+            f"positive picks one of two classes, but there are {len(classes)}. Leave it null."
+        )
     return find_class(name, classes, "positive")
 
 

@@ -54,8 +54,7 @@ class Predictor:
         with threads.limit(None):
             matrix = self.features.matrix(rows, self.model)
             found = outputs(self.estimator, matrix)
-            decided = self.decider.decisions(found)
-            decided = self.estimator.predict(matrix) if decided is None else decided
+            decided = self.estimator.predict(matrix) if self.decider.defers else self.decider.decisions(found)
             return self.decider.probabilities(found), decided
 
     def save(self, path: Path) -> None:

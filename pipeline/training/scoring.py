@@ -18,12 +18,12 @@ from ..tables import failures
 from ..tables.labels import read_labels
 from . import metrics, models
 from .calibration import Held
+from .candidates import NO_BALANCING
 from .curves import curves
 from .decisions import decider, refuse_threshold
 from .features import Features
 from .predictor import Predictor
 from .trial import Trial, held_outputs
-from .trial import unbalanced as without_balancing
 
 OUT_OF_BAG = {"balanced": "oob_error_including_synthetic", "unbalanced": "oob_error"}
 DIGITS = 6
@@ -40,7 +40,11 @@ class Scored:
 
 
 def train_and_score(
-    train: pd.DataFrame, test: pd.DataFrame, unbalanced: pd.DataFrame, transform: Transform, settings: Settings
+    train: pd.DataFrame,
+    test: pd.DataFrame,
+    unbalanced: pd.DataFrame,
+    transform: Transform,
+    settings: Settings,
 ) -> Scored:
     """`unbalanced` is the real training rows as they came.
 
@@ -54,7 +58,7 @@ def train_and_score(
     with threads.limit(settings.run.threads):
         trained = {
             "balanced": _trained(train, data, features, settings),
-            "unbalanced": _trained(unbalanced, data, features, without_balancing(settings)),
+            "unbalanced": _trained(unbalanced, data, features, settings.changed(**NO_BALANCING)),
         }
     read = {name: predictor.read(test) for name, (predictor, _) in trained.items()}
     for name, (predictor, error) in trained.items():
@@ -66,7 +70,9 @@ def train_and_score(
         scores[name] = {key: value and round(value, DIGITS) for key, value in found.items()}
         lines.append(curves(name, labels, probabilities, weights, positive))
     plots = {key: pd.concat([line[key] for line in lines], ignore_index=True) for key in lines[0]}
-    pairs = pd.MultiIndex.from_product([data.classes] * 2, names=["actual", "predicted"]).to_frame(index=False)
+    pairs = pd.MultiIndex.from_product([data.classes] * 2, names=["actual", "predicted"]).to_frame(
+        index=False
+    )
     plots["confusion"] = pairs.assign(rows=metrics.confusion(labels, read["balanced"][1], size).ravel())
     return Scored(scores, plots, trained["balanced"][0])
 

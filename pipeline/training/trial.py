@@ -36,10 +36,6 @@ def without(data: Validated, mask: Mask) -> Validated:
     return replace(data, labels=np.where(mask, np.int32(-1), data.labels), ranges={})
 
 
-def unbalanced(settings: Settings) -> Settings:
-    return settings.changed(method="none", counts=None, overlap="off", undersample=None)
-
-
 @dataclass(frozen=True)
 class Trial:
     """Candidates share its transform, the features of its real rows, and what each cleaning deletes."""
