@@ -1,5 +1,6 @@
 """The errors that a user can cause, each with the exit status that the command line gives it."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -8,6 +9,10 @@ class SteelyardError(ValueError):
     """Something the user can mend. The message names the cause and the remedy."""
 
     exit_status = 1
+
+    def __str__(self) -> str:
+        """A message may open with a table's name, which is a path or a phrase such as "the table"."""
+        return re.sub(r"^the ", "The ", super().__str__())
 
 
 class SettingsError(SteelyardError):

@@ -87,7 +87,11 @@ def read_alike(
     other: Input, data: Validated, schema: "Schema | None", names: list[Any]
 ) -> tuple[Frames, Codes]:
     """Some columns of a second table, read as `data` was, and its labels. No row of it may be invalid."""
-    source, target, like = name_of(other), data.named("target")[0], data.table.first.iloc[:1000]
+    source, target, like = (
+        name_of(other, "the test table"),
+        data.named("target")[0],
+        data.table.first.iloc[:1000],
+    )
     kinds = {str(name): "number" if data.roles[name] in NUMBERS else kind_of(like[name]) for name in names}
     known = {name: kind for name, kind in kinds.items() if kind}
     table, unread = open_table(other, known, [str(target)], engine=data.table.engine)

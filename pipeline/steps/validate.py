@@ -87,10 +87,7 @@ def _unless_known(known: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
 
 def refuse(failures: pd.DataFrame, source: str, remedy: str) -> None:
     if len(failures):
-        message = failing.describe(failures, source)
-        raise InvalidRowsError(
-            f"{message[0].upper() if source == 'the table' else message[0]}{message[1:]}\n{remedy}", failures
-        )
+        raise InvalidRowsError(f"{failing.describe(failures, source)}\n{remedy}", failures)
 
 
 def validate(data: Input, settings: Settings, schema: "Schema | None", engine: Engine = in_turn) -> Validated:
@@ -155,11 +152,11 @@ def _set_aside(failures: pd.DataFrame, rows: int, allowed: float, source: str) -
     if failures["row"].hasnans:
         refuse(failures, source, "Mend the table or the schema.")
     if count > allowed * rows + 1e-9:
-        option = f"over the {allowed * 100:g}% that set_aside allows" if allowed else "see set_aside"
+        option = f"and it allows {allowed * 100:g}%"
         refuse(
             failures,
             source,
-            f"Mend these rows, or set them aside: they are {count / rows:.2%} of the table, {option}.",
+            f"Mend these rows, or raise set_aside (--set-aside): they are {count / rows:.2%} of all, {option}.",
         )
     return f"{count:,} invalid row{'s were' if count > 1 else ' was'} set aside."
 

@@ -20,8 +20,8 @@ from .roles import SAMPLE, kind_of
 Input = pd.DataFrame | Path
 
 
-def name_of(data: Input) -> str:
-    return str(data) if isinstance(data, Path) else "the table"
+def name_of(data: Input, otherwise: str = "the table") -> str:
+    return str(data) if isinstance(data, Path) else otherwise
 
 
 def open_table(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
@@ -117,7 +118,7 @@ def _of_numbers(words: str, values: "pd.Series[Any]", found: "Ranges") -> Role:
         return "categorical"
     named = _IDENTIFIER.search(words) or _CODE.search(words)
     # A column without a name, as an array's are, is never taken for an identifier.
-    counts_rows = words and len(values) >= ENOUGH and (values.iloc[:ENOUGH].diff() == 1).sum() >= ENOUGH - 2
+    counts_rows = words and len(values) >= ENOUGH and _counts_up(values)
     if not (named or counts_rows or _NUMBERING.search(words)):
         return "integer"
     different, present = values.nunique(), values.count()
@@ -126,6 +127,11 @@ def _of_numbers(words: str, values: "pd.Series[Any]", found: "Ranges") -> Role:
     if not named:
         return "integer"
     return "categorical" if different <= max(ENOUGH, present / 2) else "carried"
+
+
+def _counts_up(values: "pd.Series[Any]") -> bool:
+    steps = np.diff(values.iloc[:ENOUGH].to_numpy(np.float64, na_value=np.nan))
+    return bool((steps == 1).sum() >= ENOUGH - 2)
 
 
 def _of_others(words: str, values: "pd.Series[Any]") -> Role:

@@ -19,7 +19,7 @@ def convert(source: Any, name: str) -> Schema:
         raise ValueError(
             f"expected a DataFrameSchema or DataFrameModel of pandera.pandas, not {source!r:.60}"
         )
-    if not source.columns:
+    if not source.columns and not source.checks:
         raise ValueError("it has no columns, so any table would pass. List them under `columns`.")
     fields = []
     for key, column in source.columns.items():
