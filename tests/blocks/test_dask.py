@@ -1,0 +1,176 @@
+"""The dask engine, on a real cluster of separate processes on loopback."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pandera.pandas as pa
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+from makers import blobs, mixed
+from pandas.testing import assert_frame_equal
+
+import steelyard
+from steelyard.blocks import folders
+from steelyard.blocks.engines import engine_for
+from steelyard.settings import Settings
+from steelyard.steps.delivery import Outputs, deliver
+from steelyard.steps.run import run
+from steelyard.tables.schemas.load import load_schema
+
+pytestmark = pytest.mark.xdist_group("dask")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as made:
+        yield made
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(folders, "BLOCK_CELLS", 1)
+
+
+def partitioned(table, folder, cuts):
+    folder.mkdir()
+    for number, rows in enumerate(np.array_split(np.arange(len(table)), cuts)):
+        table.iloc[rows].to_parquet(folder / f"part.{number}.parquet", index=False)
+    return folder
+
+
+def settings_for(cluster, **changes):
+    return (
+        Settings()
+        .standalone()
+        .changed(target="label", engine="dask", scheduler=cluster.scheduler_address, **changes)
+    )
+
+
+def on_dask(cluster, folder, **changes):
+    outputs = Outputs(folder.with_suffix(".out"), folder.with_suffix(".lineage.parquet"), None)
+    facts, _ = deliver(folder, outputs, settings_for(cluster, **changes), force=True)
+    return folders.read_folder(outputs.table), pd.read_parquet(outputs.lineage), facts
+
+
+def assert_as_local(got, table, **changes):
+    rows, lineage, facts = got
+    local = steelyard.balance(table, "label", **changes)
+    assert_frame_equal(lineage, local.lineage)
+    assert_frame_equal(rows, local.table, rtol=1e-9, check_exact=False, check_categorical=False)
+    assert (facts["rows"], facts["verdict"], facts["roles"]) == tuple(
+        local.report[k] for k in ("rows", "verdict", "roles")
+    )
+    return local
+
+
+@pytest.mark.parametrize(
+    ("changes", "cuts"),
+    [
+        ({}, 13),
+        ({"test_size": 0.25}, [0, 1, 2500, 2501]),
+        ({"method": "smote", "rule": "enn"}, 3),
+        ({"method": "akn-random-smote", "overlap": "after"}, 4),
+        ({"method": "normal-smote", "rule": "tomek", "undersample": 0.2}, 5),
+        ({"method": "random-smote", "normalized": True}, 1),
+        ({"method": "prowsyn"}, 3),
+        ({"method": "kmeans-smote"}, 3),
+        ({"method": "adasyn"}, 3),
+    ],
+    ids=str,
+)
+def test_partitions_change_nothing(cluster, tmp_path, changes, cuts):
+    table, changes = mixed(1, (4500, 300, 60)), {"enforce": False, "neighbours": 3, **changes}
+    got = on_dask(cluster, partitioned(table, tmp_path / "in", cuts), **changes)
+    assert assert_as_local(got, table, **changes).report["rows"]["deleted"]
+
+
+def test_a_folder_partitioned_by_class(cluster, tmp_path):
+    table = blobs(0, (3000, 100)).sort_values("label", kind="stable", ignore_index=True)
+    table.to_parquet(tmp_path / "in", partition_cols=["label"])
+    (tmp_path / "in" / "_SUCCESS").touch()
+    assert_as_local(on_dask(cluster, tmp_path / "in"), table)
+
+
+def test_schema_failures_are_found_across_partitions(cluster, tmp_path):
+    table = blobs(0, (4000, 100)).assign(key=lambda t: [f"k{n}" for n in t.index])
+    table.loc[3900, "key"], table.loc[2000, "x0"] = "k7", 1e3
+    schema = load_schema(
+        pa.DataFrameSchema({"key": pa.Column(str, unique=True), "x0": pa.Column(float, pa.Check.lt(99))})
+    )
+    settings = settings_for(cluster)
+    with engine_for(settings.run) as engine, pytest.raises(steelyard.DataError) as refusal:
+        run(partitioned(table, tmp_path / "in", 4), settings, schema, engine)
+    assert refusal.value.failures[["row", "column"]].to_numpy().tolist() == [[2000, "x0"], [3900, "key"]]
+
+
+def test_a_minority_too_large_to_hold_is_refused(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("steelyard.memory.SMALL", 0)
+    monkeypatch.setattr("steelyard.memory.available", lambda: 10_000)
+    with pytest.raises(steelyard.SettingsError, match=r"held in memory\. That is 100 rows"):
+        on_dask(cluster, partitioned(blobs(0, (2000, 100)), tmp_path / "in", 2))
+
+
+def test_files_that_disagree_are_refused(tmp_path):
+    folder = partitioned(blobs(), tmp_path / "in", 2)
+    blobs().drop(columns="x1").to_parquet(folder / "z.parquet")
+    with pytest.raises(steelyard.DataError, match="differ in the columns 'x1'"):
+        folders.read_folder(folder)
+
+
+def test_killed_workers_are_survived(cluster, tmp_path):
+    class Mortal(WorkerPlugin):
+        """Kills its worker in the middle of the work, at most once for each marker."""
+
+        started = 0
+
+        def transition(self, key, start, finish, **_):
+            self.started += finish == "executing"
+            marker = tmp_path / f"die-at-{self.started}"
+            if marker.exists():
+                marker.unlink()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    table = blobs(0, (6000, 200), apart=0.5)
+    for number in (5, 22):
+        (tmp_path / f"die-at-{number}").touch()
+    with Client(cluster, set_as_default=False) as client:
+        client.register_plugin(Mortal(), name="mortal")
+        got = on_dask(cluster, partitioned(table, tmp_path / "in", 6))
+        client.unregister_worker_plugin("mortal")
+    assert not list(tmp_path.glob("die-at-*"))
+    assert_as_local(got, table)
+
+
+def test_an_interrupted_run_leaves_no_output_and_a_rerun_needs_no_set_up(tmp_path):
+    partitioned(blobs(0, (3000, 100), columns=30), tmp_path / "in", 2)
+    command = [
+        sys.executable,
+        "-m",
+        "steelyard",
+        "balance",
+        "in",
+        "-t",
+        "label",
+        "-o",
+        "out",
+        "--engine",
+        "dask",
+    ]
+    with subprocess.Popen([*command, "--ratio", "400"], cwd=tmp_path, start_new_session=True) as process:
+        while process.poll() is None and not list(tmp_path.glob(".steelyard-*/out/*.parquet")):
+            time.sleep(0.005)
+        os.killpg(process.pid, signal.SIGKILL)
+    assert [path.name for path in tmp_path.iterdir() if path.name[0] != "."] == ["in"]
+    done = subprocess.run(
+        [*command, "--workers", "1"], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert not done.stderr
+    assert pd.read_parquet(Path(tmp_path, "out"))["label"].value_counts().nunique() == 1
