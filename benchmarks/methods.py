@@ -1,0 +1,47 @@
+"""Each oversampler and cleaner against the library that has it, on 100,000 x 30 with 2% minority."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import smote_variants
+from imblearn import over_sampling as over
+from imblearn import under_sampling as under
+
+import steelyard
+
+from .measuring import PLAIN, arrays, races, seconds
+
+CLEAN = {"method": "none", "overlap": "before", "max_deleted": 1}
+JOBS: dict[str, tuple[float, dict[str, Any], Any]] = {
+    "smote": (3, {}, over.SMOTE()),
+    "borderline-smote": (3, {}, over.BorderlineSMOTE()),
+    "adasyn": (3, {}, over.ADASYN()),
+    "svm-smote": (3, {}, over.SVMSMOTE()),
+    "kmeans-smote": (3, {}, over.KMeansSMOTE(cluster_balance_threshold=0.02)),  # its default finds no cluster
+    "prowsyn": (3, {}, smote_variants.ProWSyn(n_jobs=-1)),
+    "random-smote": (2, {}, smote_variants.Random_SMOTE(n_jobs=-1)),
+    "polynomial-fit-smote": (2, {}, smote_variants.polynom_fit_SMOTE_star()),
+    "kernel": (2, {}, over.RandomOverSampler(shrinkage=1)),
+    "duplicate": (2, {}, over.RandomOverSampler()),
+    "tomek": (20, {**CLEAN, "rule": "tomek"}, under.TomekLinks(n_jobs=-1)),
+    "enn": (20, {**CLEAN, "rule": "enn"}, under.EditedNearestNeighbours(n_jobs=-1)),
+}
+
+
+def race(name: str) -> tuple[float, str, float]:
+    x, y = arrays(100_000, 30, 0.02)
+    _, settings, peer = JOBS[name]
+    ours = steelyard.Balancer(**{"method": name, **PLAIN, **settings})
+    theirs = peer.sample if hasattr(peer, "sample") else peer.fit_resample
+    return (
+        seconds(lambda: ours.fit_resample(x, y), 25),
+        type(peer).__name__,
+        seconds(lambda: theirs(x, y), 25),
+    )
+
+
+def main(tables: Path | None, only: str) -> None:
+    logging.getLogger("smote_variants").setLevel(logging.ERROR)
+    races("Methods", [(name, job[0], partial(race, name)) for name, job in JOBS.items()], only)
