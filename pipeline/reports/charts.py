@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 REACH = 2  # a gauge runs to this many tolerances on each side
+FLAT = 0.75  # a map's height over its width
 
 
 def steps(shares: Sequence[float], top: float) -> str:
@@ -16,17 +17,17 @@ def steps(shares: Sequence[float], top: float) -> str:
 
 def dots(points: Sequence[Sequence[int]]) -> str:
     """Strokes of no length, which round caps turn into dots. The y axis points up."""
-    return "".join(f"M{x} {-y}h0" for x, y in sorted(map(tuple, points)))
+    return "".join(f"M{x} {-round(y * FLAT)}h0" for x, y in sorted(map(tuple, points)))
 
 
 def crosses(points: Sequence[Sequence[int]]) -> str:
-    return "".join(f"M{x - 11} {-y - 11}l22 22m0-22l-22 22" for x, y in points)
+    return "".join(f"M{x - 11} {-round(y * FLAT) - 11}l22 22m0-22l-22 22" for x, y in points)
 
 
 def gauge(used: float) -> str:
     """Where a signed share of the tolerance lies on a gauge."""
-    return length(REACH + max(-REACH, min(used, REACH)), 2 * REACH)
+    return length(REACH + used, 2 * REACH)
 
 
 def length(part: float, whole: float) -> str:
-    return f"{100 * part / (whole or 1):.2f}%"
+    return f"{min(max(part / (whole or 1), 0), 1):.2%}"

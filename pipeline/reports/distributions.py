@@ -30,12 +30,21 @@ def _kolmogorov_smirnov(real: Floats, new: Floats) -> Floats:
     values.sort(axis=1)
     ahead = np.where(order < len(real), len(new), -len(real)).cumsum(axis=1)[:, :-1]
     ahead[values[:, 1:] == values[:, :-1]] = 0
-    return np.abs(ahead).max(axis=1).astype(float) / (len(real) * len(new))
+    most: Floats = np.abs(ahead).max(axis=1) / (len(real) * len(new))
+    return most
 
 
-def chance(*samples: tuple[int, int]) -> float:
-    """The distance that sampling alone seldom exceeds, given each sample's size and its group's."""
-    return 1.36 * float(np.sqrt(sum(1 / size - 1 / total for size, total in samples)))
+def chance(real: Rows, new: Rows, real_total: int, new_total: int) -> Floats:
+    """For each column, the distance that sampling from so many rows seldom gives on its own.
+
+    That is the 95% point of Kolmogorov's distribution, and for categories a margin over a bound on the
+    expected distance, which grows with their number.
+    """
+    error = np.sqrt(1 / len(real) - 1 / real_total + 1 / len(new) - 1 / new_total)
+    pooled = (np.bincount(codes + 1) / len(codes) for codes in np.concatenate([real.codes, new.codes]).T)
+    categories = [1 + np.sqrt(shares * (1 - shares)).sum() / 2 for shares in pooled]
+    limits: Floats = error * np.array([1.36] * real.shape[1] + categories)
+    return limits
 
 
 def drawn(real: Rows, new: Rows, position: int, transform: Transform) -> dict[str, Any]:
@@ -65,7 +74,7 @@ def _shares(real: Codes, new: Codes, least: int = 0) -> tuple[Floats, Floats]:
 
 
 def _histogram(real: Floats, new: Floats, whole: bool) -> dict[str, Any]:
-    """Equal bins from `low` to `high`; each holds the same number of whole values, if the values are whole."""
+    """Equal bins from `low` to `high`. With `whole` values, each bin spans as many of them as the next."""
     (low, high), both = bulk(real, new), np.concatenate([real, new])
     if whole or low == high:
         step = np.ceil((high - low + 1) / BINS)
@@ -82,7 +91,19 @@ def _histogram(real: Floats, new: Floats, whole: bool) -> dict[str, Any]:
         "real": shares[0, :-1].tolist(),
         "new": shares[1, :-1].tolist(),
         "gaps": shares[:, -1].tolist(),
+        "widest": _widest(real, new),
     }
+
+
+def _widest(real: Floats, new: Floats) -> dict[str, Any] | None:
+    """The value up to which the shares of the two samples differ most. Bins can hide it."""
+    values = np.unique(np.concatenate([real, new]))
+    values = values[~np.isnan(values)]
+    shares = np.array([np.searchsorted(np.sort(part), values, "right") / len(part) for part in (real, new)])
+    apart = np.abs(shares[0] - shares[1]).round(9)
+    if not apart.any():
+        return None
+    return {"value": float(values[apart.argmax()]), "shares": shares[:, apart.argmax()].round(4).tolist()}
 
 
 def _bars(real: Codes, new: Codes, column: Column) -> dict[str, Any]:

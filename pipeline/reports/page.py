@@ -11,7 +11,7 @@ from .terminal import printable
 Data = Mapping[str, Any]
 
 CLASSES = 20
-FIGURES = 10  # distances, and as many variances
+FIGURES = 10  # lines in each table of figures
 LINES = 30  # of failures, notes, or names in a role
 SCORES = {  # the name, and the direction that is better
     "recall": ("Recall", 1),
@@ -91,7 +91,7 @@ def _share(value: float | None, signed: bool = False) -> str:
 def _figure(value: float | None) -> str:
     if value is None:
         return "n/a"
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{round(value, 300) + 0.0:.4g}"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
 
 
 def _classes(classes: Sequence[Data]) -> list[Data]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Mask, Positions
+from ..arrays import Codes, Mask, Positions
 from ..space.rows import Rows
 from ..space.source import Source
 from ..space.transform import Transform
@@ -19,11 +19,11 @@ CLASSES = 8
 COLUMNS = 12
 ROWS = (50, 2000)  # the least and the most that a group's sample may be cut to
 CELLS = 3_000_000  # over all samples
-POINTS = (200, 800)  # of each group on a map: with many maps, and with one
+POINTS = (300, 800)  # of each group on a map: with many maps, and with one
 
 
 def views_of(judged: Outcome | Comparison) -> View:
-    """Each changed class has five groups of rows: see `_groups`."""
+    """Column pictures and maps of the classes that changed most, or a map of the smallest if none did."""
     if isinstance(judged, Comparison):
         transform, real = judged.transform, judged.original
         source = real.extended(judged.balanced.blocks, judged.balanced.labels)
@@ -40,17 +40,18 @@ def views_of(judged: Outcome | Comparison) -> View:
     labels = np.lexsort((real.counts, -changes / np.maximum(real.counts, 1)))[: min(changed, CLASSES) or 1]
     width = len(transform.numbers) + len(transform.categories)
     most = int(np.clip(CELLS // (3 * len(labels) * max(width, 1)), *ROWS))
-    classes = _Samples(source, len(real.labels), kept, labels, most)
+    samples = _Samples(source, len(real.labels), kept, labels, most)
     points = min(POINTS[1], max(POINTS[0], 2 * POINTS[1] // len(labels)))
     return {
         "changed_classes": changed,
+        "most_rows": most,
         "compared_columns": width,
-        "columns": _columns(classes, transform),
-        "maps": [_map(classes, label, transform, points) for label in labels] if width else [],
+        "columns": _columns(samples, transform),
+        "maps": [_map(samples, label, transform, points) for label in labels] if width else [],
     }
 
 
-def _groups(labels: Positions, real: Mask, kept: Mask, label: int) -> dict[str, Mask]:
+def _groups(labels: Codes, real: Mask, kept: Mask, label: int) -> dict[str, Mask]:
     own = labels == label
     return {
         "others": real & ~own & (labels >= 0),
@@ -82,23 +83,26 @@ class _Samples:
 
 
 def _columns(samples: _Samples, transform: Transform) -> list[View]:
-    """The columns whose new rows differ most from the real ones, each in the class where it differs most."""
+    """The columns whose new rows differ most from the real ones, each in the class where it differs most.
+
+    Differences that sampling could explain come after all others.
+    """
     labels = [label for label, totals in samples.totals.items() if totals["new"]]
     if not labels:
         return []
     pairs = [(samples.rows(label, "real"), samples.rows(label, "new")) for label in labels]
+    totals = [(samples.totals[label]["real"], samples.totals[label]["new"]) for label in labels]
     apart = np.array([distances(*pair) for pair in pairs]).round(4)
-    found = []
-    for column in np.argsort(-apart.max(axis=0), kind="stable")[:COLUMNS]:
-        worst = apart[:, column].argmax()
-        (real, new), totals = pairs[worst], samples.totals[labels[worst]]
+    clear = apart > np.array([chance(*pair, *total) for pair, total in zip(pairs, totals, strict=True)])
+    rank, found = apart + clear, []
+    for column in np.argsort(-rank.max(axis=0), kind="stable")[:COLUMNS]:
+        worst = rank[:, column].argmax()
         found.append(
             {
                 "class": samples.names[labels[worst]],
                 "distance": float(apart[worst, column]),
-                "chance": round(chance((len(real), totals["real"]), (len(new), totals["new"])), 4),
-                "rows": [len(real), len(new)],
-                **drawn(real, new, column, transform),
+                "beyond_chance": bool(clear[worst, column]),
+                **drawn(*pairs[worst], column, transform),
             }
         )
     return found
@@ -107,5 +111,5 @@ def _columns(samples: _Samples, transform: Transform) -> list[View]:
 def _map(samples: _Samples, label: int, transform: Transform, most: int) -> View:
     totals = samples.totals[label]
     crosses = ("deleted", "discarded")
-    groups = {name: samples.rows(label, name, most // 4 if name in crosses else most) for name in totals}
+    groups = {name: samples.rows(label, name, most // 8 if name in crosses else most) for name in totals}
     return {"class": samples.names[label], "rows": totals, **projected(groups, transform)}
