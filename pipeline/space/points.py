@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Codes, Floats, Mask, Positions
+from .cells import stack
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,4 @@ class Points:
 
     @staticmethod
     def join(parts: Sequence["Points"]) -> "Points":
-        return Points(
-            np.concatenate([part.numbers for part in parts]), np.concatenate([part.codes for part in parts])
-        )
+        return Points(stack([part.numbers for part in parts]), np.concatenate([part.codes for part in parts]))
