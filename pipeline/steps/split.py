@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..arrays import Codes, Mask, Positions
 from ..blocks.frames import Frames, column, hashes, masked
-from ..errors import DataError, listing
+from ..errors import DataError, SettingsError, listing
 from ..sampling.streams import generator
 from ..settings import Settings
 from ..tables import splitting
@@ -50,6 +50,8 @@ def split(data: Validated, settings: Settings, schema: "Schema | None", test: In
     elif settings.split.test_size:
         made = Split(_held_out(data, settings))
         test_labels = data.labels[made.held_out]
+    elif settings.split.time is not None:
+        raise SettingsError("A split by time needs test_size, the share of rows to hold out.")
     else:
         return Split(nothing)
     made = replace(made, test_counts=tuple(np.bincount(test_labels, minlength=len(data.classes)).tolist()))

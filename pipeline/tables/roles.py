@@ -118,7 +118,7 @@ def _of_numbers(words: str, values: "pd.Series[Any]", found: "Ranges") -> Role:
         return "categorical"
     named = _IDENTIFIER.search(words) or _CODE.search(words)
     # A column without a name, as an array's are, is never taken for an identifier.
-    counts_rows = words and len(values) >= ENOUGH and _counts_up(values)
+    counts_rows = words and len(values) >= ENOUGH and _numbers_rows(values, found)
     if not (named or counts_rows or _NUMBERING.search(words)):
         return "integer"
     different, present = values.nunique(), values.count()
@@ -129,9 +129,10 @@ def _of_numbers(words: str, values: "pd.Series[Any]", found: "Ranges") -> Role:
     return "categorical" if different <= max(ENOUGH, present / 2) else "carried"
 
 
-def _counts_up(values: "pd.Series[Any]") -> bool:
+def _numbers_rows(values: "pd.Series[Any]", found: "Ranges") -> bool:
+    """Whether the values count up, or nearly fill their range as shuffled row numbers do."""
     steps = np.diff(values.iloc[:ENOUGH].to_numpy(np.float64, na_value=np.nan))
-    return bool((steps == 1).sum() >= ENOUGH - 2)
+    return bool((steps == 1).sum() >= ENOUGH - 2 or 1 <= (found.high - found.low + 1) / len(values) <= 1.5)
 
 
 def _of_others(words: str, values: "pd.Series[Any]") -> Role:

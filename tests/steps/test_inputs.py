@@ -26,6 +26,7 @@ def synthetic(result):
         ("PassengerId", np.arange(N) * 7, "id"),
         ("n", np.arange(1, N + 1), "id"),
         ("Order No.", RANDOM.permutation(10**6)[:N], "id"),
+        ("case", np.arange(N) * 7 % N + 500, "id"),
         ("ref", [f"A-{n}" for n in range(N)], "id"),
         ("paid", RANDOM.permutation(10**6)[:N], "integer"),
         ("income", np.sort(RANDOM.permutation(10**6)[:N]), "integer"),
