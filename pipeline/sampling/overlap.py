@@ -109,7 +109,7 @@ def overlapping(source: Source, clean: Clean) -> tuple[Positions, list[str]]:
     caps = np.clip(np.floor(clean.max_deleted * source.counts + 1e-9), 0, np.maximum(source.counts - 2, 0))
     wanted = np.bincount(source.labels[ranked], minlength=len(caps))
     notes = [
-        f"Class {name!r}: {count:,} rows overlap, and the cap (max_deleted) allows deleting {int(cap):,}."
+        f"Class {name!r}: the cap (max_deleted) allows deleting {int(cap):,} of {count:,} overlapping rows."
         for name, count, cap in zip(source.classes, wanted, caps, strict=True)
         if count > cap
     ]
