@@ -11,7 +11,7 @@ from typing import Any
 from ..blocks.engines import engine_for
 from ..errors import SettingsError
 from ..params import NAMESPACE, load_yaml, read_params
-from ..settings import SECTIONS, Settings
+from ..settings import SECTION_OF, SECTIONS, Settings
 from ..stages.graph import DVC_FILE, ORDER, PARAMS_FILE, Layout, dvc_file, stage_run_by
 from ..stages.texts import block, inline, params_text
 from ..stages.tracking import schema_source
@@ -69,6 +69,7 @@ def _afresh(settings: Settings, train: bool, existing: dict[str, Any]) -> Joinin
         # A folder of our own lets the setting name any schema in it, or none, with no change to dvc.yaml.
         schema=(schema if reference or SCHEMAS.exists() else SCHEMAS).as_posix(),
         test_table=bool(settings.split.test_table),
+        auto=settings.oversample.method == "auto",
         artifacts=_artifacts(names, outputs, tables),
         shared_params=bool(_mapping(PARAMS_FILE)),
     )
@@ -76,9 +77,7 @@ def _afresh(settings: Settings, train: bool, existing: dict[str, Any]) -> Joinin
         raise SettingsError(
             f"{PARAMS_FILE} has a `{NAMESPACE}` key already. Remove it, or run init elsewhere."
         )
-    settings = settings.changed(
-        version=VERSION, schema=reference or schema.as_posix(), target=data.named("target")[0]
-    )
+    settings = settings.changed(version=VERSION, schema=reference or schema.as_posix())
     loose = [path for path in (*tables, *([schema] if reference else [])) if _is_loose(path, outputs)]
     for path in filter(is_ignored, loose):
         # Queued experiments get only tracked files. The pointer lies here, as it must not be ignored itself.
@@ -98,18 +97,14 @@ def _with_training(
             f"{DVC_FILE} has Steelyard's stages already, so nothing was changed. Edit {PARAMS_FILE} and run "
             "`dvc repro`; for a second table, run init in another folder."
         )
-    current, params, given = read_params(PARAMS_FILE), _mapping(PARAMS_FILE), _portable(settings).validate
-    if (given.input, given.target) != (current.validate.input, current.validate.target):
-        raise SettingsError(
-            f"The stages here are for {current.validate.input}, with the target {current.validate.target!r}. "
-            "Name those to add the train stage."
-        )
-    if replace(settings, train=Settings().train) != Settings().changed(
-        input=settings.validate.input, target=settings.validate.target
-    ):
-        raise SettingsError(
-            f"A second init only adds the train stage. Change other settings in {PARAMS_FILE}."
-        )
+    params = _mapping(PARAMS_FILE)
+    given, default, current = map(_flat, (_portable(settings), Settings(), read_params(PARAMS_FILE)))
+    for name, value in given.items():
+        if SECTION_OF[name] != "train" and value not in (default[name], current[name]):
+            raise SettingsError(
+                f"A second init only adds the train stage, and {name} is {current[name]!r} here, not "
+                f"{value!r}. Change it in {PARAMS_FILE}."
+            )
     layout = Layout(artifacts=ours["release"][1], shared_params=NAMESPACE in params)
     if "train" in params.get(NAMESPACE, params) or _taken(Path(layout.artifacts, "train"), dvc_outputs()):
         raise SettingsError(
@@ -121,6 +116,11 @@ def _with_training(
     return Joining(
         layout, ("train",), _additions(layout, ("train",), params_text(settings, ["train"])), {}, []
     )
+
+
+def _flat(settings: Settings) -> dict[str, Any]:
+    tree = asdict(settings)
+    return {name: tree.get(section, tree)[name] for name, section in SECTION_OF.items()}
 
 
 def _additions(layout: Layout, names: tuple[str, ...], params: str) -> dict[Path, str]:

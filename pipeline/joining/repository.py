@@ -1,5 +1,6 @@
 """What git and DVC know of the folder at hand, and changing it wholly or not at all."""
 
+import logging
 import os
 import shutil
 import subprocess
@@ -12,10 +13,10 @@ from ..errors import SettingsError
 from ..tables.files.atomic import replacing
 
 
-def _git(*arguments: str | Path, text: str | None = None) -> str | None:
+def _git(*arguments: str | Path) -> str | None:
     """Its output, or None if it fails."""
     try:
-        done = subprocess.run(["git", *arguments], input=text, capture_output=True, text=True, check=False)
+        done = subprocess.run(["git", *arguments], capture_output=True, text=True, check=False)
     except FileNotFoundError:
         raise SettingsError("init needs git, which is not installed.") from None
     return None if done.returncode else done.stdout.removesuffix("\n")
@@ -35,7 +36,7 @@ def dvc_root() -> Path | None:
 
 
 def is_ignored(path: Path) -> bool:
-    return _git("check-ignore", "--stdin", text=f"./{path.as_posix()}\n") is not None
+    return _git("check-ignore", "--quiet", f"./{path.as_posix()}") is not None
 
 
 def is_in_git(path: Path) -> bool:
@@ -47,6 +48,7 @@ def _dvc(create: bool = False) -> Iterator[Any]:
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
+    logging.getLogger("dvc").setLevel(logging.ERROR)
     try:
         with Repo.init(subdir=Path.cwd() != git_root()) if create else Repo() as repo:
             yield repo

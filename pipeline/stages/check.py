@@ -20,7 +20,8 @@ MOST_BARS = 20
 
 def check(store: Store, folder: Path) -> str:
     outcome = Outcome(store.balanced, store.settings)
-    facts = report(outcome) | {"table_sha256": store.fingerprint()}
+    facts = report(outcome)
+    facts["table_sha256"] = store.fingerprint()
     del facts["settings"]["check"]["enforce"]  # which only release reads
     views = views_of(outcome)
     write_json(facts, folder / "report.json")

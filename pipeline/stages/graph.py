@@ -69,6 +69,7 @@ class Layout:
 
     schema: str | None = "schemas"  # the schema's file, or a folder that holds it
     test_table: bool = False
+    auto: bool = False  # the method is, and so oversample reads the tolerances
     artifacts: str = "artifacts"
     prefix: str = ""  # of the stages' names
     shared_params: bool = False  # the settings are under NAMESPACE
@@ -120,12 +121,13 @@ def _entry(name: str, layout: Layout) -> dict[str, Any]:
     deps += [f"{layout.artifacts}/{path}" for path in stage.after.split()]
     if layout.code:
         deps += [f"{layout.code}/{path}" for path in f"{SHARED_CODE} {stage.code}".split()]
+    params = f"version {stage.params} {TOLERANCES * (layout.auto and name == 'oversample')}"
     elsewhere = f" --artifacts {layout.artifacts}" if layout.artifacts != Layout.artifacts else ""
     entry = {
         "desc": stage.description,
         "cmd": f"steelyard stage {name}{elsewhere}",
         "deps": deps,
-        "params": [layout.param(param) for param in f"version {stage.params}".split()],
+        "params": [layout.param(param) for param in params.split()],
         # Every output is cached, as a single one that is not would turn off the stage's run cache.
         "outs": [f"{folder}/{path}" for path in stage.outs.split()] or [folder],
         "metrics": [f"{folder}/{path}" for path in stage.metrics.split()],

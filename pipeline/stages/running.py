@@ -6,11 +6,14 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
+
 from .. import threads
 from ..blocks.engines import engine_for
 from ..blocks.table import Engine, Item, Value, in_turn
 from ..errors import DataError, SettingsError
 from ..params import read_params
+from ..reports.saving import write_text
 from ..settings import Run, Settings
 from ..steps.oversample import refuse_unstreamable
 from ..steps.validate import InvalidRowsError
@@ -41,9 +44,18 @@ def run_stage(name: str, artifacts: Path) -> str:
     except InvalidRowsError as error:
         if name == "release" or error.failures is None:  # a refused release leaves no folder
             raise
-        path = artifacts / name / "failures.csv"
-        write_table(error.failures.assign(row=error.failures["row"] + 1), path)
-        raise DataError(f"{error}\nEvery failure is listed in {path}.") from None
+        source = settings.validate.input if name == "validate" else settings.split.test_table
+        path = _keep_failures(error.failures, str(source), artifacts / name)
+        raise DataError(f"{error}\nThe failures are in {path}, and on the page beside it.") from None
+
+
+def _keep_failures(failures: pd.DataFrame, source: str, folder: Path) -> Path:
+    from ..reports.facts import failure_facts
+    from ..reports.page import render_failures
+
+    write_text(render_failures(source, failure_facts(failures)), folder / "failures.html")
+    write_table(failures.assign(row=failures["row"] + 1), folder / "failures.csv")
+    return folder / "failures.csv"
 
 
 def _refuse_other_version(settings: Settings) -> None:

@@ -1,17 +1,19 @@
-"""Refuse a file that a stage would read without DVC knowing of it.
+"""Refuse a file or a setting that a stage would read without DVC knowing of it.
 
 DVC has no optional deps: a null setting cannot stand in the list, and `file.py:Name` is not a path.
 """
 
 import os
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from ..errors import SettingsError
 from ..params import NAMESPACE, load_yaml
-from ..settings import Settings
+from ..settings import Check, Settings
 from ..tables.schemas.load import schema_file
-from .graph import DVC_FILE, literal, stage_run_by
+from .graph import DVC_FILE, TOLERANCES, literal, stage_run_by
 from .texts import inline
 
 SCHEMA_READERS = ("validate", "oversample", "release")
@@ -29,18 +31,34 @@ def schema_source(reference: str) -> Path | None:
 
 
 def refuse_untracked(name: str, settings: Settings) -> None:
-    if not DVC_FILE.exists() or not (read := _files_read(name, settings)):
+    tolerances = replace(settings.check, enforce=True) != Check() and settings.oversample.method == "auto"
+    if not DVC_FILE.exists() or not (tolerances or _files_read(name, settings)):
         return
     stages = (load_yaml(DVC_FILE, str(DVC_FILE)) or {}).get("stages") or {}
     runs = {title: found[0] for title, entry in stages.items() if (found := stage_run_by(entry))}
+    _refuse_files(name, settings, stages, runs)
+    for title in (title for title in runs if tolerances and runs[title] == "oversample"):
+        _refuse_tolerances(title, list(map(str, stages[title].get("params") or ())))
 
+
+def _refuse_tolerances(title: str, params: list[str]) -> None:
+    prefix = f"{NAMESPACE}." * (f"{NAMESPACE}.oversample" in params)
+    lines = [f"\n    - {prefix}{key}" for key in TOLERANCES.split() if prefix + key not in params]
+    if lines and f"{prefix}check" not in params:
+        raise SettingsError(
+            f"Method auto chooses by your tolerances, and DVC would not notice a change to them. In "
+            f"{DVC_FILE}, add these lines to the params of {title}:{''.join(lines)}"
+        )
+
+
+def _refuse_files(name: str, settings: Settings, stages: dict[str, Any], runs: dict[str, str]) -> None:
     def lacking(title: str, path: Path) -> bool:
         deps = [_absolute(_resolved(dep, settings)) for dep in stages[title].get("deps") or ()]
         return path in _files_read(runs[title], settings) and not any(
             map(_absolute(path).is_relative_to, deps)
         )
 
-    for path in read:
+    for path in _files_read(name, settings):
         titles = [title for title in runs if lacking(title, path)]
         if any(runs[title] == name for title in titles):
             raise SettingsError(

@@ -30,7 +30,11 @@ def train(store: Store, folder: Path) -> str:
         for model in MODELS:
             own = points.loc[points["model"] == model, list(axes)]
             write_table(own, folder / "plots" / curve / f"{model}.csv")
-    write_table(scored.plots["confusion"], folder / "plots" / "confusion.csv")
+    cells = scored.plots["confusion"]  # DVC's template counts lines, so each test row gets one
+    write_table(
+        cells.loc[cells.index.repeat(cells["rows"]), ["actual", "predicted"]],
+        folder / "plots" / "confusion.csv",
+    )
     write_text(render(facts, store.json("check", "views.json"), scored.metrics), folder / "report.html")
     lines = [[model, *(_figure(scored.metrics[model].get(key)) for key in SHOWN)] for model in MODELS]
     return "\n".join(
