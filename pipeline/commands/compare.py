@@ -48,9 +48,9 @@ def compare(
 
     No balancing, class weights and a tuned threshold always take part.
 
-    `steelyard compare loans.csv --target default`
+    `steelyard compare loans.csv --target default --model forest --model svm`
 
-    `steelyard compare loans.csv -t default --model logistic -S "grid={method: [smote, kernel], ratio: [0.5, 1]}"`
+    `steelyard compare loans.csv -t default -S "grid={method: [smote, kernel], ratio: [0.5, 1]}"`
     """
     settings = o.settings_from(params or _at_hand(input), locals())
     from ..reports.ranking import ranking

@@ -27,8 +27,8 @@ def ranking(facts: Mapping[str, Any]) -> str:
     notes = [*facts["notes"], *(f"{item['name']}: {item['error']}" for item in entries if item["error"])]
     sections = [
         [
-            f"{' and '.join(facts['models']).capitalize()}, {facts['repeats']} x {facts['folds']} folds, scored "
-            "on real rows. ± is a 95% interval; gain is over no balancing."
+            f"{' and '.join(facts['models']).capitalize()}, {facts['repeats']} x {facts['folds']} folds, "
+            "scored on real rows. ± is a 95% interval; gain is over no balancing."
         ],
         columns(header, lines, left=2),
         [f"Note: {printable(note)}" for note in notes],

@@ -57,7 +57,7 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
         seed: int = Settings.seed,
         threads: int | None = Settings.run.threads,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def settings(self, target: Any = None) -> Settings:
         """The parameters, validated."""
@@ -66,7 +66,7 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The kept real rows, in order and unchanged, then the synthetic ones."""
-        vars(self).pop("_resampled", None)
+        self.__dict__.pop("_resampled", None)
         target = containers.target_of(X, y)
         with threading.limit(self.settings().run.threads):
             done, rows = self._sparse(X, target) if containers.is_sparse(X) else self._dense(X, target)

@@ -57,4 +57,4 @@ def named(changes: Iterable[Mapping[str, Any]], settings: Settings) -> list[Cand
 
 
 def to_compare(settings: Settings) -> list[Candidate]:
-    return [*BASELINES, *of_grid(settings.compare.grid or {"method": USUAL}, settings)]
+    return [*BASELINES, *of_grid(settings.compare.grid or {"method": tuple(USUAL)}, settings)]

@@ -77,7 +77,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         refuse_threshold(threshold, len(data.classes))
         self.hidden_columns_ = data.named("id", "weight")
         weights = self._weights(X, sample_weight, len(y))
-        self.estimator_ = self._fitted(*balanced, self.balancer_, weights)
+        self.estimator_ = self._fitted(self.balancer_, balanced, weights)
         self.classes_ = self.estimator_.classes_
 
         y = y[containers.spelling_rows(pd.Series(y), data.classes, data.labels)][data.labels]
@@ -111,8 +111,14 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
 
     def _checked(self, X: Any, reset: bool) -> Any:
         if not containers.is_frame(X):
-            array = np.array(X, object) if _has_text(X) else X
-            X = check_array(array, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite="allow-nan")
+            text = _has_text(X)
+            X = check_array(
+                np.asarray(X, object) if text else X,
+                accept_sparse=["csr", "csc"],
+                dtype=None if text else "numeric",
+                ensure_all_finite="allow-nan",
+                ensure_min_samples=2 if reset else 1,
+            )
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _visible(self, X: Any) -> Any:
@@ -130,7 +136,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             )
         return weights * containers.as_pandas(X)[columns[0]].to_numpy(np.float64) if columns else weights
 
-    def _fitted(self, X: Any, y: Any, balancer: Balancer, weights: Floats | None) -> Any:
+    def _fitted(self, balancer: Balancer, balanced: tuple[Any, Any], weights: Floats | None) -> Any:
+        X, y = balanced
         extra = {} if weights is None else {"sample_weight": weights[balancer.source_rows_]}
         estimator = clone(self.estimator)
         estimator.fit(containers.drop(X, self.hidden_columns_), y, **extra)
@@ -148,7 +155,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             changes = chosen | {"counts": counts, "enforce": False, "id": data.named("id")}
             balancer = clone(self.balancer_).set_params(**changes)
             balanced = balancer.fit_resample(containers.take(X, rows), y[rows])
-            estimator = self._fitted(*balanced, balancer, None if weights is None else weights[rows])
+            estimator = self._fitted(balancer, balanced, None if weights is None else weights[rows])
             unseen = containers.take(X, np.flatnonzero(held))
             return outputs(estimator, containers.drop(unseen, self.hidden_columns_))
 
@@ -164,5 +171,5 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
 
 
 def _has_text(X: Any) -> bool:
-    """NumPy would turn the numbers beside it into text too."""
-    return isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"
+    cells = np.asarray([] if containers.is_sparse(X) else X)
+    return cells.dtype.kind == "U" or (cells.dtype == object and any(isinstance(c, str) for c in cells.flat))

@@ -74,8 +74,9 @@ def _folds(data: Validated, groups: Positions | None, wanted: int, notes: list[s
     for sizes, unit, least in ((rows, "row", FEWEST + 1), (units, word, 2)):
         if (size := int(sizes.min())) < least:
             raise DataError(
-                f"In {data.name}, class {data.classes[sizes.argmin()]!r} has {size} {unit}{'s' * (size != 1)}, "
-                f"and cross-validation needs {least}. Add rows of it, merge it with another class, or remove it."
+                f"In {data.name}, class {data.classes[sizes.argmin()]!r} has {size} "
+                f"{unit}{'s' * (size != 1)}, and cross-validation needs {least}. "
+                "Add rows of it, merge it with another class, or remove it."
             )
     # Two folds of three rows would leave one row to oversample.
     folds = max(min(wanted, int(units.min())), 3 if rows.min() == 3 and groups is None else 2)

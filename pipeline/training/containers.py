@@ -58,7 +58,7 @@ def target_of(X: Any, y: Any) -> "pd.Series[Any]":
     target = as_pandas(y)
     if target.ndim == 2 and target.shape[1] != 1:
         raise DataError(f"y has {target.shape[1]} columns, and needs one: the class of each row.")
-    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    rows = len(X) if isinstance(X, list | tuple) else X.shape[0] if hasattr(X, "shape") else len(as_pandas(X))
     if rows != len(target):
         raise DataError(f"X has {rows:,} rows and y has {len(target):,}. Give each row one class.")
     refuse_misaligned(X, y, "y")

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Codes, Floats
 from ..errors import SettingsError
@@ -56,8 +57,8 @@ def refuse_threshold(threshold: str | float, classes: int) -> None:
 
 def decider(
     estimator: Any,
-    real: Floats,
-    trained: Floats,
+    real: NDArray[Any],
+    trained: NDArray[Any],
     out_of_fold: Callable[[], Held],
     threshold: str | float,
     positive: int,

@@ -51,8 +51,12 @@ class Features:
         return sparse.hstack([sparse.csr_array(values), *wide], format="csr") if wide else values
 
     def weights(self, frame: pd.DataFrame) -> Floats:
-        names = self.transform.named("weight")
-        return frame[names[0]].to_numpy(np.float64) if names else np.ones(len(frame))
+        return weights_of(frame, self.transform.named("weight"))
+
+
+def weights_of(frame: pd.DataFrame, names: list[Any]) -> Floats:
+    """`names` has the weight column, if there is one."""
+    return frame[names[0]].to_numpy(np.float64, na_value=0) if names else np.ones(len(frame))
 
 
 def _number(frame: pd.DataFrame, item: Column, scaled: bool) -> Floats:

@@ -61,14 +61,11 @@ def out_of_fold(
 
 
 def for_part(settings: Settings, classes: Sequence[Any], whole: Positions, part: Positions) -> Settings:
-    """Settings for some of the rows: `counts` shrink with them, so that the classes keep their proportions."""
+    """Settings for some of the rows: `counts` shrink with them, to keep the classes' proportions."""
     if settings.oversample.counts is None:
         return settings
-    thinning = settings.clean.undersample is not None
-    guide = whole.argmin() if thinning else whole.argmax()
     counts = {}
     for name, count in settings.oversample.counts.items():
-        label = find_class(name, classes, "counts")
-        least = int(part[label]) if count >= whole[label] else 0
-        counts[name] = max(ceil(count * int(part[guide]) / int(whole[guide])) + thinning, least)
+        present = int(part[find_class(name, classes, "counts")])
+        counts[name] = max(ceil(count * int(part.max()) / int(whole.max())), present)
     return replace(settings, oversample=replace(settings.oversample, counts=counts))

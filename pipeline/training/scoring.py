@@ -108,7 +108,8 @@ def _decided(real: Validated, settings: Settings) -> Settings:
 def _validated(real: pd.DataFrame, features: Features) -> Validated:
     """The real rows in their own units again, so that folds round whole numbers as the release did."""
     transform = features.transform
-    roles = {c.name: c.role for c in transform.columns if c.name in real and c.role not in ("id", "carried")}
+    used = [c for c in transform.columns if c.name in real and c.role not in ("id", "carried")]
+    roles = {c.name: c.role for c in used}
     frame = real[list(roles)].reset_index(drop=True)
     for item in transform.numbers if features.scaled else ():
         low, high = item.low or 0.0, item.high or 0.0

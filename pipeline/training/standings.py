@@ -39,22 +39,23 @@ def standings(comparison: Comparison) -> Facts:
     """The candidates must include the baselines. The best comes first."""
     plan, folds = comparison.settings.compare, comparison.folds
     grouped = comparison.scores.groupby(["candidate", "repeat", "fold"])
-    by_fold, passed = grouped[list(get_args(Metric))].mean(), grouped["passed"].all()
+    by_fold, passed = grouped[list(get_args(Metric))].mean(), grouped[["passed"]].all()
 
     def gain(name: str, over: str) -> Facts:
         return estimate(by_fold[plan.metric].loc[name] - by_fold[plan.metric].loc[over], folds)
 
     def entry(candidate: Candidate) -> Facts:
         name, whole = candidate.name, comparison.whole[candidate.name]
+        verdicts = passed.loc[name].to_numpy()
         errors = comparison.scores.loc[comparison.scores["candidate"] == name, "error"].dropna()
         return {
             "name": name,
             "kind": candidate.kind,
             "scores": {metric: estimate(values, folds) for metric, values in by_fold.loc[name].items()},
             "gain": gain(name, BASELINES[0].name),
-            "passed": bool(whole["passed"] and passed.loc[name].all()),
+            "passed": bool(whole["passed"] and verdicts.all()),
             "passed_on_whole": whole["passed"],
-            "folds_passed": int(passed.loc[name].sum()),
+            "folds_passed": int(verdicts.sum()),
             "error": whole["error"] or next(iter(errors), None),
             "params": None if candidate.kind == "weighted" else _params(candidate, comparison),
         }

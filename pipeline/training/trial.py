@@ -17,7 +17,7 @@ from ..steps.split import Split, groups_of
 from ..steps.validate import Validated
 from . import models
 from .calibration import Held
-from .features import Features, stacked
+from .features import Features, stacked, weights_of
 from .folds import class_counts, for_part, out_of_fold
 
 
@@ -91,7 +91,5 @@ def held_outputs(data: Validated, model: Model, settings: Settings) -> Held:
         estimator = models.fit(model, *trial.examples(trial.balanced(settings), model), settings)
         return models.outputs(estimator, trial.real(model).where(mask).matrix)
 
-    names = data.named("weight")
-    weights = collect(data.table, columns=names).to_numpy(np.float64)[:, 0] if names else None
-    weights = np.ones(len(data.labels)) if weights is None else weights
+    weights = weights_of(collect(data.table), data.named("weight"))
     return out_of_fold(outputs, data.labels, weights, groups_of(data), settings.seed)

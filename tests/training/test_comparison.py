@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from typer.testing import CliRunner
+
+import steelyard
+from steelyard import DataError, SettingsError
+from steelyard.commands.app import app
+from steelyard.params import load_yaml
+from steelyard.reports.ranking import ranking
+from steelyard.settings import Settings, parse
+from steelyard.training.comparison import compare
+from steelyard.training.folds import held_out
+from steelyard.training.standings import estimate, standings
+
+QUICK = (
+    Settings()
+    .standalone()
+    .changed(target="label", models="logistic", folds=3, repeats=1, threads=1, grid={"method": ["smote"]})
+)
+
+
+@pytest.fixture
+def table(events):
+    def make(*sizes, **options):
+        X, y = events(*sizes, **options)
+        return pd.DataFrame(X).add_prefix("x").assign(label=y)
+
+    return make
+
+
+def test_a_fold_is_balance_on_its_training_rows(table):
+    rows = table()
+    scores = compare(rows, QUICK).scores.query("candidate == 'smote'")
+    for mask, found in zip(held_out(rows["label"].to_numpy(), None, 3, 0), scores["roc_auc"], strict=True):
+        result = steelyard.balance(
+            rows[~mask], "label", method="smote", normalized=True, test_table=rows[mask]
+        )
+        model = LogisticRegression().fit(result.table.iloc[:, :-1], result.table["label"])
+        said = model.decision_function(result.test.iloc[:, :-1])
+        assert found == pytest.approx(roc_auc_score(result.test["label"], said))
+
+
+def test_noise_scores_as_noise_and_balancing_does_not_help(table):
+    settings = QUICK.changed(models="forest", trees=15, metric="roc_auc", grid={"method": ["duplicate"]})
+    facts = standings(compare(table((340, 60), gap=0), settings))
+    assert max(item["scores"]["roc_auc"]["mean"] for item in facts["candidates"]) < 0.62
+    assert not facts["balancing_helps"]
+
+
+def test_groups_do_not_leak(table):
+    copies = table((60, 20), gap=0).rename_axis("patient").reset_index().loc[np.arange(320) % 80]
+    settings = QUICK.changed(models="forest", trees=15)
+    leaky = compare(copies.drop(columns="patient"), settings).scores["roc_auc"].mean()
+    assert leaky > 0.9
+    assert compare(copies, settings.changed(group="patient")).scores["roc_auc"].mean() < 0.7
+
+
+def test_processes_change_nothing(loans):
+    alone, pooled = (compare(loans, QUICK.changed(threads=threads)).scores for threads in (1, 2))
+    pd.testing.assert_frame_equal(alone, pooled, check_exact=True)
+
+
+def test_the_interval_is_nadeau_and_bengios():
+    values = pd.Series([0.1, 0.4, 0.2, 0.3, 0.5, 0.3])
+    margin = stats.t.ppf(0.975, 5) * np.sqrt((1 / 6 + 100 / 200) * values.var())
+    assert estimate(values, 3) == pytest.approx({"mean": 0.3, "margin": margin}, abs=1e-6)
+
+
+def test_a_candidate_that_fails_the_check_cannot_win(table):
+    grid = {"oversample.method": ["normal-smote"], "restore": [False]}
+    facts = standings(compare(table(), QUICK.changed(grid=grid)))
+    assert facts["winner"] == "tuned threshold"
+    text = ranking(facts)
+    assert "FAIL" in text
+    assert "No candidate that balances the rows passes" in text
+    assert parse(load_yaml(text[text.index("# Winner") :], "")).train.threshold == "tuned"
+
+
+def test_says_when_balancing_does_not_help(table, snapshot):
+    snapshot("compare_no_help", ranking(standings(compare(table((200, 100), gap=9), QUICK))) + "\n")
+
+
+def test_small_classes_reduce_the_folds_or_are_refused(table):
+    found = compare(table((60, 4)), QUICK.changed(folds=5))
+    assert found.notes == ("Class 1 has 4 rows, so there are 4 folds and not 5.",)
+    assert found.scores["g_mean"].notna().sum() == 4 * 4
+    with pytest.raises(DataError, match="class 1 has 2 rows, and cross-validation needs 3"):
+        compare(table((60, 2)), QUICK)
+    with pytest.raises(DataError, match="class 0 has 1 group,"):
+        compare(table().eval("site = label"), QUICK.changed(group="site"))
+
+
+@pytest.mark.parametrize("grid", [{"trees": [1]}, {"method": []}, {"ratio": [1, -1]}])
+def test_a_bad_grid_is_refused(table, grid):
+    with pytest.raises(SettingsError, match=next(iter(grid))):
+        compare(table(), QUICK.changed(grid=grid))
+
+
+def test_the_command_reads_the_params_at_hand(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table().to_csv("t.csv", index=False)
+    section = "compare: {models: logistic, repeats: 1, grid: {method: [kernel], ratio: [0.5, 1]}}\n"
+
+    def run(params):
+        (tmp_path / "params.yaml").write_text(params)
+        command = ["compare", "t.csv", "-t", "label", "--folds", "3", "--threads", "1", "--json"]
+        return json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)
+
+    other = run(f"{section}validate: {{input: other.csv, id: serial}}\nlearning_rate: 1")
+    assert {item["name"] for item in other["candidates"]} == {
+        "no balancing",
+        "class weights",
+        "tuned threshold",
+        "kernel ratio=0.5",
+        "kernel ratio=1.0",
+    }
+    assert (other["folds"], other["notes"]) == (3, [])
+    assert run(f"{section}validate: {{input: t.csv}}")["notes"] == [
+        "The 76 test rows of the split take no part."
+    ]
