@@ -71,6 +71,8 @@ def init(
         f"  dvc exp run {sweep} && dvc exp show",
         f"Your training stage needs one dep: {release}",
     ]
+    if pointers := [name for name in written if name.endswith(".dvc")]:
+        lines.append(f"Git ignores your data, so DVC now tracks it for experiments: {', '.join(pointers)}")
     if not train:
         lines.append("For model scores in sweeps, run this command again with --train.")
     typer.echo("\n".join(map(printable, lines)).lstrip("\n"))

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 from contextlib import chdir
 from decimal import Decimal
@@ -166,6 +167,16 @@ def test_a_damaged_release_is_a_clear_error(copy, damage, message):
 def test_a_missing_release_is_a_usage_error(tmp_path):
     with pytest.raises(SettingsError, match="dvc pull"):
         load_release(tmp_path / "release")
+
+
+def test_the_manuals_examples(tmp_path, hypothyroid, monkeypatch):
+    shutil.copytree(hypothyroid.parent, tmp_path / "data")
+    run_stages(tmp_path, input="data/hypothyroid.csv")
+    monkeypatch.chdir(tmp_path)
+    manual, names = (hypothyroid.parents[1] / "docs" / "release.md").read_text(), {}
+    exec("".join(re.findall(r"```py\n(.*?)```", manual, re.DOTALL)), names)
+    assert names["ready"].dtypes.equals(names["X"].dtypes)
+    assert len(names["ready"]) == 3163
 
 
 def test_the_command(copy, snapshot):

@@ -17,7 +17,8 @@ from steelyard.stages.graph import ORDER
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
 
 THEIR_STAGES = (
-    "# ours\r\nstages:\r\n    split:\r\n        cmd: mkdir -p artifacts; echo ${train.rate} > artifacts/release\r\n"
+    "# ours\r\nstages:\r\n    split:\r\n        cmd: mkdir -p artifacts;"
+    " echo ${train.rate} > artifacts/release\r\n"
     "        outs: [artifacts/release]\r\n\r\n# the end\r\nplots:\r\n  - loss.csv"
 )
 THEIR_PARAMS = "seed:   7 # lucky\ntrain: {rate: 1e-05}"
