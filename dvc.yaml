@@ -207,10 +207,10 @@ plots:
       artifacts/train/plots/precision_recall/balanced.csv: precision
       artifacts/train/plots/precision_recall/unbalanced.csv: precision
 - confusion:
-    template: confusion
-    x: actual
+    template: confusion_normalized
+    x: predicted
     y:
-      artifacts/train/plots/confusion.csv: predicted
+      artifacts/train/plots/confusion.csv: actual
 artifacts:
   steelyard-release:
     path: artifacts/release

@@ -131,7 +131,8 @@ def _additions(layout: Layout, names: tuple[str, ...], params: str) -> dict[Path
     texts = {DVC_FILE: stages, PARAMS_FILE: appended(_text(PARAMS_FILE), under, params, str(PARAMS_FILE))}
     # DVC ignores an output only once its stage succeeds, and a failed one leaves rows in failures.csv.
     ignore = Path(layout.artifacts, ".gitignore")
-    if lines := [f"/{name}\n" for name in names if not is_ignored(ignore.with_name(name) / "file")]:
+    folders = (*names, ".steelyard-*.partial")  # the last is what a killed stage leaves
+    if lines := [f"/{name}\n" for name in folders if not is_ignored(ignore.with_name(name) / "file")]:
         old = _text(ignore)
         texts[ignore] = old + "\n" * (old[-1:] not in ("", "\n")) + "".join(lines)
     return texts

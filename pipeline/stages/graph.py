@@ -150,8 +150,8 @@ def _plots(name: str, layout: Layout) -> list[dict[str, Any]]:
             files = {f"{folder}/plots/{curve}/{model}.csv": y for model in MODELS}
             plots[curve] = {"template": "simple", "x": x, "y": files}
         plots["confusion"] = {
-            "template": "confusion",
-            "x": "actual",
-            "y": {f"{folder}/plots/confusion.csv": "predicted"},
+            "template": "confusion_normalized",  # in counts, only the largest class would show
+            "x": "predicted",
+            "y": {f"{folder}/plots/confusion.csv": "actual"},
         }
     return [{layout.prefix + title: plot} for title, plot in plots.items()]

@@ -36,6 +36,7 @@ def folder(tmp_path):
         {},
         {"overlap": "after", "method": "smote", "enforce": False},
         {"method": "none", "overlap": "off"},
+        {"method": "auto"},
         {"undersample": 0.3, "ratio": 0.8, "seed": 3, "enforce": False},
         {"time": "opened", "numeric": "age"},
         {"test_table": "test.csv"},
@@ -156,7 +157,7 @@ def test_params_of_the_users_own_stages_are_not_settings(tmp_path):
         read_params(params)
 
 
-def test_the_dask_engine_releases_folders_of_the_same_rows(folder):
+def test_the_dask_engine_releases_folders_of_the_same_rows(folder, monkeypatch):
     (folder / "parts").mkdir()
     for start in (0, 150, 300):
         loans()[start : start + 150].to_parquet(folder / "parts" / f"{start}.parquet", index=False)
@@ -170,3 +171,6 @@ def test_the_dask_engine_releases_folders_of_the_same_rows(folder):
         assert_frame_equal(one, other, rtol=1e-9)
     held_out = release.lineage.query("status == 'test'")["source_row"]
     assert_frame_equal(release.apply(loans().iloc[held_out]).table.reset_index(drop=True), release.test)
+
+    monkeypatch.setattr("steelyard.stages.running.engine_for", lambda run: pytest.fail("a cluster started"))
+    run_stages(folder, ["clean", "train"], input="parts", engine="dask", overlap="off", trees=5)

@@ -93,7 +93,10 @@ def test_a_clone_pulls_the_release_from_a_folder_remote(repo, tmp_path):
 
 
 def test_queued_experiments_show_their_own_scores_and_verdicts(repo):
-    sweep = "-S check.enforce=false -S oversample.restore=true,false -S check.variance_tolerance=0.02"
+    sweep = "-S check.enforce=false -S oversample.restore=true,false -S oversample.method=smote"
+    repo.edit("params.yaml", "overlap: before", "overlap: off")  # so that restoring is all but exact
+    repo.edit("params.yaml", "distance_tolerance: 0.05", "distance_tolerance: 0.01")
+    repo.edit("params.yaml", "variance_tolerance: 0.1 ", "variance_tolerance: 0.01")
     repo.run("dvc", "exp", "run", "--queue", "--name", "sweep", *sweep.split())
     repo.run("dvc", "exp", "run", "--run-all")
     restored, plain = (repo.experiments()[name] for name in ("sweep-1", "sweep-2"))
