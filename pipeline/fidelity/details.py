@@ -1,7 +1,5 @@
 """Measurements that stand beside the verdict and do not decide it. They come from samples of the rows."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..arrays import Codes, Floats, Mask, Positions
@@ -13,28 +11,19 @@ from .moments import ratio
 MOST_COLUMNS = 200  # whose correlations are compared
 
 
-class Sample(NamedTuple):
-    rows: Rows
-    labels: Codes
-
-
-def spaced(source: Source, among: Mask, most: int) -> Positions:
-    """Up to `most` rows of each class, evenly spaced through the table."""
-    picked = [np.empty(0, np.int64)]
+def some(source: Source, among: Mask, most: int) -> Positions:
+    """Up to `most` rows of each class. At random: seeds take turns, so even steps could meet only a few."""
+    picked, random = [np.empty(0, np.int64)], np.random.default_rng(0)
     for label in range(len(source.classes)):
         rows = np.flatnonzero(among & (source.labels == label))
-        picked.append(rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most])
+        picked.append(random.choice(rows, min(most, len(rows)), replace=False))
     return np.sort(np.concatenate(picked))
 
 
-def sample(source: Source, positions: Positions) -> Sample:
-    return Sample(source.rows(positions), source.labels[positions])
-
-
-def neighbourhood(real: Source, synthetic: Sample) -> tuple[Mask, Mask]:
+def neighbourhood(real: Source, synthetic: Rows, labels: Codes) -> tuple[Mask, Mask]:
     """Which synthetic rows are copies of a real row, and which lie nearest to one of another class."""
-    found = real.nearest(real.scale.points(synthetic.rows), 1)
-    return found.squared[:, 0] == 0, real.labels[found.index[:, 0]] != synthetic.labels
+    found = real.nearest(real.scale.points(synthetic), 1)
+    return found.squared[:, 0] == 0, real.labels[found.index[:, 0]] != labels
 
 
 def correlation_drift(real: Source, before: Rows, after: Rows) -> float | None:

@@ -151,15 +151,15 @@ def _beside(outcome: Outcome) -> list[Facts]:
         return found
     most, among = max(SAMPLE // 2 // len(growing), 50), np.isin(grown.labels, growing)
     is_real = np.arange(len(among)) < size
-    before, new = (details.spaced(grown, among & mask, most) for mask in (is_real, balanced.kept & ~is_real))
-    after = details.spaced(grown, among & balanced.kept, most)
+    before, new = (details.some(grown, among & mask, most) for mask in (is_real, balanced.kept & ~is_real))
+    after = details.some(grown, among & balanced.kept, most)
     wanted = np.unique(np.concatenate([before, new, after]))
     rows = grown.rows(wanted)
 
     def of(positions: Any) -> Any:
         return rows.take(np.searchsorted(wanted, positions))
 
-    copies, strays = details.neighbourhood(real, details.Sample(of(new), grown.labels[new]))
+    copies, strays = details.neighbourhood(real, of(new), grown.labels[new])
     for label in growing:
         own = grown.labels[new] == label
         drift = details.correlation_drift(real, *(of(p[grown.labels[p] == label]) for p in (before, after)))
