@@ -23,7 +23,7 @@ from .evaluation import Line, evaluate
 from .folds import class_counts, for_part, held_out
 from .trial import Trial, without
 
-MOST_ROWS = 2000  # that candidates are scored on, give or take LEAST_PER_CLASS
+MOST_ROWS = 4000  # that the sample would have at ratio 1
 LEAST_PER_CLASS = 200
 TREES = 20
 FOLDS, REPEATS = 5, 2
@@ -66,7 +66,7 @@ def choose(training: Training, settings: Settings) -> tuple[Oversample, dict[str
         "candidates": [
             {
                 "name": one.name,
-                "score": _score(lines[one.name], settings),
+                "score": _score(lines[one.name], settings.compare.metric),
                 "folds": len(lines[one.name]),
                 "passed_in_folds": _passed(lines[one.name]),
                 "passed_on_whole": verdicts.get(one.name),
@@ -91,7 +91,8 @@ def _candidates(settings: Settings) -> list[Candidate]:
 def _sample(data: Validated, seed: int) -> Validated:
     """A table of its own, in which large classes shrink alike and small ones stay whole."""
     counts = class_counts(data.labels, len(data.classes))
-    sizes = np.minimum(counts, np.maximum(counts * MOST_ROWS // counts.sum(), LEAST_PER_CLASS))
+    largest = MOST_ROWS // len(counts)
+    sizes = np.minimum(counts, np.maximum(counts * largest // counts.max(), LEAST_PER_CLASS))
     picked = np.zeros(len(data.labels), bool)
     for label, size in enumerate(sizes):
         rows = np.flatnonzero(data.labels == label)
@@ -120,11 +121,14 @@ def _fold(data: Validated, candidates: Sequence[Candidate], settings: Settings, 
 def _ranked(
     candidates: Sequence[Candidate], lines: dict[str, list[list[Line]]], settings: Settings
 ) -> list[Candidate]:
-    """Those that passed in every fold come first; then those that went furthest; then the best scored."""
+    """Those that passed in every fold come first; then those that went furthest; then the best scored.
 
-    def merit(candidate: Candidate) -> tuple[bool, int, float]:
+    Recall settles ties, as one missed class makes a G-mean 0.
+    """
+
+    def merit(candidate: Candidate) -> tuple[bool, int, float, float]:
         own = lines[candidate.name]
-        return _passed(own), len(own), _score(own, settings) or 0.0
+        return _passed(own), len(own), _score(own, settings.compare.metric) or 0, _score(own, "recall") or 0
 
     return sorted(candidates, key=merit, reverse=True)
 
@@ -133,7 +137,7 @@ def _passed(folds: list[list[Line]]) -> bool:
     return all(line["passed"] for lines in folds for line in lines)
 
 
-def _score(folds: list[list[Line]], settings: Settings) -> float | None:
-    scores = [line.get(settings.compare.metric) for lines in folds for line in lines]
+def _score(folds: list[list[Line]], metric: str) -> float | None:
+    scores = [line.get(metric) for lines in folds for line in lines]
     known = [score for score in scores if score is not None]
     return round(float(np.mean(known)), 6) if known else None

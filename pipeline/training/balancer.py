@@ -68,26 +68,30 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
         """The kept real rows, in order and unchanged, then the synthetic ones."""
         self.__dict__.pop("_resampled", None)
         target = containers.target_of(X, y)
-        with threading.limit(self.settings().run.threads):
-            done, rows = self._sparse(X, target) if containers.is_sparse(X) else self._dense(X, target)
-            balanced, data = done.outcome.balanced, done.outcome.balanced.training.data
-            labels = np.concatenate([data.labels, balanced.labels])[balanced.kept]
-            spelled = containers.spelling_rows(target, data.classes, data.labels)
+        done, rows = self._sparse(X, target) if containers.is_sparse(X) else self._dense(X, target)
+        balanced, data = done.outcome.balanced, done.outcome.balanced.training.data
+        labels = np.concatenate([data.labels, balanced.labels])
+        labels = labels[balanced.kept] if len(balanced.deletions.rows) else labels
+        spelled = containers.spelling_rows(target, data.classes, data.labels)
         self._resampled = done
-        return rows, containers.take(y, spelled[labels])
+        return rows, containers.take(containers.take(y, spelled), labels)
 
     def _dense(self, X: Any, target: "pd.Series[Any]") -> tuple["_Resampled", Any]:
         frame = containers.joined(X, target)
-        done = _Resampled(run(frame, self.settings(frame.columns[-1]), None))
+        settings = self.settings(frame.columns[-1])
+        with threading.limit(settings.run.threads):
+            done = _Resampled(run(frame, settings, None))
         balanced, data = done.outcome.balanced, done.outcome.balanced.training.data
         table = collect(balanced.table) if balanced.table.held is None else balanced.table.held
-        real = int(np.count_nonzero(balanced.kept[: len(frame)]))
+        real = len(frame) - int((balanced.deletions.rows < len(frame)).sum())
         return done, containers.like(X, table, data, real, lambda: done.sources)
 
     def _sparse(self, X: Any, target: "pd.Series[Any]") -> tuple["_Resampled", Any]:
         from ..steps.sparse import balance_sparse, sparse_rows
 
-        done = _Resampled(balance_sparse(X, target, self.settings()))
+        settings = self.settings()
+        with threading.limit(settings.run.threads):
+            done = _Resampled(balance_sparse(X, target, settings))
         return done, type(X)(sparse_rows(X, done.outcome.balanced))
 
     @property

@@ -11,7 +11,7 @@ from ..arrays import Codes, Floats
 
 FLOORS = 1e-9, 1e-2
 SLOPES = 1e-2, 1e2  # positive, so that the order of the rows stays
-PULL = 0.1  # towards a plain shift of the prior, which is all that a class of few rows can support
+PULL = 1.0  # towards a plain shift of the prior, which is all that a class of few rows can support
 
 
 class Held(NamedTuple):

@@ -5,7 +5,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, column_or_1d, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -138,7 +140,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
 
     def _fitted(self, balancer: Balancer, balanced: tuple[Any, Any], weights: Floats | None) -> Any:
         X, y = balanced
-        extra = {} if weights is None else {"sample_weight": weights[balancer.source_rows_]}
+        extra = {} if weights is None else {_weight_keyword(self.estimator): weights[balancer.source_rows_]}
         estimator = clone(self.estimator)
         estimator.fit(containers.drop(X, self.hidden_columns_), y, **extra)
         return estimator
@@ -168,6 +170,14 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         tags.input_tags.pairwise = False
         tags.classifier_tags.multi_class = not inner.classifier_tags or inner.classifier_tags.multi_class
         return tags
+
+
+def _weight_keyword(estimator: Any) -> str:
+    """Unless metadata is routed, a Pipeline takes weights only in the name of a step: its last."""
+    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_keyword(last)}"
+    return "sample_weight"
 
 
 def _has_text(X: Any) -> bool:

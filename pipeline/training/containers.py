@@ -89,7 +89,7 @@ def joined(X: Any, target: "pd.Series[Any]") -> pd.DataFrame:
     return pd.concat([table, target.rename(name)], axis=1)
 
 
-def take(X: Any, rows: Positions) -> Any:
+def take(X: Any, rows: Positions | Codes) -> Any:
     """Some rows of any container, in a new one of its kind."""
     if _is_pandas(X):
         return X.take(rows).reset_index(drop=True)
@@ -99,7 +99,7 @@ def take(X: Any, rows: Positions) -> Any:
         return X.tocsr()[rows]
     if isinstance(X, list | tuple):
         return [X[row] for row in rows.tolist()]
-    return X[rows] if isinstance(X, pd.Index | pd.api.extensions.ExtensionArray) else np.asarray(X)[rows]
+    return (X if isinstance(X, pd.Index | pd.api.extensions.ExtensionArray) else np.asarray(X))[rows]
 
 
 def drop(X: Any, names: Sequence[Any]) -> Any:

@@ -35,16 +35,19 @@ def test_prefers_a_candidate_that_passes(loans):
     loans = loans[["income", "age", "label"]]
     grid = {"method": ["normal-smote", "duplicate"]}
     assert (
-        steelyard.balance(loans, "label", **QUICK, grid=grid, restore=False).report["method"] == "duplicate"
+        steelyard.balance(loans, "label", **QUICK, grid=grid, restore=False, overlap="off").report["method"]
+        == "duplicate"
     )
     with pytest.raises(FidelityError):
-        steelyard.balance(loans, "label", **QUICK, grid={"method": ["normal-smote"]}, restore=False)
+        steelyard.balance(
+            loans, "label", **QUICK, grid={"method": ["normal-smote"]}, restore=False, overlap="off"
+        )
 
 
 def test_a_large_table_is_sampled_and_counts_stay_exact(events):
     X, y = events((9900, 100))
     result = steelyard.balance(pd.DataFrame(X).assign(label=y), "label", **QUICK, grid=FEW, counts={1: 5000})
-    assert result.report["choice"]["rows"] == 1980 + 100
+    assert result.report["choice"]["rows"] == 2000 + 100
     assert (result.table["label"] == 1).sum() == 5000
 
 

@@ -94,6 +94,11 @@ def test_ids_and_weights_never_reach_the_estimator_as_columns(loans, container):
     assert not hasattr(model, "predict_proba")
 
 
+def test_weights_reach_the_last_step_of_a_pipeline(events):
+    model = BalancedClassifier(make_pipeline(StandardScaler(), Spy())).fit(*events(), np.arange(300))
+    assert np.array_equal(model.estimator_[-1].weights_, model.balancer_.source_rows_)
+
+
 def test_an_id_that_gives_the_class_away_changes_nothing(events):
     X, y = events()
     numbered = pd.DataFrame(X, columns=list("abcd")).assign(id=y.argsort().argsort())
