@@ -57,12 +57,17 @@ def to_add(counts: Positions, classes: Sequence[Any], oversample: Oversample) ->
     return np.array(goals - counts)
 
 
+def thinned(counts: Positions, share: float | None) -> Positions:
+    """The class sizes at which the smallest class is at least `share` of every other."""
+    if share is None:
+        return counts
+    return np.minimum(counts, min(floor(int(counts.min()) / Fraction(str(share))), MOST_ROWS))
+
+
 def undersampled(source: Source, share: float | None, seed: int) -> Positions:
-    """Rows to drop at random, so that the smallest class is at least `share` of every other."""
-    dropped = [np.empty(0, np.int64)]
-    if share is not None:
-        most = floor(int(source.counts.min()) / Fraction(str(share)))
-        for label in np.flatnonzero(source.counts > most):
-            rows = np.flatnonzero(source.labels == label)
-            dropped.append(generator(seed, "undersample", int(label)).permutation(rows)[most:])
+    """The rows to drop, at random."""
+    dropped, sizes = [np.empty(0, np.int64)], thinned(source.counts, share)
+    for label in map(int, np.flatnonzero(source.counts > sizes)):
+        rows = np.flatnonzero(source.labels == label)
+        dropped.append(generator(seed, "undersample", label).permutation(rows)[sizes[label] :])
     return np.sort(np.concatenate(dropped))

@@ -13,7 +13,7 @@ from ..arrays import Codes, Floats, Mask, Positions
 from ..blocks.frames import Frames, collect, marked, masked
 from ..blocks.table import Table
 from ..errors import SettingsError, listing
-from ..sampling.counts import to_add
+from ..sampling.counts import thinned, to_add
 from ..sampling.grower import Inspector
 from ..sampling.plan import Deletions, planned
 from ..sampling.synthesis import Piece, Synthesis
@@ -83,7 +83,8 @@ def refuse_unstreamable(settings: Settings) -> None:
 def refuse_oversize(training: Training, settings: Settings) -> None:
     """Refuse at once what the counts alone show cannot be done."""
     source, frame = training.source, training.data.table.held
-    rows = int((source.counts + to_add(source.counts, source.classes, settings.oversample)).sum())
+    counts = thinned(source.counts, settings.clean.undersample)
+    rows = int((counts + to_add(counts, source.classes, settings.oversample)).sum())
     if frame is not None:
         sample = frame.iloc[:100]
         memory.fit(rows, sample.memory_usage(index=False).sum() / len(sample) + 24)

@@ -133,6 +133,7 @@ def test_counts_are_exact():
     assert sizes(ratio=0.7) == [500, 350, 350]
     assert sizes(ratio=0.101) == [500, 60, 51]
     assert sizes(counts={"c2": 77, "c0": 600}) == [600, 60, 77]
+    assert sizes(counts={"c0": 210, "c2": 90}, undersample=0.1, enforce=False) == [210, 60, 90]
 
 
 def test_small_and_uniform_classes_are_reported():
