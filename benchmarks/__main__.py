@@ -16,6 +16,7 @@ SUITES = {
     "scale": "time and peak memory at ten times the rows, and on other shapes",
     "cluster": "the dask engine: memory, growth, workers",
     "quality": "cross-validated scores over the binary tables (needs --tables; not run unless named)",
+    "brier": "BalancedClassifier's Brier score over the same (needs --tables; not run unless named)",
     "papers": "Wang's and Xie's experiments (needs --tables; not run unless named)",
 }
 
@@ -33,7 +34,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
-    if not options.tables and {"quality", "papers"} & set(options.suites):
+    if not options.tables and set(list(SUITES)[4:]) & set(options.suites):
         parser.error("name the folder of public tables with --tables or STEELYARD_TABLES")
 
     os.environ["OMP_NUM_THREADS"] = str(cores())  # scikit-learn may otherwise count fewer cores than we do

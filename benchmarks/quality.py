@@ -41,6 +41,10 @@ OURS: dict[str, dict[str, Any]] = {
 }
 
 
+def binary_paths(tables: Path) -> list[Path]:
+    return [path for path in sorted(tables.glob("*.csv")) if pd.read_csv(path)["label"].nunique() == 2]
+
+
 def binary_table(path: Path) -> tuple[pd.DataFrame, np.ndarray]:
     """Categories one-hot, and the rarer class as True."""
     table = pd.read_csv(path)
@@ -109,7 +113,7 @@ def _fold(
 
 def main(tables: Path, only: str) -> None:
     names = [name for name in (*BASELINES, *OURS) if only in name or name == PEER]
-    paths = [path for path in sorted(tables.glob("*.csv")) if pd.read_csv(path)["label"].nunique() == 2]
+    paths = binary_paths(tables)
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=1)
     jobs = [(p, n, *rows, names) for p in paths for n, rows in enumerate(folds.split(*binary_table(p)))]
     found = Parallel(-1)(delayed(lambda job: list(_fold(*job)))(job) for job in jobs)
