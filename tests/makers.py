@@ -27,6 +27,7 @@ def mixed(seed=0, sizes=None):
     extra = {
         "customer_id": random.permutation(n) + 5000,
         "single": random.lognormal(size=n).astype(np.float32),
+        "coarse": random.integers(8, size=n) / 10,
         "gappy": gaps(random.normal(size=n), float),
         "tiny": random.integers(-5, 100, n).astype(np.int8),
         "huge": random.integers(2**62, 2**62 + 2**40, n),

@@ -14,7 +14,7 @@ from steelyard.sampling.methods import METHODS
 from steelyard.settings import Method, Settings
 from steelyard.steps.validate import drafted, validate
 
-MOVING = ["x0", "x1", "single", "gappy", "tiny", "huge", "visits", "whole"]
+MOVING = ["x0", "x1", "single", "coarse", "gappy", "tiny", "huge", "visits", "whole"]
 
 
 def test_every_named_method_exists():

@@ -1,12 +1,13 @@
 """What follows every draw: the restoring stretch, clipping to the observed range, and rounding."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Mask
 from ..space.cells import Cells
+from .marks import Marks
 
 
 class Stretch(NamedTuple):
@@ -22,12 +23,14 @@ class Finish:
     low: Floats
     high: Floats
     whole: Mask
+    marks: Marks
     stretch: Stretch | None = None
 
     def dice(self, values: Floats, random: np.random.Generator) -> Floats:
-        """A uniform number for each cell that will be rounded."""
+        """A uniform number for each cell that will be rounded: whole columns, then those with marks."""
         cells = Cells(values)
-        return np.asarray(random.random(cells.data[self._rounded(cells)].shape))
+        whole = int(cells.by_column(self.whole).sum())
+        return np.asarray(random.random(whole if cells.sparse else (len(values), whole + len(self.marks))))
 
     def stretched(self, values: Floats) -> Floats:
         if self.stretch:
@@ -42,15 +45,21 @@ class Finish:
         cells = Cells(values)
         np.maximum(cells.data, cells.by_column(self.low), out=cells.data)
         np.minimum(cells.data, cells.by_column(self.high), out=cells.data)
-        if dice.size:
-            exact = cells.data[self._rounded(cells)]
+        if self.whole.any():
+            whole = cells.by_column(self.whole) if cells.sparse else (slice(None), self.whole)
+            exact = cells.data[whole]
             below = np.floor(exact)
-            cells.data[self._rounded(cells)] = below + (dice < exact - below)
+            cells.data[whole] = below + (dice[..., : exact.shape[-1]] < exact - below)
+        for die, (column, marks) in enumerate(self.marks.items(), -len(self.marks)):
+            values[:, column] = _on_marks(np.array(values[:, column]), marks, dice[:, die])
         return values
 
     def __call__(self, values: Floats, dice: Floats) -> Floats:
         """Finish the values in place."""
         return self.settled(self.stretched(values), dice)
 
-    def _rounded(self, cells: Cells) -> Any:
-        return cells.by_column(self.whole) if cells.sparse else (slice(None), self.whole)
+
+def _on_marks(values: Floats, marks: Floats, dice: Floats) -> Floats:
+    below = np.searchsorted(marks[1:-1], values, side="right")
+    rounded = marks[below + (dice * np.diff(marks)[below] < values - marks[below])]
+    return np.where(np.isnan(values), np.nan, rounded)

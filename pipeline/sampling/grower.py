@@ -13,6 +13,7 @@ from ..space.cells import Cells, is_sparse, stack
 from ..space.rows import Rows
 from ..space.source import span_rows
 from .finishing import Finish
+from .marks import Marks
 from .methods import METHODS
 from .minority import Draw, Minority, keep_columns
 from .streams import generator
@@ -110,7 +111,9 @@ class Grower:
         )
 
 
-def grower(minority: Minority, count: int, key: tuple[int, int], inspect: Inspector | None) -> Grower:
+def grower(
+    minority: Minority, count: int, key: tuple[int, int], marks: Marks, inspect: Inspector | None
+) -> Grower:
     """Ask the method for its recipe, and settle everything that methods have in common."""
     draw, seeds = METHODS[minority.settings.method](minority)
     if seeds is not None and not seeds.any():
@@ -133,7 +136,7 @@ def grower(minority: Minority, count: int, key: tuple[int, int], inspect: Inspec
         flags,
         _ring(seeds, len(minority), count, minority.random),
         draw,
-        Finish(low, high, scale.whole),
+        Finish(low, high, scale.whole, marks),
         key,
         span_rows(minority.rows),
         inspect,

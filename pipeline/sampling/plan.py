@@ -13,8 +13,9 @@ from ..settings import Check, Clean, Oversample
 from ..space.source import Source
 from .counts import to_add, undersampled
 from .grower import Inspectors
+from .marks import coarse_columns
 from .overlap import leading, overlapping
-from .synthesis import Synthesis, synthesis
+from .synthesis import Original, Synthesis, synthesis
 
 # Deletions are judged against the default tolerances, so that the user's own only ever change the verdict.
 MARGIN = 0.9  # share of a tolerance that a plan may use
@@ -65,7 +66,9 @@ def planned(
     inspectors: Inspectors | None = None,
 ) -> Plan:
     """The deletions that stand and the rows to draw, given what `cleaned` proposed."""
-    original = measure(source) if oversample.restore else None
+    # Copies have their class's moments already, and stay copies.
+    stretching = oversample.restore and oversample.method not in ("duplicate", "none")
+    original = Original(measure(source), coarse_columns(source)) if stretching else None
     thinned = source.without(deletions.thinned)
 
     def grow(deleted: Positions, attempt: int) -> tuple[Synthesis, list[str]]:
@@ -81,8 +84,8 @@ def planned(
         deletions = Deletions(deletions.thinned, ranked, tuple(capped))
         regrow = partial(lambda grown, deleted, attempt: grown, (made, notes))
     plan = Plan(deletions, made, (*deletions.notes, *notes))
-    if original and (len(ranked) or 0 < len(made) <= SMALL):
-        plan = _faithful(plan, original, thinned, table, regrow)
+    if oversample.restore and (len(ranked) or 0 < len(made) <= SMALL):
+        plan = _faithful(plan, measure(source), thinned, table, regrow)
     if clean.overlap == "after" and len(plan.deletions.overlap):
         plan = replace(
             plan, notes=(*plan.notes, "Overlap was deleted last, so counts may end under the target.")

@@ -15,6 +15,7 @@ from ..settings import Oversample
 from ..space.rows import Encoded, Rows, Scale
 from ..space.source import Source
 from .grower import PARENTS, Grower, Inspectors, grower, values_seeded
+from .marks import Marks
 from .minority import Minority
 from .restoring import Restorer
 from .streams import generator
@@ -34,6 +35,13 @@ class Piece(NamedTuple):
     @property
     def size(self) -> int:
         return int(self.chunk.stop - self.chunk.start)
+
+
+class Original(NamedTuple):
+    """What restoring gives back."""
+
+    moments: list[Moments]
+    marks: Marks
 
 
 @dataclass(frozen=True)
@@ -106,7 +114,7 @@ def synthesis(
     additions: Positions,
     oversample: Oversample,
     key: tuple[int, int],
-    original: list[Moments] | None,
+    original: Original | None,
     inspectors: Inspectors | None,
 ) -> tuple[Synthesis, list[str]]:
     """Plan `additions[c]` rows for each class c, restored towards `original` if that is given; and notes."""
@@ -115,10 +123,10 @@ def synthesis(
         positions = np.flatnonzero(source.labels == label)
         random = generator(key[0], "seeds", key[1], label)
         minority = Minority(source, label, positions, source.rows(positions), oversample, random)
-        made = grower(minority, int(additions[label]), key, inspectors(positions) if inspectors else None)
-        # Copies have the class's moments already, and stay copies.
-        if original and oversample.method != "duplicate":
-            made = _restored(made, minority, Restorer(original[label], source.scale))
+        inspect = inspectors(positions) if inspectors else None
+        made = grower(minority, int(additions[label]), key, original.marks if original else {}, inspect)
+        if original:
+            made = _restored(made, minority, Restorer(original.moments[label], source.scale))
         growers.append(made)
         notes += minority.notes
     return Synthesis(tuple(growers), source.blocks.engine), notes

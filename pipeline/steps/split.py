@@ -106,9 +106,7 @@ def read_alike(
     if (labels < 0).any():
         raise DataError(f"In {source}, {target!r} is empty in row {labels.argmin() + 1}. Label every row.")
     if strange := [name for name in classes if name not in data.classes]:
-        raise DataError(
-            f"{source} has the class {listing(strange)}, which {data.name} lacks. Remove those rows."
-        )
+        raise DataError(f"{source} has the class {listing(strange)}, which {data.name} lacks. Remove it.")
     return table, np.array([data.classes.index(name) for name in classes], np.int32)[labels]
 
 

@@ -156,7 +156,7 @@ def _set_aside(failures: pd.DataFrame, rows: int, allowed: float, source: str) -
         refuse(
             failures,
             source,
-            f"Mend these rows, or raise set_aside (--set-aside): they are {count / rows:.2%} of all, {option}.",
+            f"Mend these rows, or raise set_aside (--set-aside): they are {count / rows:.2%}, {option}.",
         )
     return f"{count:,} invalid row{'s were' if count > 1 else ' was'} set aside."
 

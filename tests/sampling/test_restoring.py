@@ -22,7 +22,7 @@ def test_each_column_gets_back_the_moments_of_the_rows_as_they_came(method, seed
     random = np.random.default_rng(seed)
     table = blobs(seed, (600, 70), apart=0.5)
     table["skewed"] = random.lognormal(size=len(table))
-    table["mostly_zero"] = random.exponential(size=len(table)) * (random.random(len(table)) < 0.3)
+    table["mostly_zero"] = random.exponential(size=len(table)) * (random.random(len(table)) < 0.45)
     table["gappy"] = np.where(random.random(len(table)) < 0.4, np.nan, random.normal(size=len(table)))
     result = steelyard.balance(table, "label", method=method, neighbours=2, seed=seed)
     assert result.report["classes"][1]["deleted"]
@@ -68,3 +68,22 @@ def test_rounding_has_no_bias():
         table, "label", method="random-smote", restore=False, enforce=False, overlap="off"
     )
     assert moments(result.table)[0]["stars"] == pytest.approx(moments(table)[0]["stars"], abs=0.015)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_coarse_column_keeps_its_marks_and_its_moments(seed):
+    random = np.random.default_rng(seed)
+    table = blobs(seed, (3000, 100))
+    table["dose"] = random.choice([0, 0.5, 0.83, 2.5, np.nan], len(table), p=[0.7, 0.1, 0.05, 0.05, 0.1])
+    table["rounded"] = random.normal(size=len(table)).round(1)
+    restored, plain = (steelyard.balance(table, "label", restore=r, enforce=False) for r in (True, False))
+    for name in ("dose", "rounded"):
+        assert restored.table[name].isin(table[name]).all()
+        assert not plain.table[name].isin(table[name]).all()
+    assert restored.table["x0"].nunique() > 0.95 * len(restored.table)
+    assert_restored(table, restored, 0.02)
+
+
+def test_whole_numbers_named_as_numeric_get_fractions():
+    table = blobs().assign(stars=[1, 2, 3] * 50)
+    assert (steelyard.balance(table, "label", numeric="stars").table["stars"] % 1).any()
