@@ -10,6 +10,7 @@ from imblearn import over_sampling as over
 from imblearn import under_sampling as under
 
 import steelyard
+from steelyard.threads import cores
 
 from .measuring import PLAIN, arrays, races, seconds
 
@@ -20,18 +21,19 @@ JOBS: dict[str, tuple[float, dict[str, Any], Any]] = {
     "adasyn": (3, {}, over.ADASYN()),
     "svm-smote": (3, {}, over.SVMSMOTE()),
     "kmeans-smote": (3, {}, over.KMeansSMOTE(cluster_balance_threshold=0.02)),  # its default finds no cluster
-    "prowsyn": (3, {}, smote_variants.ProWSyn(n_jobs=-1)),
-    "random-smote": (2, {}, smote_variants.Random_SMOTE(n_jobs=-1)),
+    "prowsyn": (3, {}, smote_variants.ProWSyn(n_jobs=cores())),
+    "random-smote": (2, {}, smote_variants.Random_SMOTE(n_jobs=cores())),
     "polynomial-fit-smote": (2, {}, smote_variants.polynom_fit_SMOTE_star()),
     "kernel": (2, {}, over.RandomOverSampler(shrinkage=1)),
     "duplicate": (2, {}, over.RandomOverSampler()),
     "tomek": (20, {**CLEAN, "rule": "tomek"}, under.TomekLinks(n_jobs=-1)),
     "enn": (20, {**CLEAN, "rule": "enn"}, under.EditedNearestNeighbours(n_jobs=-1)),
 }
+FEWER = {"prowsyn": 25_000}  # at 100,000 rows, smote_variants asks for 56 GB
 
 
 def race(name: str) -> tuple[float, str, float]:
-    x, y = arrays(100_000, 30, 0.02)
+    x, y = arrays(FEWER.get(name, 100_000), 30, 0.02)
     _, settings, peer = JOBS[name]
     ours = steelyard.Balancer(**{"method": name, **PLAIN, **settings})
     theirs = peer.sample if hasattr(peer, "sample") else peer.fit_resample
@@ -44,4 +46,6 @@ def race(name: str) -> tuple[float, str, float]:
 
 def main(tables: Path | None, only: str) -> None:
     logging.getLogger("smote_variants").setLevel(logging.ERROR)
-    races("Methods", [(name, job[0], partial(race, name)) for name, job in JOBS.items()], only)
+    sizes = {name: f", {rows:,} rows" for name, rows in FEWER.items()}
+    jobs = [(name + sizes.get(name, ""), job[0], partial(race, name)) for name, job in JOBS.items()]
+    races("Methods", jobs, only)

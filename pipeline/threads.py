@@ -3,16 +3,22 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
 from . import progress
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+
+# glibc returns freed megabytes to the system, so each chunk of work would fault its scratch arrays in
+# afresh. Freeing one large block, never touched, raises that threshold for the process (see mallopt(3)).
+np.empty(30 * 2**20, np.uint8)
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -60,7 +66,7 @@ def _stream(work: Callable[[Item], Value], items: Sequence[Item], threads: int) 
     if threads <= 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,))
+    pool = _pool(count(), os.getpid())
     pending: deque[Future[Value]] = deque()
     try:
         for item in items:
@@ -70,7 +76,13 @@ def _stream(work: Callable[[Item], Value], items: Sequence[Item], threads: int) 
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in pending if not future.cancel()])
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, as starting threads costs more than small work. A forked process has none, and starts its own."""
+    return ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,))
 
 
 def each(work: Callable[[Item], Value], items: Sequence[Item], doing: str = "") -> list[Value]:

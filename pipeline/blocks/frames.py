@@ -40,6 +40,8 @@ def collect(table: Frames, mask: Mask | None = None, columns: Columns = None) ->
 
 
 def column(table: Frames, name: Any, mask: Mask | None = None) -> "pd.Series[Any]":
+    if table.held is not None and mask is None:
+        return table.held[name]  # type: ignore[no-any-return]
     return collect(table, mask, [name]).iloc[:, 0]
 
 

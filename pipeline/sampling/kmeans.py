@@ -8,21 +8,27 @@ from ..space.points import Points
 from ..space.search import nearest
 from ..space.source import Source
 
-ROUNDS = 12
+ROUNDS = 10
+SETTLED = 0.03
 ROWS_PER_CLUSTER = 64  # of the sample that is clustered
-FEWEST_ROWS = 2048
+FEWEST_ROWS = 1024
+
+
+def sampled(source: Source, among: Mask, most: int, random: np.random.Generator) -> Points:
+    """Drawn by position, which no partitioning of the table can change."""
+    positions = np.flatnonzero(among)
+    return source.points(np.sort(random.choice(positions, min(len(positions), most), replace=False)))
 
 
 def cluster_centres(source: Source, among: Mask, clusters: int, random: np.random.Generator) -> Points:
-    """Lloyd's algorithm on a sample drawn by position, which no partitioning of the table can change."""
-    positions = np.flatnonzero(among)
-    size = min(len(positions), max(FEWEST_ROWS, ROWS_PER_CLUSTER * clusters))
-    points = source.points(np.sort(random.choice(positions, size, replace=False)))
+    """Lloyd's algorithm on a sample, until hardly a row changes its cluster."""
+    points = sampled(source, among, max(FEWEST_ROWS, ROWS_PER_CLUSTER * clusters), random)
+    size = len(points)
     centres = points[random.choice(size, min(clusters, size), replace=False)]
     members = np.full(size, -1)
     for _ in range(ROUNDS):
         previous, members = members, nearest(points, centres, 1).index[:, 0]
-        if (members == previous).all():
+        if (members != previous).mean() < SETTLED:
             break
         members = np.unique(members, return_inverse=True)[1]
         centres = _centres(points, members)

@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 
 from .. import threads
 from ..arrays import Floats, Mask
+from ..blocks.frames import marked
 from ..space.cells import is_sparse
 from ..space.points import Points
 
@@ -17,23 +18,28 @@ SLACK = 1e-3  # libsvm's own tolerance
 
 
 def support_vectors(points: Points, own: Mask, random: np.random.Generator) -> Mask:
-    """A row outside the margin does not shape the SVM, so rows join only when found inside it."""
+    """Which of the `own` rows are support vectors.
+
+    A row outside the margin does not shape the SVM, so others join only when found inside it, the deepest
+    first, until none is left or the answer stops changing.
+    """
     features = _features(points)
     variance = float((features * features).mean() - features.mean() ** 2)
     gamma = 1 / (features.shape[1] * variance) if variance > 0 else 1.0
     working = own.copy()
     working[random.permutation(np.flatnonzero(~own))[: max(FIRST_ROWS, own.sum())]] = True
+    previous = None
     while True:
         rows, rest = np.flatnonzero(working), np.flatnonzero(~working)
         model = SVC(gamma=gamma, tol=SLACK).fit(features[rows], own[rows])
-        scores = _decision(model, features[rest])
+        support = marked(len(own), rows[model.support_])[own]
+        if previous is not None and (support == previous).all():
+            return support
+        scores, previous = _decision(model, features[rest]), support
         inside = np.flatnonzero(scores > SLACK - 1)
         if not len(inside):
-            break
+            return support
         working[rest[inside[np.argsort(-scores[inside], kind="stable")[: 2 * own.sum() + FIRST_ROWS]]]] = True
-    support = np.zeros(len(own), bool)
-    support[rows[model.support_]] = True
-    return support
 
 
 def _decision(model: Any, features: Any) -> Floats:

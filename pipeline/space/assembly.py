@@ -68,7 +68,7 @@ def assemble(
     threads.each(lambda job: job(), jobs, "Drawing")
 
     rest = frame.drop(columns=[name for group in groups for name in group.names])
-    rest = rest.take(donors).reset_index(drop=True)
+    rest = _taken(rest, donors)
     for position, values in zip(foreign, others.T, strict=True):
         item = transform.numbers[position]
         real = rest[item.name].iloc[: len(kept)]
@@ -80,6 +80,15 @@ def assemble(
     ]
     table = pd.concat([*parts, rest], axis=1)
     return table.iloc[:, table.columns.get_indexer(frame.columns)].set_axis(frame.columns, axis=1)
+
+
+def _taken(frame: pd.DataFrame, rows: Positions) -> pd.DataFrame:
+    """`frame.take`, on all threads and without the work of an index."""
+    columns = [column for _, column in frame.items()]
+    taken = threads.each(
+        lambda column: pd.Series(column.array.take(rows), dtype=column.dtype, copy=False), columns
+    )
+    return pd.DataFrame(dict(enumerate(taken)), copy=False).set_axis(frame.columns, axis=1)
 
 
 def _group(frame: pd.DataFrame, transform: Transform, columns: list[int], dtype: Any, rows: int) -> _Group:

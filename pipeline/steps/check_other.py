@@ -10,7 +10,7 @@ from ..settings import Settings
 from ..space.source import Source
 from ..space.transform import Transform, fit
 from ..tables.opening import Input, name_of
-from ..tables.roles import NUMBERS, holds_numbers, named_roles
+from ..tables.roles import NUMBERS, named_roles, number_columns
 from ..tables.values import distinct, in_order
 from .check import Fidelity
 from .split import read_alike
@@ -29,9 +29,8 @@ class Comparison:
 def check_other(data: Validated, other: Input, settings: Settings) -> Comparison:
     """Other tools put fractions in flags, so those are taken as numbers."""
     declared = {str(name) for name, role in named_roles(settings) if role == "categorical"}
-    flags = [
-        n for n in data.named("categorical") if holds_numbers(data.table.first[n]) and str(n) not in declared
-    ]
+    numbers = set(number_columns(data.table.first))
+    flags = [name for name in data.named("categorical") if name in numbers and str(name) not in declared]
     data = replace(data, roles=data.roles | dict.fromkeys(flags, "numeric"))
     table, labels = read_alike(other, data, None, data.named(*NUMBERS, "categorical", "target"))
     if missing := [name for label, name in enumerate(data.classes) if label not in labels]:

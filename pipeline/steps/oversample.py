@@ -86,10 +86,17 @@ def refuse_oversize(training: Training, settings: Settings) -> None:
     counts = thinned(source.counts, settings.clean.undersample)
     rows = int((counts + to_add(counts, source.classes, settings.oversample)).sum())
     if frame is not None:
-        sample = frame.iloc[:100]
-        memory.fit(rows, sample.memory_usage(index=False).sum() / len(sample) + 24)
+        memory.fit(rows, _row_bytes(frame) + 24)
     elif training.data.table.streams:
         memory.hold(int(source.counts.sum() - source.counts.max()), 8 * len(training.data.roles))
+
+
+def _row_bytes(frame: pd.DataFrame) -> float:
+    sample = frame.iloc[:100]
+    return sum(
+        dtype.itemsize if hasattr(dtype, "itemsize") else sample[name].nbytes / len(sample)
+        for name, dtype in frame.dtypes.items()
+    )
 
 
 def oversample(

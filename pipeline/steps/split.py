@@ -104,7 +104,7 @@ def read_alike(
     refuse(examine(table, unread, schema)[0], source, "Mend these rows.")
     classes, labels, _ = read_labels(column(table, target))
     if (labels < 0).any():
-        raise DataError(f"In {source}, {target!r} is empty in row {labels.argmin() + 1}. Label every row.")
+        raise DataError(f"In {source}, {target!r} is empty in row {labels.argmin() + 1}. Label it.")
     if strange := [name for name in classes if name not in data.classes]:
         raise DataError(f"{source} has the class {listing(strange)}, which {data.name} lacks. Remove it.")
     return table, np.array([data.classes.index(name) for name in classes], np.int32)[labels]
@@ -114,8 +114,8 @@ def _refuse_shared_groups(test: Frames, data: Validated) -> None:
     for name in data.named("group"):
         if shared := (distinct(column(test, name)) & distinct(column(data.table, name))) - {None}:
             raise DataError(
-                f"The test table and {data.name} share the groups {listing(in_order(shared), 3)} of {name!r}. "
-                "Keep each group on one side."
+                f"The test table and {data.name} share the groups {listing(in_order(shared), 3)} of "
+                f"{name!r}. Keep each group on one side."
             )
 
 

@@ -24,9 +24,9 @@ from ..tables.roles import (
     SAMPLE,
     Role,
     given_roles,
-    holds_numbers,
     infer_roles,
     named_roles,
+    number_columns,
     require_column,
 )
 from ..tables.schemas.load import load_schema
@@ -67,10 +67,14 @@ def schema_of(settings: Settings) -> "Schema | None":
 
 
 def examine(
-    table: Frames, unread: pd.DataFrame, schema: "Schema | None", without: Collection[Any] = ()
+    table: Frames,
+    unread: pd.DataFrame,
+    schema: "Schema | None",
+    without: Collection[Any] = (),
+    target: Any = None,
 ) -> tuple[pd.DataFrame, dict[Any, Ranges]]:
     """Every failure of an opened table, one for each cell that could not be read; and its numbers' ranges."""
-    numbers = [name for name, values in table.first.items() if holds_numbers(values)]
+    numbers = [name for name in number_columns(table.first) if name != target]
     ranges = survey(table, numbers, np.ones(len(table), bool)).by_name(numbers)
     failures = failing.collect([unread, infinite(table, ranges)])
     if schema:
@@ -107,11 +111,11 @@ def validate(data: Input, settings: Settings, schema: "Schema | None", engine: E
     classes, labels, untidy = read_labels(column(table, target))
     if untidy:
         table = table.view(partial(_with_tidy_labels, target))
-    failures, ranges = examine(table, unread, schema)
+    failures, ranges = examine(table, unread, schema, target=target)
     unlabelled = np.flatnonzero(labels < 0)
-    failures = _unless_known(
-        failures, failing.failures(unlabelled, target, [""] * len(unlabelled), "must not be empty")
-    )
+    if len(unlabelled):
+        empty = failing.failures(unlabelled, target, [""] * len(unlabelled), "must not be empty")
+        failures = _unless_known(failures, empty)
     notes = ["Labels that differed only by outer spaces are one class."] if untidy else []
     if len(failures):
         notes.append(_set_aside(failures, len(table), settings.validate.set_aside, name))

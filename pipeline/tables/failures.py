@@ -1,6 +1,7 @@
 """What validation found wrong, as a table: one line for each failing cell, row or column."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,13 @@ def collect(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Join tables of failures, in row order."""
     found = [part for part in parts if len(part)]
     if not found:
-        return failures(np.empty(0, np.int64), "", [], "")
+        return _none().copy(deep=False)
     return pd.concat(found).sort_values("row", kind="stable", na_position="first", ignore_index=True)
+
+
+@cache
+def _none() -> pd.DataFrame:
+    return failures(np.empty(0, np.int64), "", [], "")
 
 
 def describe(found: pd.DataFrame, source: str) -> str:

@@ -47,8 +47,13 @@ def kind_of(values: "pd.Series[Any]") -> Kind | None:
     return _KINDS.get(infer_dtype(held))
 
 
-def holds_numbers(values: "pd.Series[Any]") -> bool:
-    return kind_of(values) in ("integer", "number") and not isinstance(values.dtype, pd.CategoricalDtype)
+def number_columns(frame: pd.DataFrame) -> list[Any]:
+    return [
+        name
+        for name, dtype in frame.dtypes.items()
+        if dtype.kind in "iuf"
+        or (not isinstance(dtype, pd.CategoricalDtype) and kind_of(frame[name]) in ("integer", "number"))
+    ]
 
 
 def named_roles(settings: Settings) -> list[tuple[Any, Role]]:

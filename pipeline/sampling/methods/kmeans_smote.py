@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ...arrays import Positions
 from ...space.points import Points
 from ...space.search import distances, nearest
 from ..drawing import along_line
-from ..kmeans import cluster_centres
+from ..kmeans import cluster_centres, sampled
 from ..minority import Minority, Recipe
 
 CLUSTERS = 8
+ALIENS = 4096  # rows that estimate how the other classes fill the clusters
 PAIRS = 2048  # that estimate the mean distance in a large cluster
 
 
@@ -19,12 +19,10 @@ def kmeans_smote(minority: Minority) -> Recipe:
     centres = cluster_centres(
         source, source.labels >= 0, minority.settings.clusters or CLUSTERS, minority.random
     )
-
-    def tally(points: Points, positions: Positions) -> Positions:
-        return np.bincount(nearest(points, centres, 1).index[:, 0], minlength=len(centres))
-
-    members = nearest(minority.points, centres, 1).index[:, 0]
-    own, others = np.bincount(members, minlength=len(centres)), sum(source.visit(tally, minority.others))
+    aliens = sampled(source, minority.others, ALIENS, minority.random)
+    members, theirs = (nearest(points, centres, 1).index[:, 0] for points in (minority.points, aliens))
+    own, others = (np.bincount(found, minlength=len(centres)) for found in (members, theirs))
+    others = others * (source.counts.sum() - len(minority)) / len(aliens)
     chosen = (own >= 2) & (own >= others)
     if not chosen.any():
         minority.note("it dominates no cluster, so those where it is commoner than in the table are used")

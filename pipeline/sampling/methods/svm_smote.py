@@ -16,7 +16,7 @@ def svm_smote(minority: Minority) -> Recipe:
     source = minority.source
     rows = np.flatnonzero(source.labels >= 0)
     own = source.labels[rows] == minority.label
-    support = support_vectors(source.points(rows), own, minority.random)[own]
+    support = support_vectors(source.points(rows), own, minority.random)
     share = minority.alien_share(M)
     reach = np.where(share >= 0.5, 1.0, -OUT_STEP)
     return Recipe(along_line(minority, minority.neighbours(), reach), support & (share < 1))

@@ -86,7 +86,7 @@ def search(
         _search(*tables, asked[span], own, grid, tree, tile, desk, found)
 
     # Tasks long enough to hide their start, and short enough to share out evenly and to interrupt.
-    size = min(max(len(asked) // (8 * threads.count()), 10**6 // (len(among) + 1000)), 4096)
+    size = min(max(len(asked) // (8 * threads.count()), 10**6 // (len(among) + 250)), 4096)
     threads.each(work, threads.spans(len(asked), (size // TILE + 1) * TILE), "Finding neighbours")
 
 
