@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from .. import progress, threads
@@ -19,8 +19,9 @@ CONNECT_SECONDS = 10
 
 @contextmanager
 def engine_for(run: Run) -> Iterator[Engine]:
+    """A cluster starts only once there is work for it."""
     with threads.limit(run.threads), ExitStack() as stack:
-        yield in_turn if run.engine == "local" else _OnDask(_client(run, stack), run.threads or 1)
+        yield in_turn if run.engine == "local" else _OnDask(run, cache(lambda: _client(run, stack)))
 
 
 def _client(run: Run, stack: ExitStack) -> Any:
@@ -52,15 +53,19 @@ def _client(run: Run, stack: ExitStack) -> Any:
 
 @dataclass(frozen=True)
 class _OnDask:
-    client: Any
-    threads: int  # for each task
+    run: Run
+    connect: Callable[[], Any]
 
     def __call__(
         self, work: Callable[[Item], Value], items: Sequence[Item], doing: str = ""
     ) -> Iterator[Value]:
+        if len(items) <= 1 and self.run.scheduler is None:  # nothing to share out, so use this process
+            with threads.limit(self.run.threads or self.run.workers):
+                return iter(list(map(work, items)))
         return progress.track(self._results(work, items), len(items), doing)
 
     def _results(self, work: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
+        client = self.connect()
         import cloudpickle
         import distributed
         import pyarrow as pa
@@ -68,9 +73,9 @@ class _OnDask:
         # What the tasks share is sent once, and as a task, so that Dask can make it again if a worker dies.
         packed = cloudpickle.dumps((work, items))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about the graph's size
-            shared = self.client.submit(_Shared, pa.compress(packed, asbytes=True), len(packed), pure=False)
+            shared = client.submit(_Shared, pa.compress(packed, asbytes=True), len(packed), pure=False)
         del packed
-        futures = self.client.map(_run, range(len(items)), shared=shared, limit=self.threads, pure=False)[
+        futures = client.map(_run, range(len(items)), shared=shared, limit=self.run.threads or 1, pure=False)[
             ::-1
         ]
         try:
@@ -79,7 +84,7 @@ class _OnDask:
         except distributed.KilledWorker as error:
             raise SteelyardError(f"Workers keep dying, perhaps for lack of memory: {error}") from error
         finally:
-            self.client.cancel(futures)
+            client.cancel(futures)
 
 
 class _Shared:

@@ -106,7 +106,9 @@ def balance(
     from ..reports.terminal import printable, summary
     from ..steps.delivery import Outputs, deliver
 
-    facts, written = deliver(input, Outputs(output, lineage, report), settings, force)
+    facts, written = deliver(
+        input, Outputs(output, lineage, report), settings, force, not (report or as_json)
+    )
     typer.echo(dumped(facts | {"written": written}) if as_json else summary(facts))
     if written and not as_json:
         typer.echo(f"Wrote {', '.join(map(printable, written))}")

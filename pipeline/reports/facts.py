@@ -27,7 +27,8 @@ def number(value: float) -> float | None:
     return float(f"{value:.{DIGITS}g}") if np.isfinite(value) else None
 
 
-def report(outcome: Outcome) -> Facts:
+def report(outcome: Outcome, brief: bool = False) -> Facts:
+    """`brief` leaves out what needs a search and the terminal summary does not show."""
     balanced, settings = outcome.balanced, outcome.settings
     data, split = balanced.training.data, balanced.training.split
     size, labels, kept = len(data.labels), balanced.grown.labels, balanced.kept
@@ -47,9 +48,11 @@ def report(outcome: Outcome) -> Facts:
     rows = {key: sum(values) for key, values in counts.items()}
     rows |= {"input": size, "set_aside": size - rows["input"], "kept": rows["train"] - rows["deleted"]}
     classes = [
-        {"class": name, **{key: values[label] for key, values in counts.items()}, **extra}
-        for label, (name, extra) in enumerate(zip(data.classes, _beside(outcome), strict=True))
+        {"class": name, **{key: values[label] for key, values in counts.items()}}
+        for label, name in enumerate(data.classes)
     ]
+    if not brief:
+        classes = [item | extra for item, extra in zip(classes, _beside(outcome), strict=True)]
     notes = [*data.notes, *balanced.notes]
     if split.on_both_sides:
         notes.append(f"{split.on_both_sides:,} test rows have the same features as a training row.")

@@ -1,20 +1,16 @@
 """Run one stage: read the settings, start what it needs, and put its folder in place whole."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
 
-from .. import threads
 from ..blocks.engines import engine_for
-from ..blocks.table import Engine, Item, Value, in_turn
 from ..errors import DataError, SettingsError
 from ..params import read_params
 from ..reports.saving import write_text
-from ..settings import Run, Settings
+from ..settings import Settings
 from ..steps.oversample import refuse_unstreamable
 from ..steps.validate import InvalidRowsError
 from ..tables.files.atomic import replacing
@@ -38,7 +34,7 @@ def run_stage(name: str, artifacts: Path) -> str:
             )
     stage: Callable[[Store, Path], str] = getattr(import_module(f".{name}", __package__), name)
     try:
-        with replacing(artifacts / name) as folder, _on_demand(settings.run) as engine:
+        with replacing(artifacts / name) as folder, engine_for(settings.run) as engine:
             folder.mkdir()
             return stage(Store(artifacts, settings, engine), folder)
     except InvalidRowsError as error:
@@ -64,15 +60,3 @@ def _refuse_other_version(settings: Settings) -> None:
             f"{PARAMS_FILE} is for Steelyard {settings.version}, but {VERSION} is installed. Set "
             f'`version: "{VERSION}"` there, which reruns every stage, or install {settings.version}.'
         )
-
-
-@contextmanager
-def _on_demand(run: Run) -> Iterator[Engine]:
-    """The engine of the settings. A cluster starts only once there is work for it."""
-    with threads.limit(run.threads), ExitStack() as stack:
-        started = cache(lambda: stack.enter_context(engine_for(run)))
-
-        def engine(work: Callable[[Item], Value], items: Sequence[Item], doing: str = "") -> Iterator[Value]:
-            return started()(work, items, doing)
-
-        yield in_turn if run.engine == "local" else engine

@@ -33,7 +33,9 @@ class Outputs:
         return self.table.with_name(f"{self.table.name.removesuffix(ending)}.{word}{ending}")
 
 
-def deliver(source: Path, outputs: Outputs, settings: Settings, force: bool) -> tuple[Facts, list[str]]:
+def deliver(
+    source: Path, outputs: Outputs, settings: Settings, force: bool, brief: bool = False
+) -> tuple[Facts, list[str]]:
     """The report, and the paths written. A failed check that is enforced writes the report alone."""
     refuse_unstreamable(settings)
     local = settings.run.engine == "local"
@@ -48,7 +50,7 @@ def deliver(source: Path, outputs: Outputs, settings: Settings, force: bool) -> 
     written: list[Path] = []
     with engine_for(settings.run) as engine:
         outcome = run(source, settings, schema_of(settings), engine)
-        facts, training = report(outcome), outcome.balanced.training
+        facts, training = report(outcome, brief), outcome.balanced.training
         if facts["passed"] or not settings.check.enforce:
             if local:
                 check_format(outputs.table, facts["rows"]["output"], len(training.data.roles))

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 
+from ... import threads
 from ...arrays import Mask, Positions
 from ..points import Points
 from . import plain
@@ -14,6 +15,7 @@ __all__ = ["Neighbours", "distances", "nearest", "sheltered"]
 # What starting the compiled search costs, in nanoseconds of the plain one: with its import, and without.
 IMPORT_COST = 3e8
 CALL_COST = 2e5
+SPAN_ROWS = 2**18  # screened at a time, as a narrow table is smaller than its rows' lists of neighbours
 
 _spent = 0.0  # on plain searches that the compiled one would have done faster
 
@@ -33,7 +35,8 @@ def sheltered(rows: Points, aliens: Points, j: int, m: int) -> Mask:
 
     Rows meet their own class in growing random blocks, and leave as soon as they are cleared.
     """
-    radius = nearest(rows, aliens, j).squared[:, -1:].copy()
+    spans = threads.spans(len(rows), max(SPAN_ROWS, 2 * len(aliens))) or [slice(0)]
+    radius = np.concatenate([nearest(rows[span], aliens, j).squared[:, -1:].copy() for span in spans])
     everyone, friends = np.arange(len(rows)), np.zeros(len(rows), np.int64)
     shuffled = np.random.default_rng(0).permutation(len(rows))
     asked = np.flatnonzero(radius > 0)
