@@ -1,7 +1,7 @@
 """From arrays back to a table, in the input's columns, units and types."""
 
 from collections.abc import Callable, Sequence
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -104,9 +104,12 @@ def _typed(values: Floats, like: "pd.Series[Any]", column: Column) -> "pd.Series
     example = like.dropna().iloc[:1000]
     if pd.api.types.infer_dtype(example) == "decimal":
         step = Decimal(1).scaleb(min(value.as_tuple().exponent for value in example))
-        cells = [Decimal(repr(v)).quantize(step) if v == v else None for v in values.tolist()]
+        exact = Context(prec=MAX_PREC)
+        cells = [exact.quantize(Decimal(repr(v)), step) if v == v else None for v in values.tolist()]
         return pd.Series(cells, dtype=like.dtype)
     if kind_of(example) == "integer":
+        if like.dtype == object:  # Python's integers may pass 64 bits
+            return pd.Series([int(v) if v == v else None for v in values.tolist()], dtype=object)
         whole = np.where(present, values, 0).astype(np.uint64 if column.bounds[0] >= 0 else np.int64)
         return pd.Series(pd.arrays.IntegerArray(whole, ~present)).astype(like.dtype)
     return pd.Series(values).astype(like.dtype)

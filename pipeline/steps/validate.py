@@ -131,7 +131,7 @@ def validate(data: Input, settings: Settings, schema: "Schema | None", engine: E
         notes.append(
             f"Taken for IDs, so out of the distance and empty in synthetic rows: {listing(recognised)}."
         )
-    if widened := _widened(head, roles):
+    if widened := _widened(head, roles, ranges):
         table = table.view(lambda frame: frame.astype({n: t for n, t in widened.items() if n in frame}))
     return Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges)
 
@@ -196,11 +196,11 @@ def _refuse_roles(roles: Mapping[Any, Role], ranges: Mapping[Any, Ranges], sourc
         )
 
 
-def _widened(head: pd.DataFrame, roles: Mapping[Any, Role]) -> dict[Any, str]:
+def _widened(head: pd.DataFrame, roles: Mapping[Any, Role], ranges: Mapping[Any, Ranges]) -> dict[Any, str]:
     """Types that must change to hold synthetic rows: an ID's gaps, and fractions in an integer column."""
     types = {}
     for name, dtype in head.dtypes.items():
-        if roles[name] == "numeric" and dtype.kind in "iu":
+        if roles[name] == "numeric" and dtype.kind in "iu" and not np.isnan(ranges[name].low):
             types[name] = "float64"
         elif roles[name] == "id" and isinstance(dtype, np.dtype) and dtype.kind in "iub":
             types[name] = str(pd.array(np.empty(0, dtype)).dtype)

@@ -35,6 +35,8 @@ def open_table(
     as_text: dict[str, Kind] = {name: "text" for name in verbatim if find_column(name, kinds) is None}
     kinds = {**as_text, **kinds}
     if not isinstance(data, Path):
+        if data.columns.dtype.kind == "f":  # a NaN name is found again only as the very same object
+            data = data.set_axis(data.columns.astype(object), axis=1)
         frame, failures = conform(data.reset_index(drop=True), kinds)
     elif engine is not in_turn:
         return _streamed(data, kinds, engine)

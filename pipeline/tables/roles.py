@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from enum import Enum
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -20,6 +22,7 @@ NUMBERS: tuple[Role, ...] = ("numeric", "integer")
 
 SAMPLE = 100_000  # first rows, by which text and identifiers are judged
 ENOUGH = 20  # values, before their being all different means anything
+LONG = 1_000_000  # from here on, a number may be a date, or a telephone or account number
 
 _KINDS: dict[str, Kind] = {
     "integer": "integer",
@@ -32,10 +35,15 @@ _KINDS: dict[str, Kind] = {
     "datetime": "date",
     "date": "date",
 }
-_HASHABLE = ("string", "boolean", "mixed-integer", "bytes", "empty")
-_IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid)$|^id_|^(key|index|row|row_(no|num|number)|serial)$")
+_HASHABLE = ("string", "boolean", "bytes", "empty")
+_IDENTIFIER = re.compile(
+    r"(^|_)(id|uuid|guid)$|^id_|^(key|index|row|row_(no|num|number)|serial)$"
+    r"|(user|cust|customer|client|patient|member|account|order|product|item|session|transaction)id$"
+)
 _NUMBERING = re.compile(r"_(no|nr|num|number|key)$")
-_CODE = re.compile(r"(^|_)(zip|zipcode|postcode|code)$")
+_DIALLED = re.compile(r"(^|_)((tele|cell)?phone|tel|mobile|fax|msisdn|ssn|imei|isbn|ean|upc|barcode)_?\d?$")
+_CODE = re.compile(r"(^|_)(zip|zipcode|postcode|postalcode|(?<!of_)code)$")
+_WHEN = re.compile(r"timestamp|(^|_)(date|datetime|time|ts|dt|dob|epoch|unix|created|updated)(_|$)|_(at|on)$")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
     r"|[A-Za-z]{3,9}\.? \d\d?, \d{4})([T ]\d\d?:\d\d.*)?|\d\d?:\d\d:\d\d(\.\d+)?"
@@ -117,11 +125,14 @@ def _words(name: Any) -> str:
 
 
 def _of_numbers(words: str, values: "pd.Series[Any]", found: "Ranges") -> Role:
+    if found.low >= LONG and words and _holds_dates(words, values, found):
+        return "carried"
     if not found.whole or found.low != found.low:
         return "numeric"
     if found.low == 0 and found.high == 1:
         return "categorical"
-    named = _IDENTIFIER.search(words) or _CODE.search(words)
+    long = found.low >= LONG and (_DIALLED.search(words) or _NUMBERING.search(words))
+    named = long or _IDENTIFIER.search(words) or _CODE.search(words)
     # A column without a name, as an array's are, is never taken for an identifier.
     counts_rows = words and len(values) >= ENOUGH and _numbers_rows(values, found)
     if not (named or counts_rows or _NUMBERING.search(words)):
@@ -134,6 +145,18 @@ def _of_numbers(words: str, values: "pd.Series[Any]", found: "Ranges") -> Role:
     return "categorical" if different <= max(ENOUGH, present / 2) else "carried"
 
 
+def _holds_dates(words: str, values: "pd.Series[Any]", found: "Ranges") -> bool:
+    """Whether the numbers are dates: YYYYMMDD, or seconds to nanoseconds since 1970 under a time's name."""
+    named = bool(_WHEN.search(words))
+    if found.whole and found.low >= 1800_01_01 and found.high <= 2200_12_31:
+        days = np.unique(values.dropna().to_numpy(np.int64))
+        valid = pd.to_datetime(days[:1000].astype(str), format="%Y%m%d", errors="coerce").notna().all()
+        return bool(valid) and (named or len(days) > 5)
+    return named and any(
+        6e8 * unit <= found.low and found.high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)
+    )
+
+
 def _numbers_rows(values: "pd.Series[Any]", found: "Ranges") -> bool:
     """Whether the values count up, or nearly fill their range as shuffled row numbers do."""
     steps = np.diff(values.iloc[:ENOUGH].to_numpy(np.float64, na_value=np.nan))
@@ -144,9 +167,10 @@ def _of_others(words: str, values: "pd.Series[Any]") -> Role:
     declared = isinstance(values.dtype, pd.CategoricalDtype)
     if declared or values.dtype.kind == "b":
         return "categorical"
-    if infer_dtype(values) not in _HASHABLE:
+    present, held = values.dropna(), infer_dtype(values)
+    mixed = held.startswith("mixed") and all(isinstance(cell, str | Real | Enum) for cell in present)
+    if held not in _HASHABLE and not mixed:
         return "carried"
-    present = values.dropna()
     levels = present.unique()
     texts = [str(level) for level in levels[:200]]
     if texts and sum(bool(_DATE.fullmatch(text)) for text in texts) >= 0.9 * len(texts):

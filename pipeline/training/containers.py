@@ -92,7 +92,7 @@ def joined(X: Any, target: "pd.Series[Any]") -> pd.DataFrame:
 def take(X: Any, rows: Positions | Codes) -> Any:
     """Some rows of any container, in a new one of its kind."""
     if _is_pandas(X):
-        return X.take(rows).reset_index(drop=True)
+        return X.set_flags(allows_duplicate_labels=True).take(rows).reset_index(drop=True)
     if (wrapped := _wrapped(X)) is not None:
         return wrapped[rows].to_native()
     if is_sparse(X):

@@ -44,6 +44,18 @@ def synthetic(result):
         ("note", [f"called back on day {n % 40}" for n in range(N)], "carried"),
         ("tags", [["a"], []] * (N // 2), "carried"),
         ("odd", [1, "b", None] * (N // 3), "categorical"),
+        ("odd", [1.5, "b", None] * (N // 3), "categorical"),
+        ("odd", [1, [2]] * (N // 2), "carried"),
+        ("userid", np.arange(N) * 7, "id"),
+        ("Phone", 2_025_550_000 + np.arange(N) * 7, "id"),
+        ("card_number", 4 * 10**15 + np.arange(N) % 40 * 7, "categorical"),
+        ("spend_mobile", np.arange(N) * 70_001, "integer"),
+        ("lines_of_code", np.arange(N) % 100 * 7, "integer"),
+        ("opened", 2024_01_01 + np.arange(N) % 12 * 100 + np.arange(N) % 28, "carried"),
+        ("turnover", 2024_01_01 + np.arange(N) * 7, "integer"),
+        ("created_at", 1_700_000_000_000 + np.arange(N) * 7, "carried"),
+        ("timestamp", 1.7e9 + np.arange(N) / 7, "carried"),
+        ("assets", 1_700_000_000 + np.arange(N) * 7, "integer"),
     ],
 )
 def test_inferred_role(name, values, role):
@@ -232,3 +244,33 @@ def test_an_output_too_large_for_memory_is_refused_with_its_size(monkeypatch):
     monkeypatch.setattr("steelyard.memory.available", lambda: 10**9)
     with pytest.raises(steelyard.SettingsError, match=r"120,000,120 rows and need \d.\d GB"):
         steelyard.balance(blobs(), "label", ratio=1e6)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.Series([n % 9 * 10**30 for n in range(N)], dtype=object),
+        pd.Series([Decimal(n * 10**10) for n in range(N)], dtype=pd.ArrowDtype(pyarrow.decimal128(38, 18))),
+    ],
+)
+def test_numbers_of_many_digits_keep_their_type_and_range(values):
+    drawn = synthetic(steelyard.balance(blobs().assign(long=values), "label", enforce=False))["long"]
+    assert drawn.dtype == values.dtype
+    assert values.min() <= drawn.min() < drawn.max() <= values.max()
+    assert drawn.max() > values.max() / 2
+
+
+def test_empty_integer_column_keeps_its_type():
+    table = blobs().assign(none=pd.array([None] * N, "Int64"))
+    assert steelyard.balance(table, "label").table["none"].dtype == "Int64"
+
+
+def test_column_named_nan():
+    table = pd.DataFrame({np.nan: np.arange(N) / 7, 1.0: np.arange(N) % 5 == 0})
+    assert steelyard.balance(table, 1, overlap="off").table.shape == (240, 2)
+
+
+def test_frame_that_forbids_duplicate_labels():
+    table = blobs().assign(id=np.arange(N)).set_flags(allows_duplicate_labels=False)
+    X, y = steelyard.Balancer().fit_resample(table.drop(columns="label"), table["label"])
+    assert len(X) == len(y) > N
