@@ -59,7 +59,7 @@ class Reference:
             for item in self.transform.columns
             if item.name in frame and item.name in self.dtypes
         }
-        return pd.DataFrame(columns, copy=False)
+        return pd.DataFrame(columns, frame.index, copy=False)
 
 
 def _typed(values: "pd.Series[Any]", dtype: Any, levels: list[Any]) -> "pd.Series[Any]":
