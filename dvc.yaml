@@ -6,11 +6,16 @@ stages:
     - ${validate.input}
     - schemas
     - pipeline/settings.py
+    - pipeline/params.py
+    - pipeline/errors.py
+    - pipeline/threads.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
+    - pipeline/reports/saving.py
+    - pipeline/releases/hashes.py
     params:
     - version
     - run.engine
@@ -25,12 +30,17 @@ stages:
     - schemas
     - artifacts/validate
     - pipeline/settings.py
+    - pipeline/params.py
+    - pipeline/errors.py
+    - pipeline/threads.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
+    - pipeline/reports/saving.py
     - pipeline/sampling/streams.py
+    - pipeline/releases/hashes.py
     params:
     - version
     - seed
@@ -44,11 +54,15 @@ stages:
     - artifacts/validate
     - artifacts/split
     - pipeline/settings.py
+    - pipeline/params.py
+    - pipeline/errors.py
+    - pipeline/threads.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
+    - pipeline/reports/saving.py
     params:
     - version
     outs:
@@ -61,12 +75,17 @@ stages:
     - artifacts/split
     - artifacts/normalize
     - pipeline/settings.py
+    - pipeline/params.py
+    - pipeline/errors.py
+    - pipeline/threads.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
+    - pipeline/reports/saving.py
     - pipeline/sampling
+    - pipeline/fidelity
     params:
     - version
     - seed
@@ -83,11 +102,15 @@ stages:
     - artifacts/normalize
     - artifacts/clean
     - pipeline/settings.py
+    - pipeline/params.py
+    - pipeline/errors.py
+    - pipeline/threads.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
+    - pipeline/reports/saving.py
     - pipeline/sampling
     - pipeline/fidelity
     - pipeline/training
@@ -108,14 +131,19 @@ stages:
     - artifacts/normalize
     - artifacts/oversample
     - pipeline/settings.py
+    - pipeline/params.py
+    - pipeline/errors.py
+    - pipeline/threads.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
+    - pipeline/reports/saving.py
     - pipeline/sampling
     - pipeline/fidelity
     - pipeline/reports
+    - pipeline/releases/hashes.py
     params:
     - version
     - seed
@@ -143,11 +171,15 @@ stages:
     - artifacts/oversample
     - artifacts/check/report.json
     - pipeline/settings.py
+    - pipeline/params.py
+    - pipeline/errors.py
+    - pipeline/threads.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
+    - pipeline/reports/saving.py
     - pipeline/sampling
     - pipeline/releases
     params:
@@ -169,11 +201,17 @@ stages:
     - artifacts/check/report.json
     - artifacts/check/views.json
     - pipeline/settings.py
+    - pipeline/params.py
+    - pipeline/errors.py
+    - pipeline/threads.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
+    - pipeline/reports/saving.py
+    - pipeline/sampling
+    - pipeline/fidelity
     - pipeline/releases
     - pipeline/training
     - pipeline/reports

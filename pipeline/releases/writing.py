@@ -46,6 +46,7 @@ def write_release(outcome: Outcome, facts: dict[str, Any], inputs: dict[str, Any
             "verdict": facts["verdict"],
             "problems": facts["problems"],
             "inputs": inputs,
+            "table_sha256": facts["table_sha256"],
             "schema": _keep_schema(settings.validate.schema, folder),
             "method": facts["method"],
             "settings": _recorded(settings)

@@ -12,7 +12,7 @@ ORDER = ("validate", "split", "normalize", "clean", "oversample", "check", "rele
 MODELS = ("balanced", "unbalanced")
 CURVES = {"roc": ("false_positive_rate", "true_positive_rate"), "precision_recall": ("recall", "precision")}
 TOLERANCES = "check.distance_tolerance check.spread_tolerance check.variance_tolerance"
-SHARED_CODE = "settings.py stages steps blocks tables space"
+SHARED_CODE = "settings.py params.py errors.py threads.py stages steps blocks tables space reports/saving.py"
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,14 @@ class Stage:
 
 
 STAGES = {
-    "validate": Stage("Read the table and collect every failure", "", "run.engine validate split.time"),
-    "split": Stage("Hold out the test rows", "validate", "seed split", "sampling/streams.py"),
+    "validate": Stage(
+        "Read the table and collect every failure", "", "run.engine validate split.time", "releases/hashes.py"
+    ),
+    "split": Stage(
+        "Hold out the test rows", "validate", "seed split", "sampling/streams.py releases/hashes.py"
+    ),
     "normalize": Stage("Fit min-max scaling on the training rows", "validate split", ""),
-    "clean": Stage("Find the rows to delete", "validate split normalize", "seed clean", "sampling"),
+    "clean": Stage("Find the rows to delete", "validate split normalize", "seed clean", "sampling fidelity"),
     "oversample": Stage(
         "Draw synthetic rows",
         "validate split normalize clean",
@@ -42,7 +46,7 @@ STAGES = {
         "Measure centre distances and variances; a miss is recorded here, and refused by release",
         "validate split normalize oversample",
         f"seed split clean oversample {TOLERANCES}",
-        "sampling fidelity reports",
+        "sampling fidelity reports releases/hashes.py",
         outs="report.json report.html views.json fidelity.csv",
         metrics="metrics.json",
     ),
@@ -56,7 +60,7 @@ STAGES = {
         "Score a model on the test rows, beside one trained without balancing",
         "release check/report.json check/views.json",
         "seed train",
-        "releases training reports",
+        "sampling fidelity releases training reports",
         outs="model.skops report.html plots",
         metrics="scores.json",
     ),

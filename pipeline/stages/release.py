@@ -1,6 +1,5 @@
 """Stage release: fail, or write the only files that training reads."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import FidelityError, SettingsError
@@ -14,9 +13,8 @@ from .store import Store
 
 def release(store: Store, folder: Path) -> str:
     settings, facts = store.settings, store.json("check", "report.json")
-    judged_by = facts["settings"]["check"].items()
-    if facts["table_sha256"] != store.fingerprint() or not judged_by <= asdict(settings.check).items():
-        raise SettingsError("The check was of another table, or had other tolerances. Run `dvc repro`.")
+    if facts["table_sha256"] != store.fingerprint() or not store.has_settings(facts["settings"]):
+        raise SettingsError("The check was of another table, or had other settings. Run `dvc repro`.")
     if settings.check.enforce and not facts["passed"]:
         page = store.root / "check" / "report.html"
         message = failure_message(facts["problems"], facts["advice"])

@@ -20,6 +20,8 @@ from .graph import PARAMS_FILE, STAGES
 from .store import Store
 from .tracking import refuse_untracked
 
+FAILURES = "failures.csv"
+
 
 def run_stage(name: str, artifacts: Path) -> str:
     """Returns what the stage has to say."""
@@ -28,6 +30,8 @@ def run_stage(name: str, artifacts: Path) -> str:
     refuse_unstreamable(settings)
     refuse_untracked(name, settings)
     for needed in STAGES[name].after.split():
+        if (artifacts / needed / FAILURES).exists():
+            raise SettingsError(f"Stage {name} reads {artifacts / needed}, which failed. Run `dvc repro`.")
         if not (artifacts / needed).exists():
             raise SettingsError(
                 f"Stage {name} reads {artifacts / needed}, which is missing. Run `dvc repro`."
@@ -50,8 +54,8 @@ def _keep_failures(failures: pd.DataFrame, source: str, folder: Path) -> Path:
     from ..reports.page import render_failures
 
     write_text(render_failures(source, failure_facts(failures)), folder / "failures.html")
-    write_table(failures.assign(row=failures["row"] + 1), folder / "failures.csv")
-    return folder / "failures.csv"
+    write_table(failures.assign(row=failures["row"] + 1), folder / FAILURES)
+    return folder / FAILURES
 
 
 def _refuse_other_version(settings: Settings) -> None:

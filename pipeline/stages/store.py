@@ -1,7 +1,7 @@
 """What the stages hand to each other, as Parquet, NumPy vectors and JSON. Only the release is for others."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..blocks.frames import Frames
 from ..blocks.table import Engine, Table, in_turn
 from ..releases.hashes import digest
-from ..reports.saving import write_json
+from ..reports.saving import as_json, write_json
 from ..sampling.plan import Deletions
 from ..settings import Settings
 from ..space.transform import Transform
@@ -138,6 +138,14 @@ class Store:
             lambda: parents,
             deletions.notes,
             self.json("oversample")["choice"],
+        )
+
+    def has_settings(self, recorded: dict[str, Any]) -> bool:
+        """Whether params.yaml still has the values that an earlier stage recorded."""
+        now = json.loads(as_json(asdict(self.settings)))
+        return all(
+            value.items() <= now[name].items() if isinstance(value, dict) else value == now[name]
+            for name, value in recorded.items()
         )
 
     def fingerprint(self) -> str:

@@ -18,9 +18,16 @@ SHOWN = ("g_mean", "f_measure", "recall", "precision", "roc_auc", "average_preci
 
 def train(store: Store, folder: Path) -> str:
     release, facts = load_release(store.root / "release"), store.json("check", "report.json")
+    made = dict(release.manifest["settings"])
+    chosen = made.pop("chosen", {})
+    if release.manifest["table_sha256"] != facts["table_sha256"] or not store.has_settings(made):
+        raise SettingsError("The release is of another table, or had other settings. Run `dvc repro`.")
     if not len(release.test):
         raise SettingsError("The release has no test rows to score. Set split.test_size or split.test_table.")
-    settings = store.settings.changed(normalized=release.normalized)
+    # Calibration balances folds again, with what `method: auto` chose for the release.
+    settings = store.settings.changed(
+        **{name: value for name, value in chosen.items() if value != made["oversample"][name]}
+    )
     scored = train_and_score(release.train, release.test, release.unbalanced, release.transform, settings)
     scored.save(folder / "model.skops")
     names = {"release": release.id[:SHORT], "trained_on": facts["table_sha256"][:SHORT]}

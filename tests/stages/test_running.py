@@ -1,6 +1,7 @@
 """The stages without DVC."""
 
 import json
+import sys
 from contextlib import chdir
 from pathlib import Path
 
@@ -10,10 +11,12 @@ from pandas.testing import assert_frame_equal
 from repos import contents, loans, run_stages
 from typer.testing import CliRunner
 
+import steelyard
 from steelyard import DataError, FidelityError, SettingsError, load_release
 from steelyard.commands.app import app
 from steelyard.params import read_params
-from steelyard.stages.graph import ORDER, Layout, dvc_file
+from steelyard.settings import SECTION_OF
+from steelyard.stages.graph import ORDER, SHARED_CODE, STAGES, Layout, dvc_file
 from steelyard.stages.texts import block
 
 RULES = """\
@@ -81,6 +84,9 @@ def test_a_failed_validation_leaves_its_failures(folder):
     assert failures["row"].tolist() == list(rows)
     assert "thirty" in (folder / "artifacts/validate/failures.html").read_text()
 
+    with pytest.raises(SettingsError, match="validate, which failed"):
+        run_stages(folder, ["split"], integer="age")
+
     release = load_release(run_stages(folder, integer="age", set_aside=0.1))
     assert not (folder / "artifacts/validate/failures.csv").exists()
     assert pd.read_csv(folder / "artifacts/validate/set-aside.csv")["input_row"].tolist() == list(rows)
@@ -96,11 +102,68 @@ def test_a_miss_is_recorded_by_check_and_refused_by_release(folder):
     assert not load_release(run_stages(folder, ["release"], **MISS, enforce=False)).passed
 
 
-@pytest.mark.parametrize(("stage", "changes"), [("oversample", {"restore": False}), ("clean", MISS)])
+@pytest.mark.parametrize(
+    ("stage", "changes"), [("oversample", {"restore": False}), ("clean", MISS), ("clean", {"k": 3})]
+)
 def test_release_refuses_a_verdict_on_something_else(folder, stage, changes):
     run_stages(folder, ORDER[:-2])
-    with pytest.raises(SettingsError, match="another table, or had other tolerances"):
+    with pytest.raises(SettingsError, match="another table, or had other settings"):
         run_stages(folder, [stage, "release"], **changes)
+
+
+def test_train_refuses_a_stale_release(folder):
+    run_stages(folder)
+    with pytest.raises(SettingsError, match="The release is of another table, or had other settings"):
+        run_stages(folder, ["train"], ratio=0.5)
+    loans(seed=1).to_csv(folder / "loans.csv", index=False)
+    with pytest.raises(SettingsError, match="The release is of another table"):
+        run_stages(folder, [*ORDER[:-2], "train"])
+
+
+def test_train_calibrates_with_the_method_that_auto_chose(folder, monkeypatch):
+    loans().assign(label=lambda t: t["label"] == "bad").to_csv(folder / "loans.csv", index=False)
+    changes = {"method": "auto", "grid": {"method": ["kernel"]}, "counts": {True: 200}, "trees": 5}
+    run_stages(folder, **changes)
+    monkeypatch.setattr("steelyard.training.auto.choose", lambda *_: pytest.fail("it chose again"))
+    run_stages(folder, ["train"], **changes)
+    assert json.loads((folder / "artifacts/train/scores.json").read_text())["balanced"]["roc_auc"] > 0.6
+
+
+def test_each_stage_depends_on_the_code_that_it_runs(folder):
+    package = Path(steelyard.__file__).parent
+    harmless = "__init__.py progress.py memory.py reports/terminal.py"  # they shape no output
+    run_stages(folder, ORDER, trees=5)  # so that importing is over
+    for name, stage in STAGES.items():
+        files, before = set(), sys.getprofile()
+        sys.setprofile(lambda frame, *_, files=files: files.add(frame.f_code.co_filename))
+        try:
+            run_stages(folder, [name], trees=5, threads=1)
+        finally:
+            sys.setprofile(before)
+        deps = [package / path for path in f"{SHARED_CODE} {stage.code} {harmless}".split()]
+        own = [file for file in map(Path, files) if file.is_relative_to(package)]
+        assert own
+        assert [file for file in own if not any(map(file.is_relative_to, deps))] == [], name
+
+
+def test_a_stage_ignores_the_settings_that_are_not_its_params(folder):
+    others = {"seed": 1, "set_aside": 0.1, "test_size": 0.4, "overlap": "off", "ratio": 0.5, "folds": 3}
+    others |= {"enforce": False, "variance_tolerance": 0.5, "normalized": False, "model": "logistic"}
+    run_stages(folder)
+    before = contents(folder / "artifacts")
+    for name in ORDER[:-1]:
+        params = set(STAGES[name].params.split())
+        unread = {k: v for k, v in others.items() if not params & {k, SECTION_OF[k], f"{SECTION_OF[k]}.{k}"}}
+        run_stages(folder, [name], **unread)
+        assert contents(folder / "artifacts") == before, name
+
+
+def test_rows_of_numbers_alone_keep_their_place_in_apply(folder):
+    rows = loans()[["income", "age", "label"]]
+    rows.to_csv(folder / "loans.csv", index=False)
+    release = load_release(run_stages(folder))
+    unlabelled = rows.iloc[release.lineage.query("status == 'test'")["source_row"], :2]
+    assert_frame_equal(release.apply(unlabelled).table, release.test.iloc[:, :2].set_axis(unlabelled.index))
 
 
 def test_release_validates_the_balanced_table_again(folder):
@@ -172,5 +235,6 @@ def test_the_dask_engine_releases_folders_of_the_same_rows(folder, monkeypatch):
     held_out = release.lineage.query("status == 'test'")["source_row"]
     assert_frame_equal(release.apply(loans().iloc[held_out]).table.reset_index(drop=True), release.test)
 
-    monkeypatch.setattr("steelyard.stages.running.engine_for", lambda run: pytest.fail("a cluster started"))
-    run_stages(folder, ["clean", "train"], input="parts", engine="dask", overlap="off", trees=5)
+    monkeypatch.setattr("steelyard.blocks.engines._client", lambda *_: pytest.fail("a cluster started"))
+    run_stages(folder, ["train"], input="parts", engine="dask", trees=5)
+    run_stages(folder, ["clean"], input="parts", engine="dask", overlap="off")
