@@ -14,6 +14,7 @@ from .errors import DataError, SettingsError
 from .settings import SECTION_OF, Settings
 from .steps.lineage import lineage, set_aside_rows
 from .steps.run import Outcome, run
+from .tables.files.parquet import to_frame
 from .tables.opening import Input
 from .tables.schemas.load import load_schema
 
@@ -78,8 +79,10 @@ def _input(table: Any) -> Input:
         return Path(table)
     if isinstance(table, pd.DataFrame):
         return table
-    if hasattr(table, "to_pandas"):
-        return pd.DataFrame(table.to_pandas())
+    import narwhals as nw
+
+    if isinstance(wrapped := nw.from_native(table, pass_through=True), nw.DataFrame):
+        return to_frame(wrapped.to_arrow())  # to_pandas would round integers that have gaps
     raise DataError(
         f"balance() takes a DataFrame or a path, not {type(table).__name__}. For arrays, use Balancer."
     )

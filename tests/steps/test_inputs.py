@@ -274,3 +274,16 @@ def test_frame_that_forbids_duplicate_labels():
     table = blobs().assign(id=np.arange(N)).set_flags(allows_duplicate_labels=False)
     X, y = steelyard.Balancer().fit_resample(table.drop(columns="label"), table["label"])
     assert len(X) == len(y) > N
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, lambda frame: frame.to_arrow()])
+def test_polars_and_arrow_integers_with_gaps_stay_exact(convert):
+    import polars as pl
+
+    long, label = [None, *(2**60 + n * 1001 for n in range(1, N))], np.arange(N) % 5 == 0
+    words = ["a", "b", None] * (N // 3)
+    kinds = {"enum": pl.Enum(["a", "b", "c"]), "category": pl.Categorical}
+    frame = pl.DataFrame({"long": long, "enum": words, "category": words, "y": label}, schema_overrides=kinds)
+    table = steelyard.balance(convert(frame), "y", overlap="off", enforce=False).table
+    assert table["long"][1:N].tolist() == long[1:]
+    assert table["enum"][:2].tolist() == table["category"][:2].tolist() == ["a", "b"]
