@@ -6,8 +6,7 @@ from typing import Any
 
 from .errors import SettingsError
 from .settings import Settings, parse
-
-NAMESPACE = "steelyard"  # the key that holds the settings in a file shared with other stages
+from .stages.graph import NAMESPACE, stage_run_by
 
 
 def load_yaml(text: str | Path, source: str) -> Any:
@@ -35,8 +34,6 @@ def read_params(path: Path) -> Settings:
 
 def _of_other_stages(dvc_file: Path) -> set[str]:
     """The top-level params that only the user's own stages read, and so are not settings."""
-    from .stages.graph import stage_run_by
-
     tree = load_yaml(dvc_file, str(dvc_file)) if dvc_file.exists() else None
     ours, theirs = set[str](), set[str]()
     for entry in (tree.get("stages") or {}).values() if isinstance(tree, dict) else ():

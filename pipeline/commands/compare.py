@@ -6,8 +6,9 @@ from typing import Annotated, get_args
 import typer
 from typer import Option
 
-from ..params import NAMESPACE, load_yaml, read_params
+from ..params import load_yaml, read_params
 from ..settings import Metric, Model, Settings, parse
+from ..stages.graph import NAMESPACE
 from . import options as o
 
 PARAMS = Path("params.yaml")

@@ -10,9 +10,9 @@ from typing import Any
 
 from ..blocks.engines import engine_for
 from ..errors import SettingsError
-from ..params import NAMESPACE, load_yaml, read_params
+from ..params import load_yaml, read_params
 from ..settings import SECTION_OF, SECTIONS, Settings
-from ..stages.graph import DVC_FILE, ORDER, PARAMS_FILE, Layout, dvc_file, stage_run_by
+from ..stages.graph import DVC_FILE, NAMESPACE, ORDER, PARAMS_FILE, Layout, dvc_file, stage_run_by
 from ..stages.texts import block, inline, params_text
 from ..stages.tracking import schema_source
 from ..steps.oversample import refuse_unstreamable

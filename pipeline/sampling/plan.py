@@ -20,8 +20,8 @@ from .synthesis import Original, Synthesis, synthesis
 # Deletions are judged against the default tolerances, so that the user's own only ever change the verdict.
 MARGIN = 0.9  # share of a tolerance that a plan may use
 HALVINGS = 4  # of a class's deletions, before it has none
-FRESH_DRAWS = 4  # for a table so small that chance alone can fail it
-SMALL = 5000  # synthetic rows
+SMALL = 5000  # synthetic rows, up to which chance alone can fail the check and they are drawn afresh
+FRESH_DRAWS = (4, 50)  # the fewer the rows, the more draws
 
 
 def _none() -> Positions:
@@ -120,7 +120,9 @@ def _faithful(
             yield verdict.used, current
             if culprits := _culprits(verdict, (wanted >> halved > 0) & (halved <= HALVINGS)):
                 halved[culprits] += 1
-            elif attempt < FRESH_DRAWS and 0 < len(current.synthesis) <= SMALL:
+            elif 0 < len(current.synthesis) <= SMALL and attempt < np.clip(
+                SMALL // len(current.synthesis), *FRESH_DRAWS
+            ):
                 attempt += 1
             else:
                 return

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..params import NAMESPACE
-
+NAMESPACE = "steelyard"  # the key that holds the settings in a file shared with other stages
 DVC_FILE, PARAMS_FILE = Path("dvc.yaml"), Path("params.yaml")
 ORDER = ("validate", "split", "normalize", "clean", "oversample", "check", "release", "train")
 MODELS = ("balanced", "unbalanced")

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SettingsError
-from ..params import NAMESPACE, load_yaml
+from ..params import load_yaml
 from ..settings import Check, Settings
 from ..tables.schemas.load import schema_file
-from .graph import DVC_FILE, TOLERANCES, literal, stage_run_by
+from .graph import DVC_FILE, NAMESPACE, TOLERANCES, literal, stage_run_by
 from .texts import inline
 
 SCHEMA_READERS = ("validate", "oversample", "release")

@@ -1,6 +1,6 @@
 """Train on a release and score its test rows, beside the same model trained without balancing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from .curves import curves
 from .decisions import decider, refuse_threshold
 from .features import Features
 from .predictor import Predictor
-from .trial import Trial, held_outputs
+from .trial import held_outputs
 
 OUT_OF_BAG = {"balanced": "oob_error_including_synthetic", "unbalanced": "oob_error"}
 DIGITS = 6
@@ -88,21 +88,11 @@ def _trained(
     error = models.take_out_of_bag_error(estimator, labels) if model == "forest" else None
 
     def held() -> Held:
-        return held_outputs(real, model, _decided(real, settings))
+        return held_outputs(real, model, settings)
 
     shares = np.bincount(real.labels, features.weights(real.table.first)), np.bincount(labels, weights, size)
     made = decider(estimator, *shares, held, settings.train.threshold, positive)
     return Predictor(model, estimator, features, made, real.classes), error
-
-
-def _decided(real: Validated, settings: Settings) -> Settings:
-    """`method: auto` chooses once, and not in every fold."""
-    if settings.oversample.method != "auto":
-        return settings
-    from .auto import choose
-
-    training = Trial(real, np.zeros(len(real.labels), bool)).training
-    return replace(settings, oversample=choose(training, settings)[0])
 
 
 def _validated(real: pd.DataFrame, features: Features) -> Validated:
