@@ -7,7 +7,7 @@ import sys
 
 def main() -> None:
     # A run is short and makes few cycles, while collecting during imports and at exit costs a tenth of it.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     from .app import app

@@ -38,7 +38,8 @@ def run_stage(name: str, artifacts: Path) -> str:
             )
     stage: Callable[[Store, Path], str] = getattr(import_module(f".{name}", __package__), name)
     try:
-        with replacing(artifacts / name) as folder, engine_for(settings.run) as engine:
+        # DVC copies the outputs to its cache at once, and hashes them, so waiting for the disk gains nothing.
+        with replacing(artifacts / name, durable=False) as folder, engine_for(settings.run) as engine:
             folder.mkdir()
             return stage(Store(artifacts, settings, engine), folder)
     except InvalidRowsError as error:

@@ -13,7 +13,7 @@ from .exact import Neighbours, alike, distances, is_sparse
 __all__ = ["Neighbours", "distances", "nearest", "sheltered"]
 
 # What starting the compiled search costs, in nanoseconds of the plain one: with its import, and without.
-IMPORT_COST = 3e8
+IMPORT_COST = 2e8
 CALL_COST = 2e5
 SPAN_ROWS = 2**18  # screened at a time, as a narrow table is smaller than its rows' lists of neighbours
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar, cast
@@ -38,11 +39,23 @@ def entry(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         with _lock:
             if not compiled.overloads:
-                compiled.compile(tuple(map(_kind, arguments)))
+                signature = tuple(map(_kind, arguments))
+                _load(compiled, signature)
+                compiled.compile(signature)
                 compiled.disable_compile()
         return compiled(*arguments)
 
     return cast(Function, call)
+
+
+def _load(compiled: Any, signature: tuple[Any, ...]) -> None:
+    """Take cached code without setting up the compiler, which numba would do first, in a quarter of a second.
+
+    This is private to numba. If it changes, `compile` still loads the code the slow way.
+    """
+    with suppress(AttributeError, TypeError, OSError):
+        if found := compiled._cache._load_overload(signature, compiled.targetctx):
+            compiled.add_overload(found)
 
 
 def _kind(argument: Any) -> Any:

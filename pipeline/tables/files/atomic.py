@@ -40,9 +40,13 @@ def _folders_above(path: Path) -> list[Path]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path at which to make a file or a folder, which then takes the place of `path`."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a path at which to make a file or a folder, which then takes the place of `path`.
+
+    A `durable` one also survives a power cut. Within a folder that is being made, that folder decides.
+    """
     target = Path(os.path.realpath(path))
+    durable = durable and not any(folder.match(".steelyard-*.partial") for folder in target.parents)
     try:
         if target.exists() and not (target.is_file() or target.is_dir()):
             raise SettingsError(f"Cannot write {path}: it is a device or a pipe, not a file.")
@@ -51,10 +55,11 @@ def replacing(path: Path) -> Iterator[Path]:
         try:
             new = work / path.name
             yield new
-            for made in [*new.rglob("*"), new]:
+            for made in [*new.rglob("*"), new] if durable else ():
                 _sync(made)
             _move(new, target)
-            _sync(target.parent)
+            if durable:
+                _sync(target.parent)
         finally:
             shutil.rmtree(work, ignore_errors=True)
     except OSError as error:
