@@ -4,7 +4,9 @@ import json
 import shutil
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +23,21 @@ from . import peer
 from .measuring import PLAIN, STEELYARD, Race, arrays, command, frame, races, scratch, seconds
 
 
-def neighbours(columns: int) -> tuple[float, str, float]:
+def _faiss(x: np.ndarray) -> float:
     import faiss
 
+    return seconds(lambda: faiss.knn(x, x, 6), 2)
+
+
+def neighbours(columns: int) -> tuple[float, str, float]:
     x = arrays(50_000, columns, 0)[0]
-    points, single = Points(x, np.empty((len(x), 0), np.int32)), x.astype(np.float32)
+    points = Points(x, np.empty((len(x), 0), np.int32))
+    # In a process of its own: once faiss is loaded, scikit-learn's searches take twice as long.
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+        by_faiss = apart.submit(_faiss, x.astype(np.float32)).result()
     peers = {
         "scikit-learn": seconds(lambda: NearestNeighbors(n_neighbors=5, n_jobs=-1).fit(x).kneighbors(), 2),
-        "faiss": seconds(lambda: faiss.knn(single, single, 6), 2),
+        "faiss": by_faiss,
     }
     best = min(peers, key=peers.__getitem__)
     return seconds(lambda: nearest(points, points, 5, np.arange(len(x)))), best, peers[best]
