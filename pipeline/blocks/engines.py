@@ -15,6 +15,12 @@ from ..settings import Run
 from .table import Engine, Item, Value, in_turn
 
 CONNECT_SECONDS = 10
+OWN_CLUSTER = {
+    "distributed.worker.profile.enabled": False,
+    # Dask has its workers give freed memory back at once, so each chunk would fault its arrays in afresh.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+}
 
 
 @contextmanager
@@ -32,7 +38,7 @@ def _client(run: Run, stack: ExitStack) -> Any:
         raise SettingsError("The dask engine needs Steelyard installed with its [dask] extra.") from None
     cluster: Any = run.scheduler
     if cluster is None:
-        stack.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
+        stack.enter_context(dask.config.set(OWN_CLUSTER))
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         cluster = stack.enter_context(
             distributed.LocalCluster(

@@ -55,8 +55,8 @@ class _Layout:
                         [a.cast(f.type) for a, f in zip(arrays, schema, strict=True)], schema=schema
                     )
 
-    def frame(self, tables: Sequence[pa.Table]) -> pd.DataFrame:
-        frame = to_frame(pa.concat_tables(tables))
+    def frame(self, tables: Sequence[pa.Table], borrow: bool = False) -> pd.DataFrame:
+        frame = to_frame(pa.concat_tables(tables), borrow)
         types = {name: dtype for name, dtype in self.nullable.items() if name in frame}
         return (frame.astype(types) if types else frame).rename(columns=str.strip)
 
@@ -67,7 +67,7 @@ class _Layout:
             waiting.append(batch)
             left -= len(batch)
             if not left or min(left * 2, sum(map(len, waiting))) >= self.block_rows:
-                frame, waiting = self.frame(waiting), []
+                frame, waiting = self.frame(waiting, borrow=True), []
                 yield frame
 
 

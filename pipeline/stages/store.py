@@ -91,7 +91,7 @@ class Store:
         if not path.exists():
             return None
         if self.engine is in_turn and path.is_file():
-            return Table.of(to_frame(read_parquet(path)))
+            return Table.of(to_frame(read_parquet(path), borrow=True))
         from ..blocks.folders import open_folder
 
         return open_folder(path, self.engine)

@@ -38,12 +38,12 @@ def arrow_threads() -> Iterator[bool]:
             pa.set_cpu_count(before)
 
 
-def to_frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
+def to_frame(table: pa.Table | pa.RecordBatch, borrow: bool = False) -> pd.DataFrame:
     """A frame with a RangeIndex and every value of `table`.
 
     Integers and booleans are nullable where they have gaps, or were so in the frame that was stored. Types
     that NumPy lacks (dates, decimals, lists) stay Arrow's. A stored index becomes a column, unless it is
-    unnamed row numbers.
+    unnamed row numbers. `borrow` leaves the columns in Arrow's memory where it can, and so read-only.
     """
     stored = table.schema.pandas_metadata or {}
     table = _index_as_columns(pa.table(table), stored.get("index_columns", []))
@@ -64,7 +64,7 @@ def to_frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
     plan = json.dumps({"index_columns": [], "columns": nullable})
     with arrow_threads() as threaded:
         frame: pd.DataFrame = pa.table(columns, names, metadata={"pandas": plan}).to_pandas(
-            types_mapper=_arrow_dtype, use_threads=threaded
+            types_mapper=_arrow_dtype, use_threads=threaded, split_blocks=borrow
         )
     return frame
 
