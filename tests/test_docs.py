@@ -1,10 +1,14 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from steelyard.commands.app import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,6 +31,22 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     for example in blocks(page, "python"):
         exec(compile(example, page.name, "exec"), names)
     assert len(names) > 2
+
+
+def test_commands_on_the_example_table_run(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    (tmp_path / "schemas").mkdir()
+    monkeypatch.chdir(tmp_path)
+    lines = [line for page in PAGES for text in blocks(page, "(?:console|sh)") for line in text.splitlines()]
+    commands = dict.fromkeys(tuple(shlex.split(line.removeprefix("$ "), comments=True)) for line in lines)
+    runnable = [
+        words[1:] for words in commands if words[:1] == ("steelyard",) and "data/hypothyroid.csv" in words
+    ]
+    assert len(runnable) > 2
+    for words in runnable:
+        quick = ("--model", "logistic", "--repeats", "1", "--threads", "1") if words[0] == "compare" else ()
+        result = CliRunner().invoke(app, [*words, *quick], catch_exceptions=False)
+        assert result.exit_code == 0, (words, result.output)
 
 
 def anchors(page):
