@@ -9,6 +9,7 @@ stages:
     - pipeline/params.py
     - pipeline/errors.py
     - pipeline/threads.py
+    - pipeline/arrays.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
@@ -33,6 +34,7 @@ stages:
     - pipeline/params.py
     - pipeline/errors.py
     - pipeline/threads.py
+    - pipeline/arrays.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
@@ -57,6 +59,7 @@ stages:
     - pipeline/params.py
     - pipeline/errors.py
     - pipeline/threads.py
+    - pipeline/arrays.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
@@ -78,6 +81,7 @@ stages:
     - pipeline/params.py
     - pipeline/errors.py
     - pipeline/threads.py
+    - pipeline/arrays.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
@@ -105,6 +109,7 @@ stages:
     - pipeline/params.py
     - pipeline/errors.py
     - pipeline/threads.py
+    - pipeline/arrays.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
@@ -134,6 +139,7 @@ stages:
     - pipeline/params.py
     - pipeline/errors.py
     - pipeline/threads.py
+    - pipeline/arrays.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
@@ -174,6 +180,7 @@ stages:
     - pipeline/params.py
     - pipeline/errors.py
     - pipeline/threads.py
+    - pipeline/arrays.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
@@ -204,6 +211,7 @@ stages:
     - pipeline/params.py
     - pipeline/errors.py
     - pipeline/threads.py
+    - pipeline/arrays.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks

@@ -35,7 +35,6 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 
 def test_commands_on_the_example_table_run(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data", tmp_path / "data")
-    (tmp_path / "schemas").mkdir()
     monkeypatch.chdir(tmp_path)
     lines = [line for page in PAGES for text in blocks(page, "(?:console|sh)") for line in text.splitlines()]
     commands = dict.fromkeys(tuple(shlex.split(line.removeprefix("$ "), comments=True)) for line in lines)

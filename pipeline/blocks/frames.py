@@ -13,12 +13,6 @@ from .table import Columns, Part, Table
 Frames: TypeAlias = Table[pd.DataFrame]
 
 
-def marked(size: int, positions: Positions) -> Mask:
-    mask = np.zeros(size, bool)
-    mask[positions] = True
-    return mask
-
-
 def where(frame: pd.DataFrame, mask: Mask) -> pd.DataFrame:
     """The masked rows, without a copy when that is all of them."""
     return frame if mask.all() else frame.take(np.flatnonzero(mask))

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .. import threads
-from ..arrays import Codes, Floats
+from ..arrays import Codes, Floats, tally
 from ..space.cells import Cells
 from ..space.rows import Encoded, Rows, Scale
 from ..space.source import Source, span_rows
@@ -41,7 +41,7 @@ class Moments:
         if gaps is not None:
             cells.data[gaps] = 0
         tallies = tuple(
-            np.bincount(codes + 1, minlength=levels + 1)[1:].astype(float)
+            tally(codes, levels).astype(float)
             for codes, levels in zip(rows.codes.T, scale.levels, strict=True)
         )
         return Moments(count, mean, cells.total(cells.data, cells.data) + cells.zeros() * mean**2, tallies)
@@ -61,7 +61,7 @@ class Moments:
 
     @property
     def shares(self) -> list[Floats]:
-        return [ratio(tally, tally.sum()) for tally in self.tallies]
+        return [ratio(counts, counts.sum()) for counts in self.tallies]
 
     @property
     def centre(self) -> Floats:

@@ -5,7 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..blocks.frames import marked, masked
+from ..arrays import marked
+from ..blocks.frames import masked
 from ..reports.saving import write_json
 from ..settings import Settings
 from ..steps.lineage import lineage

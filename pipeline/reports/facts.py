@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Codes
+from ..arrays import Codes, tally
 from ..fidelity import details
 from ..fidelity.verdict import Figure
 from ..space.transform import Transform
@@ -34,7 +34,7 @@ def report(outcome: Outcome, brief: bool = False) -> Facts:
     size, labels, kept = len(data.labels), balanced.grown.labels, balanced.kept
 
     def per_class(values: Codes) -> list[int]:
-        return np.bincount(values + 1, minlength=len(data.classes) + 1)[1:].tolist()  # type: ignore[no-any-return]
+        return tally(values, len(data.classes)).tolist()  # type: ignore[no-any-return]
 
     counts = {
         "input": per_class(data.labels),

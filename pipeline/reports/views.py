@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Codes, Mask, Positions
+from ..arrays import Codes, Mask, Positions, tally
 from ..space.rows import Rows
 from ..space.source import Source
 from ..space.transform import Transform
@@ -35,7 +35,7 @@ def views_of(judged: Outcome | Comparison) -> View:
         transform, real = training.transform, training.source
         touched = ~kept
         touched[len(real.labels) :] = True
-        changes = np.bincount(source.labels[touched] + 1, minlength=len(real.classes) + 1)[1:]
+        changes = tally(source.labels[touched], len(real.classes))
     changed = int(np.count_nonzero(changes))
     labels = np.lexsort((real.counts, -changes / np.maximum(real.counts, 1)))[: min(changed, CLASSES) or 1]
     width = len(transform.numbers) + len(transform.categories)

@@ -8,8 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from .. import threads
-from ..arrays import Floats, Mask
-from ..blocks.frames import marked
+from ..arrays import Floats, Mask, marked
 from ..space.cells import is_sparse
 from ..space.points import Points
 

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import memory, threads
-from ..arrays import Codes, Mask, Positions
-from ..blocks.frames import marked
+from ..arrays import Codes, Mask, Positions, marked, tally
 from ..blocks.table import Table
 from .cells import is_sparse
 from .points import Points
@@ -55,7 +54,7 @@ class Source:
 
     @cached_property
     def counts(self) -> Positions:
-        return np.bincount(self.labels + 1, minlength=len(self.classes) + 1)[1:]
+        return tally(self.labels, len(self.classes))
 
     def without(self, positions: Positions) -> "Source":
         if not len(positions):

@@ -11,7 +11,9 @@ ORDER = ("validate", "split", "normalize", "clean", "oversample", "check", "rele
 MODELS = ("balanced", "unbalanced")
 CURVES = {"roc": ("false_positive_rate", "true_positive_rate"), "precision_recall": ("recall", "precision")}
 TOLERANCES = "check.distance_tolerance check.spread_tolerance check.variance_tolerance"
-SHARED_CODE = "settings.py params.py errors.py threads.py stages steps blocks tables space reports/saving.py"
+SHARED_CODE = (
+    "settings.py params.py errors.py threads.py arrays.py stages steps blocks tables space reports/saving.py"
+)
 
 
 @dataclass(frozen=True)

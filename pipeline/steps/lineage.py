@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import threads
-from ..arrays import Positions
-from ..blocks.frames import collect, marked
+from ..arrays import Positions, marked
+from ..blocks.frames import collect
 from ..sampling.grower import PARENTS
 from ..sampling.overlap import RULES
 from ..settings import Settings

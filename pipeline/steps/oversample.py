@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from .. import memory
-from ..arrays import Codes, Floats, Mask, Positions
-from ..blocks.frames import Frames, collect, marked, masked
+from ..arrays import Codes, Floats, Mask, Positions, marked
+from ..blocks.frames import Frames, collect, masked
 from ..blocks.table import Table
 from ..errors import SettingsError, listing
 from ..sampling.counts import thinned, to_add

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Codes, Mask, Positions
+from ..arrays import Codes, Mask, Positions, tally
 from ..blocks.frames import Frames, column, hashes, masked
 from ..errors import DataError, SettingsError, listing
 from ..sampling.streams import generator
@@ -75,7 +75,7 @@ def _held_out(data: Validated, settings: Settings) -> Mask:
         held, how = splitting.by_group(data.labels, groups, share, random), "by group"
     else:
         held, how = splitting.stratified(data.labels, share, random), "by class"
-    left = np.bincount(data.labels[~held] + 1, minlength=len(data.classes) + 1)[1:]
+    left = tally(data.labels[~held], len(data.classes))
     if not held.any() or not left.all():
         lost = listing(name for name, count in zip(data.classes, left, strict=True) if not count)
         problem = f"no training rows of class {lost}" if lost else "no test rows"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Codes
+from ..arrays import Codes, tally
 from ..errors import DataError, listing
 from .values import in_order, plain
 
@@ -46,7 +46,7 @@ def read_labels(values: "pd.Series[Any]") -> tuple[list[Any], Codes, bool]:
 
 def present(classes: list[Any], labels: Codes) -> tuple[list[Any], Codes]:
     """Without the classes that have no rows left."""
-    left = np.bincount(labels + 1, minlength=len(classes) + 1)[1:] > 0
+    left = tally(labels, len(classes)) > 0
     if left.all():
         return classes, labels
     renumbered = np.append(np.cumsum(left) - 1, -1).astype(np.int32)
@@ -58,7 +58,7 @@ def refuse_unusable(classes: list[Any], labels: Codes, target: Any, source: str)
     if len(classes) < 2:
         has = f"only the class {classes[0]!r}" if classes else "no labels"
         raise DataError(f"{subject} has {has}. Balancing needs two or more; check the target's name.")
-    counts = np.bincount(labels + 1)[1:]
+    counts = tally(labels)
     fractions = sum(isinstance(name, float) and not name.is_integer() for name in classes)
     if fractions > 5 or len(classes) > MOST_CLASSES or (len(classes) > FEW and (counts <= 2).mean() > 0.25):
         raise DataError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Codes, Floats, Mask, Positions
+from ..arrays import Codes, Floats, Mask, Positions, tally
 from ..errors import DataError
 
 FEWEST = 2  # rows of a class that stay for training
@@ -35,7 +35,7 @@ def by_group(labels: Codes, groups: Positions, share: float, random: np.random.G
     """Whole groups, at random, until each class has about its share. The rarest class chooses first."""
     size = int(groups.max()) + 1
     held, decided = np.zeros(size, bool), np.zeros(size, bool)
-    for label in np.argsort(np.bincount(labels + 1)[1:], kind="stable"):
+    for label in np.argsort(tally(labels), kind="stable"):
         rows = np.bincount(groups[labels == label], minlength=size)
         open_ = random.permutation(np.flatnonzero((rows > 0) & ~decided))
         total = rows[held].sum() + np.concatenate([[0], np.cumsum(rows[open_])])

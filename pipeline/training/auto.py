@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import progress, threads
-from ..arrays import Mask
+from ..arrays import Mask, tally
 from ..blocks.frames import collect
 from ..blocks.table import Table
 from ..errors import SettingsError
@@ -20,7 +20,7 @@ from ..steps.split import groups_of
 from ..steps.validate import Validated
 from .candidates import USUAL, Candidate, named, of_grid
 from .evaluation import Line, evaluate
-from .folds import class_counts, for_part, held_out
+from .folds import for_part, held_out
 from .trial import Trial, without
 
 MOST_ROWS = 4000  # that the sample would have at ratio 1
@@ -45,7 +45,7 @@ def choose(training: Training, settings: Settings) -> tuple[Oversample, dict[str
     to_add(source.counts, source.classes, settings.oversample)  # refuses what no method could do
     settings, data = replace(settings, train=Train(trees=TREES)), without(training.data, source.labels < 0)
     candidates, sample = _candidates(settings), _sample(data, settings.seed)
-    scaled = for_part(settings, data.classes, source.counts, class_counts(sample.labels, len(data.classes)))
+    scaled = for_part(settings, data.classes, source.counts, tally(sample.labels, len(data.classes)))
     lines = _raced(sample, candidates, scaled)
     ranked = _ranked(candidates, lines, settings)
 
@@ -90,7 +90,7 @@ def _candidates(settings: Settings) -> list[Candidate]:
 
 def _sample(data: Validated, seed: int) -> Validated:
     """A table of its own, in which large classes shrink alike and small ones stay whole."""
-    counts = class_counts(data.labels, len(data.classes))
+    counts = tally(data.labels, len(data.classes))
     largest = MOST_ROWS // len(counts)
     sizes = np.minimum(counts, np.maximum(counts * largest // counts.max(), LEAST_PER_CLASS))
     picked = np.zeros(len(data.labels), bool)

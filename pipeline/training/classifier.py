@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..arrays import Codes, Floats, Mask
+from ..arrays import Codes, Floats, Mask, tally
 from ..errors import DataError, SettingsError
 from ..settings import Settings
 from ..steps.split import groups_of
@@ -21,7 +21,7 @@ from . import containers
 from .balancer import Balancer
 from .calibration import Held
 from .decisions import Decider, decider, refuse_threshold
-from .folds import class_counts, for_part, out_of_fold
+from .folds import for_part, out_of_fold
 from .metrics import positive_class
 from .models import outputs
 
@@ -152,7 +152,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         chosen = outcome.balanced.choice["settings"] if outcome.balanced.choice else {}
 
         def read(held: Mask) -> Floats:
-            rows, left = np.flatnonzero(~held), class_counts(data.labels[~held], len(data.classes))
+            rows, left = np.flatnonzero(~held), tally(data.labels[~held], len(data.classes))
             counts = for_part(outcome.settings, data.classes, source.counts, left).oversample.counts
             changes = chosen | {"counts": counts, "enforce": False, "id": data.named("id")}
             balancer = clone(self.balancer_).set_params(**changes)

@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from .. import progress, threads
-from ..arrays import Mask, Positions
+from ..arrays import Mask, Positions, tally
 from ..errors import DataError, SettingsError
 from ..settings import Settings
 from ..steps.split import groups_of, split
@@ -18,7 +18,7 @@ from ..tables.opening import Input
 from ..tables.splitting import FEWEST
 from .candidates import Candidate, to_compare
 from .evaluation import Line, evaluate
-from .folds import class_counts, held_out
+from .folds import held_out
 from .metrics import NAMES
 from .trial import Trial, without
 
@@ -67,7 +67,7 @@ def compare(table: Input, settings: Settings, candidates: Sequence[Candidate] | 
 
 def _folds(data: Validated, groups: Positions | None, wanted: int, notes: list[str]) -> int:
     """As many as asked for, or as the smallest class can fill."""
-    rows = class_counts(data.labels, len(data.classes))
+    rows = tally(data.labels, len(data.classes))
     units, word = rows, "row"
     if groups is not None:
         units, word = np.array([len(np.unique(groups[data.labels == c])) for c in range(len(rows))]), "group"

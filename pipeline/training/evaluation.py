@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import tally
 from ..errors import DataError
 from ..settings import Model, Settings
 from ..steps.check import check
 from . import metrics, models
 from .candidates import Candidate
 from .decisions import decider
-from .folds import class_counts
 from .trial import Examples, Trial, held_outputs
 
 Line = dict[str, Any]
@@ -53,7 +53,7 @@ def _scores(
     trial: Trial, estimator: Any, model: Model, candidate: Candidate, settings: Settings
 ) -> metrics.Scores:
     data, test = trial.data, trial.real(model).where(trial.held)
-    counts = class_counts(data.labels, len(data.classes))
+    counts = tally(data.labels, len(data.classes))
     positive = metrics.positive_class(settings.train.positive, data.classes, counts)
     ranks, decisions = models.outputs(estimator, test.matrix), None
     if candidate.kind == "tuned":

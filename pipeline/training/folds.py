@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Codes, Floats, Mask, Positions
+from ..arrays import Codes, Floats, Mask, Positions, tally
 from ..sampling.counts import find_class
 from ..sampling.streams import generator
 from ..settings import Settings
@@ -18,17 +18,13 @@ INNER_FOLDS = 5
 ENOUGH = 300  # out-of-fold rows of the rarest class, after which no more folds are fitted
 
 
-def class_counts(labels: Codes, size: int) -> Positions:
-    return np.bincount(labels + 1, minlength=size + 1)[1:]
-
-
 def held_out(labels: Codes, groups: Positions | None, folds: int, seed: int, repeat: int = 0) -> list[Mask]:
     """Each fold's test rows. Groups are shuffled, sorted by their rarest class, and dealt out in turn.
 
     Every fold leaves each class enough rows to oversample, so a tiny class is never held out.
     """
     rows, size = np.flatnonzero(labels >= 0), int(labels.max()) + 1
-    counts = class_counts(labels, size)
+    counts = tally(labels, size)
     group = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
     rarest = np.full(group.max() + 1, size)
     np.minimum.at(rarest, group, counts.argsort(kind="stable").argsort()[labels[rows]])
@@ -37,7 +33,7 @@ def held_out(labels: Codes, groups: Positions | None, folds: int, seed: int, rep
     masks = []
     for number in range(folds):
         held = fold == number
-        starved = counts - class_counts(labels[rows[held]], size) < FEWEST
+        starved = counts - tally(labels[rows[held]], size) < FEWEST
         held &= ~np.isin(group, group[starved[labels[rows]]])
         mask = np.zeros(len(labels), bool)
         mask[rows[held]] = True
@@ -56,7 +52,7 @@ def out_of_fold(
         left = (labels >= 0) & ~mask
         if seen.min() < ENOUGH and np.bincount(labels[left], weights[left]).all():
             parts.append(Held(outputs(mask), labels[mask], weights[mask]))
-            seen += class_counts(labels[mask], size)
+            seen += tally(labels[mask], size)
     return Held(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Codes, Floats, Mask
+from ..arrays import Codes, Floats, Mask, tally
 from ..blocks.frames import collect
 from ..sampling.plan import Deletions, cleaned
 from ..settings import Clean, Model, Settings
@@ -18,7 +18,7 @@ from ..steps.validate import Validated
 from . import models
 from .calibration import Held
 from .features import Features, stacked, weights_of
-from .folds import class_counts, for_part, out_of_fold
+from .folds import for_part, out_of_fold
 
 
 class Examples(NamedTuple):
@@ -47,7 +47,7 @@ class Trial:
 
     @cached_property
     def training(self) -> Training:
-        counts = class_counts(self.data.labels[self.held], len(self.data.classes))
+        counts = tally(self.data.labels[self.held], len(self.data.classes))
         return prepare(self.data, Split(self.held, test_counts=tuple(counts.tolist())))
 
     @cached_property
@@ -65,7 +65,7 @@ class Trial:
 
     def balanced(self, settings: Settings) -> Balanced:
         source, key = self.training.source, (settings.clean, settings.seed)
-        whole = class_counts(self.data.labels, len(source.classes))
+        whole = tally(self.data.labels, len(source.classes))
         if self.held.any():
             settings = for_part(settings, source.classes, whole, source.counts)
         refuse_oversize(self.training, settings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...blocks.frames import marked
+from ...arrays import marked
 from ...space.search import nearest
 from ..drawing import in_triangle
 from ..kmeans import cluster_centres

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Floats, Mask, Positions
-from ...blocks.frames import marked
+from ...arrays import Floats, Mask, Positions, marked
 from ...space.points import Points
 from ...space.search import nearest
 from ..drawing import between, has_gaps, pick

@@ -6,9 +6,10 @@ import numpy as np
 
 from ... import threads
 from ...arrays import Mask, Positions
+from ..cells import is_sparse
 from ..points import Points
 from . import plain
-from .exact import Neighbours, alike, distances, is_sparse
+from .exact import Neighbours, alike, distances
 
 __all__ = ["Neighbours", "distances", "nearest", "sheltered"]
 
@@ -59,7 +60,7 @@ def _search(
         return found
     queries, references = alike(queries, references)
     own = np.full(len(queries), -1) if own is None else np.array(own, np.int64)
-    if is_sparse(queries) or _is_small(queries, len(asked), len(among), k):
+    if is_sparse(queries.numbers) or _is_small(queries, len(asked), len(among), k):
         plain.search(queries, asked, references, among, own, found)
     else:
         from . import kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from ... import threads
 from ...arrays import Floats, Positions
+from ..cells import is_sparse
 from ..points import Points
 
 CELLS = 1 << 16  # held at once, within the cache
@@ -29,19 +30,16 @@ def distances(a: Points, b: Points) -> Floats:
     for span in threads.spans(len(a), rows_at_once(a, b)):
         left, right = a[span], b if len(b) == 1 else b[span]
         with np.errstate(over="ignore"):
-            squared[span] = (_sparse_sums if is_sparse(a) else _dense_sums)(left.numbers, right.numbers)
+            sums = _sparse_sums if is_sparse(a.numbers) else _dense_sums
+            squared[span] = sums(left.numbers, right.numbers)
         if a.codes.shape[1]:
             squared[span] += (left.codes != right.codes).sum(axis=1)
     return squared
 
 
-def is_sparse(points: Points) -> bool:
-    return not isinstance(points.numbers, np.ndarray)
-
-
 def alike(a: Points, b: Points) -> tuple[Points, Points]:
     """Make both sparse if either is."""
-    if is_sparse(a) == is_sparse(b):
+    if is_sparse(a.numbers) == is_sparse(b.numbers):
         return a, b
     from scipy.sparse import csr_array
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from ... import threads
 from ...arrays import Floats, Mask, Positions
+from ..cells import is_sparse
 from ..points import Points
-from .exact import Neighbours, distances, is_sparse, rows_at_once
+from .exact import Neighbours, distances, rows_at_once
 
 PAIRS = 1 << 18  # estimated at once
 
@@ -15,7 +16,7 @@ PAIRS = 1 << 18  # estimated at once
 def search(
     queries: Points, asked: Positions, references: Points, among: Positions, own: Positions, found: Neighbours
 ) -> None:
-    k, sparse = found.index.shape[1], is_sparse(references)
+    k, sparse = found.index.shape[1], is_sparse(references.numbers)
     among = _without_surplus(references, among, k + 1)
     pool = references[among]
     centre = (
