@@ -61,7 +61,7 @@ class Moments:
 
     @property
     def shares(self) -> list[Floats]:
-        return [ratio(counts, counts.sum()) for counts in self.tallies]
+        return [ratio(counts, counts.sum(keepdims=True)) for counts in self.tallies]
 
     @property
     def centre(self) -> Floats:

@@ -69,7 +69,7 @@ def bulk(*samples: Floats) -> tuple[float, float]:
 
 
 def _shares(real: Codes, new: Codes, least: int = 0) -> tuple[Floats, Floats]:
-    size = max(real.max() + 1, new.max() + 1, least)
+    size = max(int(real.max()) + 1, int(new.max()) + 1, least)
     return np.bincount(real, minlength=size) / len(real), np.bincount(new, minlength=size) / len(new)
 
 

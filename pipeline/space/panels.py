@@ -130,7 +130,7 @@ def _ranges(values: NDArray[Any], mask: Mask) -> Ranges:
 
 
 def _whole(values: NDArray[Any]) -> Mask:
-    return ~(np.floor(values) < values).any(axis=0)  # type: ignore[no-any-return]
+    return np.asarray(~(np.floor(values) < values).any(axis=0))
 
 
 def _extreme(pick: np.ufunc, values: NDArray[Any]) -> Floats:

@@ -117,7 +117,7 @@ def oversample(
     if table.held is None:
         synthetic = _streamed(made, table, transform)
     else:
-        whole = whole and deleted.max(initial=-1) < len(table)
+        whole = whole and int(deleted.max(initial=-1)) < len(table)
         kept = np.flatnonzero(source.without(deleted).labels >= 0) if whole else NONE
         rows = assemble(table.held, kept, [_batch(piece, None) for piece in made.pieces], transform)
         synthetic, assembled = Table.of(rows.iloc[len(kept) :]), rows if whole else None

@@ -39,7 +39,7 @@ def by_group(labels: Codes, groups: Positions, share: float, random: np.random.G
         rows = np.bincount(groups[labels == label], minlength=size)
         open_ = random.permutation(np.flatnonzero((rows > 0) & ~decided))
         total = rows[held].sum() + np.concatenate([[0], np.cumsum(rows[open_])])
-        miss = np.abs(total - _quota(rows.sum(), share)) + np.where(total == 0, rows.sum() / 2, 0)
+        miss = np.abs(total - _quota(int(rows.sum()), share)) + np.where(total == 0, rows.sum() / 2, 0)
         miss[1:][rows.sum() - total[1:] < FEWEST] = np.inf
         held[open_[: miss.argmin()]], decided[open_] = True, True
     return held[groups] & (labels >= 0)

@@ -98,7 +98,7 @@ def _best_gains(rows: Held, shares: Floats, metric: Metric) -> list[float]:
     """Each class is favoured by a power of its rarity. Recall settles ties, as a G-mean is often 0."""
 
     def merit(gains: Floats) -> tuple[float, float]:
-        decisions = (rows.outputs * gains).argmax(axis=1)
+        decisions = np.asarray((rows.outputs * gains).argmax(axis=1), np.int32)
         scores = of_confusion(confusion(rows.labels, decisions, len(shares), rows.weights), 0)
         return scores["f_measure" if metric == "f_measure" else "g_mean"] or 0.0, scores["recall"] or 0.0
 

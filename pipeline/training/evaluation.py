@@ -70,7 +70,8 @@ def _scores(
         )
         decisions = None if tuned.defers else tuned.decisions(ranks)
     if decisions is None:
-        decisions = (
-            ranks.argmax(axis=1) if models.gives_probabilities(estimator) else estimator.predict(test.matrix)
+        likeliest = models.gives_probabilities(estimator)
+        decisions = np.asarray(
+            ranks.argmax(axis=1) if likeliest else estimator.predict(test.matrix), np.int32
         )
     return metrics.score(test.labels, decisions, ranks, test.weights, positive)

@@ -31,7 +31,7 @@ def _reached(minority: Minority, candidates: Points) -> Mask:
     def reach(others: Points, positions: Positions) -> Mask:
         return marked(len(candidates), nearest(others, candidates, k).index.ravel())
 
-    return np.any(list(minority.source.visit(reach, minority.others)), axis=0)  # type: ignore[no-any-return]
+    return np.asarray(np.any(list(minority.source.visit(reach, minority.others)), axis=0))
 
 
 def prowsyn(minority: Minority) -> Recipe:
