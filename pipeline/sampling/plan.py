@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -77,16 +76,15 @@ def planned(
         return synthesis(rest, additions, oversample, (seed, attempt), original, inspectors)
 
     made, notes = grow(deletions.overlap, 0)
-    table, ranked, regrow = thinned, deletions.overlap, grow
-    if clean.overlap == "after":
+    table, ranked, after = thinned, deletions.overlap, clean.overlap == "after"
+    if after:
         table = thinned.extended(made.encoded(), made.labels)
         ranked, capped = overlapping(table, clean)
         deletions = Deletions(deletions.thinned, ranked, tuple(capped))
-        regrow = partial(lambda grown, deleted, attempt: grown, (made, notes))
     plan = Plan(deletions, made, (*deletions.notes, *notes))
     if oversample.restore and (len(ranked) or 0 < len(made) <= SMALL):
-        plan = _faithful(plan, measure(source), thinned, table, regrow)
-    if clean.overlap == "after" and len(plan.deletions.overlap):
+        plan = _faithful(plan, measure(source), thinned, table, None if after else grow)
+    if after and len(plan.deletions.overlap):
         plan = replace(
             plan, notes=(*plan.notes, "Overlap was deleted last, so counts may end under the target.")
         )
@@ -98,12 +96,15 @@ def _faithful(
     original: list[Moments],
     real: Source,
     table: Source,
-    regrow: Callable[[Positions, int], tuple[Synthesis, list[str]]],
+    regrow: Callable[[Positions, int], tuple[Synthesis, list[str]]] | None,
 ) -> Plan:
-    """The first of ever milder plans that passes safely; else the best that passes; else `plan`."""
+    """The first of ever milder plans that passes safely; else the best that passes; else `plan`.
+
+    Without `regrow` the synthetic rows stand, as the deletions were judged among them.
+    """
     ranked = plan.deletions.overlap
     wanted = np.bincount(table.labels[ranked], minlength=len(original))
-    ascending = np.sort(ranked)
+    ascending, drawn_notes = np.sort(ranked), list(plan.notes[len(plan.deletions.notes) :])
     doomed, base = table.rows(ascending), measure(real)
 
     def verdict_on(deleted: Positions, made: Synthesis) -> Verdict:
@@ -120,15 +121,13 @@ def _faithful(
             yield verdict.used, current
             if culprits := _culprits(verdict, (wanted >> halved > 0) & (halved <= HALVINGS)):
                 halved[culprits] += 1
-            elif 0 < len(current.synthesis) <= SMALL and attempt < np.clip(
-                SMALL // len(current.synthesis), *FRESH_DRAWS
-            ):
+            elif regrow and attempt < _fresh_draws(len(current.synthesis)):
                 attempt += 1
             else:
                 return
             most = np.where(halved > HALVINGS, 0, wanted >> halved)
             deleted = leading(ranked, table, most)
-            made, notes = regrow(deleted, attempt)
+            made, notes = regrow(deleted, attempt) if regrow else (plan.synthesis, drawn_notes)
             fewer = [
                 f"Class {name!r}: {now:,} of {was:,} overlapping rows are deleted; more would fail the check."
                 for name, now, was in zip(table.classes, most, wanted, strict=True)
@@ -145,6 +144,10 @@ def _faithful(
         if used <= least:
             best, least = candidate, used
     return best
+
+
+def _fresh_draws(synthetic: int) -> int:
+    return int(np.clip(SMALL // synthetic, *FRESH_DRAWS)) if 0 < synthetic <= SMALL else 0
 
 
 def _culprits(verdict: Verdict, deleting: Mask) -> list[int]:

@@ -74,8 +74,8 @@ def _streamed(path: Path, kinds: Mapping[str, Kind], engine: Engine) -> tuple[Fr
     kinds = {name: kind for name, kind in decided.items() if kind} | {
         str(name): kind for name, kind in kinds_by_column(kinds, head.columns).items()
     }
-    fitting = ("text",), ("integer", "integer"), ("number", "number"), ("number", "integer")
-    open_ = [n for n, k in kinds.items() if (k,) not in fitting and (k, kind_of(head[n])) not in fitting]
+    fitting = ("integer", "integer"), ("number", "number"), ("number", "integer")  # wanted, and stored
+    open_ = [n for n, kind in kinds.items() if kind != "text" and (kind, kind_of(head[n])) not in fitting]
     parts = stored.map(lambda frame, start: shifted(conform(frame, kinds)[1], start), columns=open_)
     failures = failing.collect(list(parts) if open_ else [])
     return (stored.view(partial(_conformed, kinds)) if open_ else stored), failures
