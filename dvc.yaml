@@ -89,6 +89,7 @@ stages:
     - pipeline/space
     - pipeline/reports/saving.py
     - pipeline/sampling
+    - pipeline/rules
     - pipeline/fidelity
     params:
     - version
@@ -117,6 +118,7 @@ stages:
     - pipeline/space
     - pipeline/reports/saving.py
     - pipeline/sampling
+    - pipeline/rules
     - pipeline/fidelity
     - pipeline/training
     params:
@@ -128,7 +130,7 @@ stages:
     outs:
     - artifacts/oversample
   check:
-    desc: Measure centre distances and variances; a miss is recorded here, and refused by release
+    desc: Compare the balanced table with the real rows; a miss is recorded here, and refused by release
     cmd: steelyard stage check
     deps:
     - artifacts/validate
@@ -147,6 +149,7 @@ stages:
     - pipeline/space
     - pipeline/reports/saving.py
     - pipeline/sampling
+    - pipeline/rules
     - pipeline/fidelity
     - pipeline/reports
     - pipeline/releases/hashes.py
@@ -159,6 +162,8 @@ stages:
     - check.distance_tolerance
     - check.spread_tolerance
     - check.variance_tolerance
+    - check.distribution_tolerance
+    - check.rule_tolerance
     outs:
     - artifacts/check/report.json
     - artifacts/check/report.html
@@ -219,6 +224,7 @@ stages:
     - pipeline/space
     - pipeline/reports/saving.py
     - pipeline/sampling
+    - pipeline/rules
     - pipeline/fidelity
     - pipeline/releases
     - pipeline/training

@@ -1,4 +1,4 @@
-version: "0.1.0"              # the installed Steelyard; changing it reruns every stage
+version: "0.2.0"              # the installed Steelyard; changing it reruns every stage
 seed: 0                       # the same input, settings and seed give the same bytes
 
 # Where the work runs.
@@ -38,23 +38,27 @@ clean:
 
 # How synthetic rows are made.
 oversample:
-  # random-smote, smote, akn-random-smote, normal-smote, kernel, duplicate, borderline-smote, adasyn,
+  # copula, random-smote, smote, akn-random-smote, normal-smote, kernel, duplicate, borderline-smote, adasyn,
   # svm-smote, kmeans-smote, polynomial-fit-smote, prowsyn, auto, none
-  method: random-smote
+  method: copula
   ratio: 1.0                  # each class grows to this share of the largest
   counts: null                # final rows per class, such as {fraud: 5000}, instead
-  restore: true               # give each class its original mean and variance back
+  restore: true               # give synthetic rows the shape of each column; false is the plain method
+  learn_rules: true           # find sums, orders and other rules in the real rows; keep and check them
   k: 5                        # neighbours of a seed, or of a cluster centre in akn-random-smote
   clusters: null              # for akn-random-smote and kmeans-smote; null: from the size
   sigma: 1.0                  # normal-smote: deviation of f, in class deviations
   bandwidth: 0.5              # kernel: 0 copies the seed, 1 draws from the class's normal
 
-# How far class centres and variances may move.
+# How far the balanced table may differ from the real rows.
 check:
   enforce: true               # refuse a table that fails; set false for sweeps
   distance_tolerance: 0.05    # share of the original centre distance
   spread_tolerance: 0.01      # or this share of the pooled spread, where that is more
   variance_tolerance: 0.1     # share of the original class variance
+  # largest gap between a column's shares before and after, in a class; wider below 100 rows
+  distribution_tolerance: 0.1
+  rule_tolerance: 0.0         # share of a class's rows that may break a learned rule
 
 # What training receives.
 release:

@@ -15,6 +15,7 @@ SUITES = {
     "methods": "each oversampler and cleaner against imbalanced-learn or smote_variants",
     "scale": "time and peak memory at ten times the rows, and on other shapes",
     "cluster": "the dask engine: memory, growth, workers",
+    "realism": "detection, LightGBM and a forest, against SMOTE and MGS-GRF (needs --tables)",
     "quality": "cross-validated scores over the binary tables (needs --tables; not run unless named)",
     "brier": "BalancedClassifier's Brier score over the same (needs --tables; not run unless named)",
     "papers": "Wang's and Xie's experiments (needs --tables; not run unless named)",
@@ -26,12 +27,13 @@ if __name__ == "__main__":
         epilog="suites:\n" + "\n".join(f"  {name:9}{text}" for name, text in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("suites", nargs="*", metavar="SUITE", default=list(SUITES)[:4])
+    parser.add_argument("suites", nargs="*", metavar="SUITE", default=[])
     parser.add_argument(
         "--tables", type=Path, default=os.environ.get("STEELYARD_TABLES"), help="public tables"
     )
     parser.add_argument("--only", default="", help="run only the jobs with this in their name")
     options = parser.parse_args()
+    options.suites = options.suites or list(SUITES)[: 5 if options.tables else 4]
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
     if not options.tables and set(list(SUITES)[4:]) & set(options.suites):

@@ -30,7 +30,8 @@ MODELS = {
 PEER = "imbalanced-learn's SMOTE"
 BASELINES = ("no balancing", "class weights", "tuned threshold", PEER)
 OURS: dict[str, dict[str, Any]] = {
-    "default (`random-smote`)": {},
+    "default (`copula`)": {},
+    "`random-smote`": {"method": "random-smote"},
     "`kernel`": {"method": "kernel"},
     "`akn-random-smote`": {"method": "akn-random-smote"},
     "`smote`": {"method": "smote"},

@@ -20,3 +20,9 @@ def marked(size: int, positions: Positions) -> Mask:
 def tally(codes: Codes, size: int = 0) -> Positions:
     """How often each class or category occurs. -1 stands for none, and is not counted."""
     return np.bincount(codes + 1, minlength=size + 1)[1:]
+
+
+def runs(ordered: Floats) -> tuple[Floats, Positions]:
+    """The distinct values of a sorted array, and how often each occurs."""
+    ends = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    return ordered[ends[:-1]], ends[1:] - ends[:-1]

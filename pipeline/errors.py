@@ -28,7 +28,7 @@ class DataError(SteelyardError):
 
 
 class FidelityError(SteelyardError):
-    """Balancing moved a class's centre or variance past its tolerance."""
+    """The balanced table differs from the real rows by more than a tolerance."""
 
     exit_status = 4
 

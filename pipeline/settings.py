@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from .errors import SettingsError, suggestion
 
 Method = Literal[
+    "copula",
     "random-smote",
     "smote",
     "akn-random-smote",
@@ -117,10 +118,13 @@ class Clean:
 class Oversample:
     """How synthetic rows are made."""
 
-    method: Method = setting("random-smote", ", ".join(get_args(Method)))
+    method: Method = setting("copula", ", ".join(get_args(Method)))
     ratio: Positive = setting(1.0, "each class grows to this share of the largest")
     counts: dict[Label, Count] | None = setting(None, "final rows per class, such as {fraud: 5000}, instead")
-    restore: bool = setting(True, "give each class its original mean and variance back")
+    restore: bool = setting(True, "give synthetic rows the shape of each column; false is the plain method")
+    learn_rules: bool = setting(
+        True, "find sums, orders and other rules in the real rows; keep and check them"
+    )
     k: Count = setting(5, "neighbours of a seed, or of a cluster centre in akn-random-smote")
     clusters: Count | None = setting(None, "for akn-random-smote and kmeans-smote; null: from the size")
     sigma: Positive = setting(1.0, "normal-smote: deviation of f, in class deviations")
@@ -130,12 +134,16 @@ class Oversample:
 @_checked
 @dataclass(frozen=True)
 class Check:
-    """How far class centres and variances may move."""
+    """How far the balanced table may differ from the real rows."""
 
     enforce: bool = setting(True, "refuse a table that fails; set false for sweeps")
     distance_tolerance: Tolerance = setting(0.05, "share of the original centre distance")
     spread_tolerance: Tolerance = setting(0.01, "or this share of the pooled spread, where that is more")
     variance_tolerance: Tolerance = setting(0.10, "share of the original class variance")
+    distribution_tolerance: Tolerance = setting(
+        0.10, "largest gap between a column's shares before and after, in a class; wider below 100 rows"
+    )
+    rule_tolerance: Tolerance = setting(0.0, "share of a class's rows that may break a learned rule")
 
 
 @_checked

@@ -46,3 +46,58 @@ def mixed(seed=0, sizes=None):
         "empty": np.nan,
     }
     return table.assign(**extra)
+
+
+def with_rules(seed=0, sizes=(600, 80)):
+    """Orders and invoices: every kind of rule that is learned, beside columns that have none."""
+    random = np.random.default_rng(seed)
+    table = blobs(seed, sizes, 2, apart=0.5)
+    n = len(table)
+    years, plan = random.integers(0, 35, n), random.choice(["none", "basic", "plus"], n)
+    price, quantity = random.lognormal(3, 0.5, n).round(2), random.integers(1, 30, n)
+    net, shipping = (price * quantity).round(2), random.uniform(3, 200, n).round(2)
+    weight, height = random.normal(75, 12, n).round(1), random.normal(1.72, 0.09, n).round(2)
+    hot = np.eye(3)[random.integers(3, size=n)]
+    return table.assign(
+        years=years,
+        years_here=random.integers(0, years + 1),
+        price=price,
+        quantity=quantity,
+        net=net,
+        shipping=shipping,
+        total=(net + shipping).round(2),
+        weight=weight,
+        height=height,
+        bmi=(weight / height**2).round(1),
+        plan=plan,
+        fee=np.where(plan == "none", 0, random.integers(5, 90, n)),
+        **{f"hot_{name}": (column - 0.3) / 0.45 for name, column in zip("abc", hot.T, strict=True)},
+    )
+
+
+def harsh(seed):
+    """A small table of skewed, tied and gappy columns, with 8 to 200 rows in each of two to four classes."""
+    random = np.random.default_rng(seed)
+    sizes = np.geomspace(8, 200, 1000)[random.integers(1000, size=random.integers(2, 5))].astype(int)
+    labels = random.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    n, columns = len(labels), {}
+    for number in range(random.integers(1, 9)):
+        z = random.normal(size=n) + random.choice([0, 0.3, 1.5]) * random.normal(size=len(sizes))[labels]
+        kinds = [
+            z,
+            np.exp(1.5 * z).round(2),
+            random.poisson(np.exp(z.clip(max=4))),
+            np.where(random.random(n) < 0.7, 0, np.exp(z)),
+            np.where(random.random(n) < 0.3, np.nan, z),
+            z + random.standard_cauchy(n),
+            z > 0.8,
+            np.array(list("abcde"))[np.digitize(z, [-1, 0, 0.5, 2])],
+        ]
+        columns[f"x{number}"] = kinds[random.integers(len(kinds))]
+    return pd.DataFrame(columns).assign(label=[f"c{label}" for label in labels])
+
+
+def synthetic(result):
+    """The synthetic rows of a result, and the positions of their base rows in the input."""
+    lines = result.lineage.query("status == 'synthetic'")
+    return result.table.iloc[lines["output_row"]].reset_index(drop=True), lines["parent_1"].to_numpy(int)

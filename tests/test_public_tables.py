@@ -60,7 +60,7 @@ def test_wangs_ionosphere_variance_counts_a_constant_column(tables):
 
 
 def test_defaults_pass_on_every_table_and_its_training_folds(tables):
-    paths = [*tables.glob("*.csv"), *tables.glob("*.parquet")]
+    paths = [*tables.rglob("*.csv"), *tables.glob("*.parquet")]
     failed = []
     for path in paths:
         table = read_table(path)[0]

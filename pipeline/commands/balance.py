@@ -38,7 +38,7 @@ def balance(
     ] = None,
     restore: Annotated[
         bool | None,
-        Option(help="Give each class its mean and variance back. Default on.", rich_help_panel=SAMPLING),
+        Option(help="Keep each column's shape, and the rules. Default on.", rich_help_panel=SAMPLING),
     ] = None,
     enforce: Annotated[
         bool | None, Option(help="Write no table if the check fails. Default on.", rich_help_panel=SAMPLING)

@@ -25,7 +25,7 @@ def check(
     force: o.Force = False,
     as_json: o.AsJson = False,
 ) -> None:
-    """Judge whether a table that any tool balanced kept its class-centre distances and variances.
+    """Judge whether any tool's balanced table kept the class centres, variances, distributions and rules.
 
     `steelyard check loans.csv smoted.csv --target default`
 
@@ -46,7 +46,7 @@ def check(
         guard(report, [original, balanced], force)
     with engine_for(settings.run) as engine:
         other = check_other(validate(original, settings, None, engine), balanced, settings)
-        facts = report_on_other(other)
+        facts = report_on_other(other, brief=not (report or as_json))
         if report:
             write_report(facts, other, report)
     typer.echo(dumped(facts) if as_json else summary(facts))

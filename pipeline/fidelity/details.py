@@ -2,22 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Codes, Floats, Mask, Positions
+from ..arrays import Codes, Floats, Mask
 from ..space.cells import is_sparse
 from ..space.rows import Rows
 from ..space.source import Source
 from .moments import ratio
 
 MOST_COLUMNS = 200  # whose correlations are compared
-
-
-def some(source: Source, among: Mask, most: int) -> Positions:
-    """Up to `most` rows of each class. At random: seeds take turns, so even steps could meet only a few."""
-    picked, random = [np.empty(0, np.int64)], np.random.default_rng(0)
-    for label in range(len(source.classes)):
-        rows = np.flatnonzero(among & (source.labels == label))
-        picked.append(random.choice(rows, min(most, len(rows)), replace=False))
-    return np.sort(np.concatenate(picked))
 
 
 def neighbourhood(real: Source, synthetic: Rows, labels: Codes) -> tuple[Mask, Mask]:

@@ -52,6 +52,12 @@ class Moments:
     def __sub__(self, other: "Moments") -> "Moments":
         return self._merged(other, -1)
 
+    def repeated(self, times: float) -> "Moments":
+        """The moments of so many copies of the rows."""
+        return Moments(
+            self.count * times, self.mean, self.squares * times, tuple(t * times for t in self.tallies)
+        )
+
     def _merged(self, other: "Moments", sign: int) -> "Moments":
         count, step = self.count + sign * other.count, other.mean - self.mean
         pull = ratio(sign * other.count, count)

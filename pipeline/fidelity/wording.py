@@ -1,6 +1,6 @@
 """A failed verdict in words: which class moved, by how much, and what to try."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..settings import Settings
@@ -9,13 +9,42 @@ from .verdict import Figure, Verdict
 MOST = 8
 
 
-def problems(verdict: Verdict, classes: Sequence[Any]) -> list[str]:
-    worst = sorted(verdict.failures, key=lambda figure: -figure.used)
-    more = [f"and {len(worst) - MOST:,} more"] if len(worst) > MOST else []
-    return [_problem(figure, verdict, classes) for figure in worst[:MOST]] + more
+def problems(
+    verdict: Verdict, classes: Sequence[Any], columns: Sequence[Any], rules: Sequence[str]
+) -> list[str]:
+    """A line for each failed figure. The kinds take turns, each with its worst first, so that all show."""
+    kinds: list[tuple[list[Figure], Callable[[Figure], str]]] = [
+        (verdict.distances + verdict.variances, lambda f: _moment_problem(f, verdict, classes)),
+        (
+            verdict.distributions,
+            lambda f: (
+                f"class {classes[f.classes[0]]!r}: the distribution of {columns[f.subject]!r} moved by "
+                f"{f.now:.1%} of its rows ({f.allowed:.1%} is allowed)"
+            ),
+        ),
+        (
+            verdict.rules,
+            lambda f: (
+                f"class {classes[f.classes[0]]!r}: {_percent(f.now)} of its rows break the rule "
+                f"{rules[f.subject]}"
+            ),
+        ),
+    ]
+    failed = [
+        (rank, kind, figure)
+        for kind, (figures, _) in enumerate(kinds)
+        for rank, figure in enumerate(sorted((f for f in figures if not f.passed), key=lambda f: -f.used))
+    ]
+    shown = sorted(sorted(failed, key=lambda item: item[:2])[:MOST], key=lambda item: item[1])
+    more = [f"and {len(failed) - MOST:,} more"] if len(failed) > MOST else []
+    return [kinds[kind][1](figure) for _, kind, figure in shown] + more
 
 
-def _problem(figure: Figure, verdict: Verdict, classes: Sequence[Any]) -> str:
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
+def _moment_problem(figure: Figure, verdict: Verdict, classes: Sequence[Any]) -> str:
     change = f"went from {figure.original:.4g} to {figure.now:.4g}"
     if figure.original:
         change += (

@@ -1,4 +1,4 @@
-"""One column in two samples of rows: how far apart they are, and the bars that show it."""
+"""One column in two samples of rows: the bars that show it, and how far apart chance puts them."""
 
 from typing import Any
 
@@ -13,38 +13,12 @@ LEVELS = 6
 TAIL = 0.01  # of the values at each end, which may be gathered into the outer bin
 
 
-def distances(real: Rows, new: Rows) -> Floats:
-    """For each column, numbers first: Kolmogorov-Smirnov for numbers, total variation for categories."""
-    variation = [
-        np.abs(np.subtract(*_shares(a + 1, b + 1))).sum() / 2
-        for a, b in zip(real.codes.T, new.codes.T, strict=True)
-    ]
-    return np.concatenate([_kolmogorov_smirnov(real.values, new.values), variation])
+def chance(real: Rows, new: Rows, real_total: int, new_total: int) -> float:
+    """The distance in a column that sampling from so many rows seldom gives on its own.
 
-
-def _kolmogorov_smirnov(real: Floats, new: Floats) -> Floats:
-    """A gap counts as a value above all others."""
-    values = np.ascontiguousarray(np.concatenate([real, new]).T)
-    values[np.isnan(values)] = np.inf
-    order = np.argsort(values, axis=1)
-    values.sort(axis=1)
-    ahead = np.where(order < len(real), len(new), -len(real)).cumsum(axis=1)[:, :-1]
-    ahead[values[:, 1:] == values[:, :-1]] = 0
-    most: Floats = np.abs(ahead).max(axis=1) / (len(real) * len(new))
-    return most
-
-
-def chance(real: Rows, new: Rows, real_total: int, new_total: int) -> Floats:
-    """For each column, the distance that sampling from so many rows seldom gives on its own.
-
-    That is the 95% point of Kolmogorov's distribution, and for categories a margin over a bound on the
-    expected distance, which grows with their number.
+    That is the 95% point of Kolmogorov's distribution, which bounds a category's largest difference too.
     """
-    error = np.sqrt(1 / len(real) - 1 / real_total + 1 / len(new) - 1 / new_total)
-    pooled = (np.bincount(codes + 1) / len(codes) for codes in np.concatenate([real.codes, new.codes]).T)
-    categories = [1 + np.sqrt(shares * (1 - shares)).sum() / 2 for shares in pooled]
-    limits: Floats = error * np.array([1.36] * real.shape[1] + categories)
-    return limits
+    return float(1.36 * np.sqrt(1 / len(real) - 1 / real_total + 1 / len(new) - 1 / new_total))
 
 
 def drawn(real: Rows, new: Rows, position: int, transform: Transform) -> dict[str, Any]:

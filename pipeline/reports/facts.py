@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Codes, tally
-from ..fidelity import details
 from ..fidelity.verdict import Figure
 from ..space.transform import Transform
 from ..steps.check import Fidelity
@@ -15,10 +14,10 @@ from ..steps.check_other import Comparison
 from ..steps.run import Outcome
 from ..steps.validate import Validated
 from ..version import VERSION
+from .likeness import likeness
 
 Facts = dict[str, Any]
 
-SAMPLE = 4000  # rows, over all classes, behind the figures that need rows
 FAILURES = 200
 DIGITS = 10  # significant ones: later digits only show the order of a sum
 
@@ -28,7 +27,7 @@ def number(value: float) -> float | None:
 
 
 def report(outcome: Outcome, brief: bool = False) -> Facts:
-    """`brief` leaves out what needs a search and the terminal summary does not show."""
+    """`brief` leaves out what needs a search or a model, and the terminal summary does not show."""
     balanced, settings = outcome.balanced, outcome.settings
     data, split = balanced.training.data, balanced.training.split
     size, labels, kept = len(data.labels), balanced.grown.labels, balanced.kept
@@ -52,7 +51,10 @@ def report(outcome: Outcome, brief: bool = False) -> Facts:
         for label, name in enumerate(data.classes)
     ]
     if not brief:
-        classes = [item | extra for item, extra in zip(classes, _beside(outcome), strict=True)]
+        found = likeness(
+            balanced.training.source, balanced.grown, kept & (np.arange(len(kept)) >= size), kept
+        )
+        classes = [item | extra for item, extra in zip(classes, found, strict=True)]
     notes = [*data.notes, *balanced.notes]
     if split.on_both_sides:
         notes.append(f"{split.on_both_sides:,} test rows have the same features as a training row.")
@@ -98,20 +100,43 @@ def judged(fidelity: Fidelity, data: Validated, transform: Transform) -> Facts:
             }
             for step, verdict in fidelity.steps.items()
         ],
-        "columns": _columns(fidelity, transform),
+        "columns": _columns(fidelity),
+        "rules": [
+            {
+                "rule": formula,
+                "kind": rule.kind,
+                "columns": [fidelity.columns[column] for column in rule.columns],
+                "class": None if rule.label is None else names[rule.label],
+                "broken": number(figure.now),
+                "broken_in": names[figure.classes[0]] if figure.now else None,
+                "allowed": number(figure.allowed),
+                "passed": figure.passed,
+            }
+            for rule, formula, figure in zip(
+                fidelity.rules, fidelity.formulas, fidelity.verdict.rules, strict=True
+            )
+        ],
         "failures": failure_facts(data.failures),
     }
 
 
-def report_on_other(other: Comparison) -> Facts:
-    counts = zip(
-        other.data.classes, other.original.counts.tolist(), other.balanced.counts.tolist(), strict=True
-    )
-    return {
-        **judged(other.fidelity, other.data, other.transform),
-        "notes": [],
-        "classes": [{"class": name, "input": before, "output": after} for name, before, after in counts],
-    }
+def report_on_other(other: Comparison, brief: bool = False) -> Facts:
+    """`brief` is as in `report`."""
+    real, counts = other.original, other.balanced.counts.tolist()
+    classes = [
+        {"class": name, "input": before, "output": after}
+        for name, before, after in zip(real.classes, real.counts.tolist(), counts, strict=True)
+    ]
+    if not brief:
+        both, padding = (
+            real.extended(other.balanced.blocks, other.balanced.labels),
+            np.zeros(len(real.labels), bool),
+        )
+        found = likeness(
+            real, both, np.append(padding, other.new_rows()), np.append(padding, other.balanced.labels >= 0)
+        )
+        classes = [item | extra for item, extra in zip(classes, found, strict=True)]
+    return {**judged(other.fidelity, other.data, other.transform), "notes": [], "classes": classes}
 
 
 def failure_facts(failures: pd.DataFrame) -> Facts:
@@ -130,45 +155,22 @@ def _figure(figure: Figure) -> Facts:
     }
 
 
-def _columns(fidelity: Fidelity, transform: Transform) -> list[Facts]:
+def _columns(fidelity: Fidelity) -> list[Facts]:
     """Each column in each class, in scaled units. A category's shift is the distance between its shares."""
-    names, found = [item.name for item in (*transform.numbers, *transform.categories)], []
-    for name, was, now in zip(fidelity.classes, fidelity.original, fidelity.final, strict=True):
+    found = []
+    classes = zip(fidelity.classes, fidelity.original, fidelity.final, fidelity.distributions, strict=True)
+    for name, was, now, distribution in classes:
         moved = [np.sqrt(((a - b) ** 2).sum() / 2) for a, b in zip(now.shares, was.shares, strict=True)]
         shifts = np.concatenate([now.mean - was.mean, moved]).round(DIGITS) + 0.0
-        for column, shift, before, after in zip(names, shifts, was.variances, now.variances, strict=True):
+        columns = zip(
+            fidelity.columns, shifts, was.variances, now.variances, distribution.distances, strict=True
+        )
+        for column, shift, before, after, distance in columns:
             figures = {"shift": shift, "original_variance": before, "variance": after}
-            found.append({"column": column, "class": name, **{k: number(v) for k, v in figures.items()}})
-    return found
-
-
-def _beside(outcome: Outcome) -> list[Facts]:
-    """Per class: the shares of synthetic rows that are copies or lie nearest another class, and drift."""
-    balanced, real = outcome.balanced, outcome.balanced.training.source
-    grown, size = balanced.grown, len(real.labels)
-    found: list[Facts] = [
-        dict.fromkeys(("copies", "nearest_other_class", "correlation_drift")) for _ in real.classes
-    ]
-    growing = np.flatnonzero(np.bincount(balanced.labels[balanced.kept[size:]]))
-    if not len(growing):
-        return found
-    most, among = max(SAMPLE // 2 // len(growing), 50), np.isin(grown.labels, growing)
-    is_real = np.arange(len(among)) < size
-    before, new = (details.some(grown, among & mask, most) for mask in (is_real, balanced.kept & ~is_real))
-    after = details.some(grown, among & balanced.kept, most)
-    wanted = np.unique(np.concatenate([before, new, after]))
-    rows = grown.rows(wanted)
-
-    def of(positions: Any) -> Any:
-        return rows.take(np.searchsorted(wanted, positions))
-
-    copies, strays = details.neighbourhood(real, of(new), grown.labels[new])
-    for label in growing:
-        own = grown.labels[new] == label
-        drift = details.correlation_drift(real, *(of(p[grown.labels[p] == label]) for p in (before, after)))
-        found[label] = {
-            "copies": number(copies[own].mean()),
-            "nearest_other_class": number(strays[own].mean()),
-            "correlation_drift": drift and number(round(drift, 6)),
-        }
+            figures |= {"distance": distance, "allowed": distribution.allowed}
+            found.append(
+                {"column": column, "class": name}
+                | {key: number(value) for key, value in figures.items()}
+                | {"passed": bool(distance <= distribution.allowed)}
+            )
     return found

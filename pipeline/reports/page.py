@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from . import charts
-from .terminal import printable
+from .terminal import printable, worst_columns
 
 Data = Mapping[str, Any]
 
@@ -42,6 +42,7 @@ def render(facts: Data, views: Data, scores: Data | None = None) -> str:
         classes=_classes(facts["classes"]),
         distances=_figures(facts["fidelity"], "distances"),
         variances=_figures(facts["fidelity"], "variances"),
+        distributions=worst_columns(facts["columns"], FIGURES),
         scores=_scores(scores or {}),
         roles=roles,
     )

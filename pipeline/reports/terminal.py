@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from heapq import nlargest
 from typing import Any
 
 from ..errors import listing
@@ -34,7 +35,8 @@ def roles(assigned: Mapping[Any, str]) -> list[str]:
 
 
 def summary(facts: Mapping[str, Any]) -> str:
-    sections = [roles(facts["roles"]), _counts(facts["classes"]), _figures(facts["fidelity"])]
+    sections = [roles(facts["roles"]), _counts(facts["classes"]), _figures(facts)]
+    sections.append(_rules(facts["rules"]))
     notes = [f"Note: {printable(note)}" for note in facts["notes"]]
     more = [f"and {len(notes) - MOST_LINES} more notes in the report"] * (len(notes) > MOST_LINES)
     if facts.get("choice"):
@@ -59,9 +61,25 @@ def _counts(classes: Sequence[Mapping[str, Any]]) -> list[str]:
     return lines[: MOST_LINES + 1] + [f"and {len(classes) - MOST_LINES} more"] * (len(classes) > MOST_LINES)
 
 
-def _figures(steps: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The distances and variances that use most of their tolerance, at each step."""
+def worst_columns(columns: Sequence[Mapping[str, Any]], most: int) -> list[Mapping[str, Any]]:
+    """The report's `columns` whose distributions use most of their tolerance."""
+    return nlargest(most, columns, key=lambda item: item["distance"] / (item["allowed"] or 1e-9))
+
+
+def _rules(rules: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The learned rules, those that fail first."""
     lines = []
+    for item in sorted(rules, key=lambda item: item["passed"])[:MOST_LINES]:
+        scope = "" if item["class"] is None else f" (in class {item['class']})"
+        broken = f": broken in {item['broken']:.1%} of class {item['broken_in']}" if item["broken"] else ""
+        lines.append(printable(f"  {'' if item['passed'] else 'FAIL '}{item['rule']}{scope}{broken}"))
+    more = [f"  and {len(rules) - MOST_LINES:,} more in the report"] * (len(rules) > MOST_LINES)
+    return ["Rules learned from the real rows:", *lines, *more] if rules else []
+
+
+def _figures(facts: Mapping[str, Any]) -> list[str]:
+    """The distances, variances and distributions that use most of their tolerance, at each step."""
+    lines, steps = [], facts["fidelity"]
     for key, most in (("distances", 3), ("variances", 4)):
         rows = sorted(
             zip(*(step[key] for step in steps), strict=True), key=lambda figures: -_used(figures[-1])
@@ -77,6 +95,10 @@ def _figures(steps: Sequence[Mapping[str, Any]]) -> list[str]:
                 f"{last['allowed'] / last['original']:.1%}" if last["original"] else f"{last['allowed']:.2g}"
             )
             lines.append([name, f"{last['original']:.4g}", *map(_change, figures), allowed])
+    for item in worst_columns(facts["columns"], 3):
+        moved = f"{'' if item['passed'] else 'FAIL '}{item['distance']:.1%}"
+        name = f"distribution of {item['column']} in {item['class']}"
+        lines.append([name, *[""] * len(steps), moved, f"{item['allowed']:.1%}"])
     return columns(["", "original", *(step["step"] for step in steps), "allowed"], lines)
 
 

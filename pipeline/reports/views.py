@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Codes, Mask, Positions, tally
+from ..fidelity.distributions import column_distances
 from ..space.rows import Rows
 from ..space.source import Source
 from ..space.transform import Transform
 from ..steps.check_other import Comparison
 from ..steps.run import Outcome
-from .distributions import chance, distances, drawn
+from .distributions import chance, drawn
 from .projection import projected
 
 View = dict[str, Any]
@@ -92,8 +93,8 @@ def _columns(samples: _Samples, transform: Transform) -> list[View]:
         return []
     pairs = [(samples.rows(label, "real"), samples.rows(label, "new")) for label in labels]
     totals = [(samples.totals[label]["real"], samples.totals[label]["new"]) for label in labels]
-    apart = np.array([distances(*pair) for pair in pairs]).round(4)
-    clear = apart > np.array([chance(*pair, *total) for pair, total in zip(pairs, totals, strict=True)])
+    apart = np.array([column_distances(*pair) for pair in pairs]).round(4)
+    clear = apart > np.array([[chance(*pair, *total)] for pair, total in zip(pairs, totals, strict=True)])
     rank, found = apart + clear, []
     for column in np.argsort(-rank.max(axis=0), kind="stable")[:COLUMNS]:
         worst = rank[:, column].argmax()

@@ -9,18 +9,16 @@ import numpy as np
 from .. import threads
 from ..arrays import Codes, Floats, Mask, Positions
 from ..errors import DataError
-from ..space.cells import Cells, is_sparse, stack
 from ..space.rows import Rows
-from ..space.source import span_rows
+from .drawing import pick
 from .finishing import Finish
-from .marks import Marks
-from .methods import METHODS
-from .minority import Draw, Minority, keep_columns
+from .minority import Draw
 from .streams import generator
 
 PARENTS = 3
-REDRAWS = 60
-REDRAWS_PER_SEED = 20  # after these, a row that still breaks the schema tries other seeds
+REDRAWS = 20  # of a row that breaks the schema, before some of its cells are copied instead
+WORTHWHILE = 0.1  # share of the broken rows that a redraw must fix for another to follow
+MOST_TRIALS = 32  # groups of columns that are tried one by one against the schema
 
 # From values and their seeds, to which rows break the schema and what they break.
 Inspector = Callable[[Floats, Positions], tuple[Mask, str]]
@@ -37,12 +35,14 @@ class Grower:
     label: int
     count: int
     positions: Positions  # of the class's rows in the table
+    values: Floats
     codes: Codes
     flags: Floats | None  # the 0/1 columns of a sparse table
     ring: Positions  # synthetic row j grows from seed ring[j % len(ring)]
     draw: Draw
     finish: Finish
-    key: tuple[int, int]  # seed and attempt
+    seed: int
+    attempt: int
     chunk_rows: int
     inspect: Inspector | None
 
@@ -50,22 +50,10 @@ class Grower:
     def chunks(self) -> list[slice]:
         return threads.spans(self.count, self.chunk_rows)
 
-    def uses(self) -> Positions:
-        """How many synthetic rows each row of the class seeds."""
-        turns, rest = divmod(self.count, len(self.ring))
-        size = len(self.positions)
-        return turns * np.bincount(self.ring, minlength=size) + np.bincount(self.ring[:rest], minlength=size)
-
-    def raw(self, chunk: slice) -> tuple[Drawn, Floats]:
-        """A chunk as the method draws it, and the dice that will round it."""
-        seeds = self.ring[np.arange(chunk.start, chunk.stop) % len(self.ring)]
-        return self._raw(seeds, self._random("draw", chunk))
-
     def drawn(self, chunk: slice) -> Drawn:
-        drawn, dice = self.raw(chunk)
-        self.finish(drawn.values, dice)
+        drawn = self._draw(chunk, self._random("draw", chunk))
         if self.inspect:
-            self._redraw(drawn, self.inspect, self._random("redraw", chunk))
+            self._satisfy_schema(drawn, chunk, self.inspect)
         if self.flags is not None:
             return Drawn(drawn.values + self.flags[drawn.parents[:, 0]], drawn.parents)
         return drawn
@@ -74,87 +62,54 @@ class Grower:
         values, parents = self.drawn(chunk)
         return Rows(values, self.codes[parents[:, 0]])
 
-    def pilot(self, rows: int) -> tuple[Floats, Floats]:
-        """The raw values and dice of the first chunks, which are a fair sample of all."""
-        parts = threads.each(self.raw, self.chunks[: -(-rows // self.chunk_rows)])
-        return stack([drawn.values for drawn, _ in parts]), np.concatenate([dice for _, dice in parts])
+    def pilot(self, rows: int) -> Rows:
+        """The first chunks, with at least so many rows if there are. They are a fair sample of all."""
+        return Rows.join(threads.each(self.rows, self.chunks[: -(-rows // self.chunk_rows)]))
 
     def in_table(self, parents: Positions) -> Positions:
         return np.append(self.positions, -1)[parents]
 
     def _random(self, purpose: str, chunk: slice) -> np.random.Generator:
-        return generator(self.key[0], purpose, self.key[1], self.label, chunk.start)
+        return generator(self.seed, purpose, self.attempt, self.label, chunk.start)
 
-    def _raw(self, seeds: Positions, random: np.random.Generator) -> tuple[Drawn, Floats]:
+    def _draw(self, chunk: slice, random: np.random.Generator) -> Drawn:
+        seeds = self.ring[np.arange(chunk.start, chunk.stop) % len(self.ring)]
         values, partners = self.draw(seeds, random)
         parents = np.full((len(seeds), PARENTS), -1)
         for column, rows in enumerate([seeds, *partners]):
             parents[:, column] = rows
-        return Drawn(values, parents), self.finish.dice(values, random)
+        return Drawn(self.finish(values, seeds, chunk.start, random), parents)
 
-    def _redraw(self, drawn: Drawn, inspect: Inspector, random: np.random.Generator) -> None:
-        open_ = np.arange(len(drawn.parents))
-        for turn in range(REDRAWS):
-            broken, rules = inspect(drawn.values[open_], drawn.parents[open_, 0])
-            open_ = open_[broken]
-            if not len(open_):
+    def _satisfy_schema(self, drawn: Drawn, chunk: slice, inspect: Inspector) -> None:
+        """Draw rows that break the schema again, for as long as that helps."""
+        seeds, random = drawn.parents[:, 0], self._random("redraw", chunk)
+        broken = np.flatnonzero(inspect(drawn.values, seeds)[0])
+        for _ in range(REDRAWS):
+            if not len(broken):
                 return
-            seeds = (
-                drawn.parents[open_, 0] if turn < REDRAWS_PER_SEED else random.choice(self.ring, len(open_))
+            again = self._draw(chunk, random)
+            drawn.values[broken], drawn.parents[broken] = again.values[broken], again.parents[broken]
+            before, broken = len(broken), broken[inspect(drawn.values[broken], seeds[broken])[0]]
+            if len(broken) > (1 - WORTHWHILE) * before > 1 / WORTHWHILE:
+                break
+        if len(broken):
+            drawn.values[broken] = self._valid_part(drawn.values[broken], seeds[broken], inspect)
+
+    def _valid_part(self, wanted: Floats, seeds: Positions, inspect: Inspector) -> Floats:
+        """Start from copies of the base rows, and take over each drawn column that leaves a row valid.
+
+        Columns that a rule ties together, as an equality does, so keep their base row's values.
+        """
+        values, width = pick(self.values, seeds), wanted.shape[1]
+        broken, rules = inspect(values, seeds)
+        if broken.any():
+            raise DataError(
+                f"Even as copies of real rows, {broken.sum():,} synthetic rows break the schema: {rules}. "
+                "Write each check as a verdict on one row, which does not depend on the rows beside it."
             )
-            again, dice = self._raw(seeds, random)
-            drawn.values[open_], drawn.parents[open_] = self.finish(again.values, dice), again.parents
-        raise DataError(
-            f"After {REDRAWS} draws each, {len(open_):,} synthetic rows still break the schema: {rules}. "
-            "List the rule's columns under `carried`, so that they are copied from one real row, "
-            "or use method duplicate."
-        )
-
-
-def grower(
-    minority: Minority, count: int, key: tuple[int, int], marks: Marks, inspect: Inspector | None
-) -> Grower:
-    """Ask the method for its recipe, and settle everything that methods have in common."""
-    draw, seeds = METHODS[minority.settings.method](minority)
-    if seeds is not None and not seeds.any():
-        minority.note(f"no row is a seed by the rule of {minority.settings.method}, so all rows are")
-        seeds = None
-    values, scale = minority.rows.values, minority.source.scale
-    low, high, flags = scale.low, scale.high, None
-    if is_sparse(values):
-        flags = keep_columns(values, scale.flags) if scale.flags.any() else None
-    else:
-        least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-        low, high = np.where(least == most, least, low), np.where(least == most, most, high)
-        if not (least < most).any():
-            minority.note("no number varies within it, so its synthetic rows are copies")
-    return Grower(
-        minority.label,
-        count,
-        minority.positions,
-        minority.rows.codes,
-        flags,
-        _ring(seeds, len(minority), count, minority.random),
-        draw,
-        Finish(low, high, scale.whole, marks),
-        key,
-        span_rows(minority.rows),
-        inspect,
-    )
-
-
-def _ring(seeds: Floats | Mask | None, size: int, count: int, random: np.random.Generator) -> Positions:
-    """Unweighted seeds take turns. Weighted ones get their exact share, by largest remainder."""
-    order = random.permutation(size)
-    if seeds is None or seeds.dtype == bool:
-        return order if seeds is None else order[seeds[order] > 0]
-    shares = seeds[order] / seeds.sum() * count
-    uses = np.floor(shares).astype(np.int64)
-    uses[np.argsort(uses - shares, kind="stable")[: count - uses.sum()]] += 1
-    return random.permutation(np.repeat(order, uses))
-
-
-def values_seeded(minority: Minority, made: Grower) -> Floats:
-    """Per column, how many synthetic values there will be: a row has its seed's gaps."""
-    cells = Cells(minority.rows.values)
-    return made.count - cells.total(np.isnan(cells.data) * cells.by_row(made.uses().astype(float)))
+        for columns in threads.spans(width, max(-(-width // MOST_TRIALS), 1)):
+            trial = values.copy()
+            trial[:, columns] = wanted[:, columns]
+            trial = self.finish.constrain(trial, seeds)
+            np.copyto(values, trial, where=~inspect(trial, seeds)[0][:, None])
+        return values

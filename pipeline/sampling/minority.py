@@ -7,14 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Mask, Positions
+from ..arrays import Floats, Mask, Positions, tally
 from ..fidelity.moments import Moments
 from ..settings import Oversample
 from ..space.cells import Cells, is_sparse
 from ..space.points import Points
 from ..space.rows import Rows
+from ..space.sample import sample_of
 from ..space.search import nearest
 from ..space.source import Source
+from .scores import Pool
+
+POOL_ROWS = 3072  # of other classes
 
 # From seeds to new values, and to the other parents of each; all as row numbers within the class.
 Draw = Callable[[Positions, np.random.Generator], tuple[Floats, list[Positions]]]
@@ -25,6 +29,7 @@ class Recipe(NamedTuple):
 
     draw: Draw
     seeds: Floats | Mask | None = None  # a weight or a flag for each row; None for all alike
+    to_values: Callable[[Floats], Floats] | None = None  # given if the draw is in the pool's normal scores
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Minority:
     rows: Rows
     settings: Oversample
     random: np.random.Generator
+    training: Source  # the table before any deletion
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -59,6 +65,16 @@ class Minority:
     @cached_property
     def moments(self) -> Moments:
         return Moments.of(self.rows, self.source.scale)
+
+    @cached_property
+    def pool(self) -> Pool:
+        """The class, ranked among a sample of the other classes in their real proportions."""
+        sample, counts = sample_of(self.training), self.training.counts
+        others = np.flatnonzero(sample.labels != self.label)
+        if len(others) > POOL_ROWS:
+            weights = (counts / np.maximum(tally(sample.labels, len(counts)), 1))[sample.labels[others]]
+            others = np.sort(others[np.argsort(self.random.random(len(others)) / weights)[:POOL_ROWS]])
+        return Pool.of(self.rows, sample.rows.take(others))
 
     @property
     def centre(self) -> Floats:

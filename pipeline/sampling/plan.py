@@ -1,26 +1,28 @@
-"""Decide what is deleted and what is drawn, deleting fewer where restoring cannot make up for it."""
+"""Decide what is deleted and what is drawn, so that the result passes the fidelity check if it can."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..arrays import Mask, Positions
-from ..fidelity.moments import Moments, by_class, measure
-from ..fidelity.verdict import Verdict, judge
-from ..settings import Check, Clean, Oversample
+from ..fidelity.verdict import Verdict
+from ..rules.learning import learn_rules
+from ..settings import Clean, Oversample
 from ..space.source import Source
 from .counts import to_add, undersampled
+from .forecast import Forecast, Pilot
 from .grower import Inspectors
-from .marks import coarse_columns
+from .growth import LAST_ATTEMPT, ClassGrowth, Demands
+from .minority import Minority
 from .overlap import leading, overlapping
-from .synthesis import Original, Synthesis, synthesis
+from .streams import generator
+from .synthesis import Synthesis
 
-# Deletions are judged against the default tolerances, so that the user's own only ever change the verdict.
-MARGIN = 0.9  # share of a tolerance that a plan may use
+MARGIN = 0.9  # share of a default tolerance that a plan may use
+DELETION_MARGIN = 0.7  # of which deletions may use this much, if synthetic rows are still to come
 HALVINGS = 4  # of a class's deletions, before it has none
-SMALL = 5000  # synthetic rows, up to which chance alone can fail the check and they are drawn afresh
-FRESH_DRAWS = (4, 50)  # the fewer the rows, the more draws
+SMALL = 5000  # synthetic rows, below which chance alone can fail the check, so that more attempts help
+MOST_ATTEMPTS = 60
 
 
 def _none() -> Positions:
@@ -63,95 +65,131 @@ def planned(
     oversample: Oversample,
     seed: int,
     inspectors: Inspectors | None = None,
+    fractional: Mask | None = None,
 ) -> Plan:
-    """The deletions that stand and the rows to draw, given what `cleaned` proposed."""
-    # Copies have their class's moments already, and stay copies.
-    stretching = oversample.restore and oversample.method not in ("duplicate", "none")
-    original = Original(measure(source), coarse_columns(source)) if stretching else None
-    thinned = source.without(deletions.thinned)
+    """The deletions that stand and the rows to draw, given what `cleaned` proposed.
 
-    def grow(deleted: Positions, attempt: int) -> tuple[Synthesis, list[str]]:
-        rest = thinned.without(deleted)
-        additions = to_add(rest.counts, rest.classes, oversample)
-        return synthesis(rest, additions, oversample, (seed, attempt), original, inspectors)
-
-    made, notes = grow(deletions.overlap, 0)
-    table, ranked, after = thinned, deletions.overlap, clean.overlap == "after"
-    if after:
-        table = thinned.extended(made.encoded(), made.labels)
-        ranked, capped = overlapping(table, clean)
-        deletions = Deletions(deletions.thinned, ranked, tuple(capped))
-    plan = Plan(deletions, made, (*deletions.notes, *notes))
-    if oversample.restore and (len(ranked) or 0 < len(made) <= SMALL):
-        plan = _faithful(plan, measure(source), thinned, table, None if after else grow)
-    if after and len(plan.deletions.overlap):
-        plan = replace(
-            plan, notes=(*plan.notes, "Overlap was deleted last, so counts may end under the target.")
-        )
-    return plan
-
-
-def _faithful(
-    plan: Plan,
-    original: list[Moments],
-    real: Source,
-    table: Source,
-    regrow: Callable[[Positions, int], tuple[Synthesis, list[str]]] | None,
-) -> Plan:
-    """The first of ever milder plans that passes safely; else the best that passes; else `plan`.
-
-    Without `regrow` the synthetic rows stand, as the deletions were judged among them.
+    `fractional` marks the number columns that get fractions even if all their real values are whole.
     """
-    ranked = plan.deletions.overlap
-    wanted = np.bincount(table.labels[ranked], minlength=len(original))
-    ascending, drawn_notes = np.sort(ranked), list(plan.notes[len(plan.deletions.notes) :])
-    doomed, base = table.rows(ascending), measure(real)
+    thinned = source.without(deletions.thinned)
+    fractional = np.zeros(len(source.scale.low), bool) if fractional is None else fractional
+    planner = _Planner(source, thinned, oversample, seed, inspectors, fractional)
+    plan = planner.plan(deletions)
+    if clean.overlap != "after":
+        return plan
+    table = thinned.extended(plan.synthesis.encoded(), plan.synthesis.labels)
+    ranked, capped = overlapping(table, clean)
+    deletions = Deletions(deletions.thinned, ranked, tuple(capped))
+    if oversample.restore:
+        deletions = _affordable(deletions, Forecast(source, table, np.sort(ranked)), MARGIN)
+    last = ["Overlap was deleted last, so counts may end under the target."] * bool(len(deletions.overlap))
+    return Plan(deletions, plan.synthesis, (*deletions.notes, *plan.notes, *last))
 
-    def verdict_on(deleted: Positions, made: Synthesis) -> Verdict:
-        now = list(base)
-        for one in made.growers:
-            now[one.label] += replace(made, growers=(one,)).moments(table.scale)
-        lost = by_class(doomed.take(np.searchsorted(ascending, deleted)), table.labels[deleted], table)
-        return judge(original, [a - b for a, b in zip(now, lost, strict=True)], Check())
 
-    def attempts() -> Iterator[tuple[float, Plan]]:
-        halved, attempt, current = np.zeros(len(wanted), np.int64), 0, plan
-        while True:
-            verdict = verdict_on(current.deletions.overlap, current.synthesis)
-            yield verdict.used, current
-            if culprits := _culprits(verdict, (wanted >> halved > 0) & (halved <= HALVINGS)):
-                halved[culprits] += 1
-            elif regrow and attempt < _fresh_draws(len(current.synthesis)):
-                attempt += 1
-            else:
-                return
-            most = np.where(halved > HALVINGS, 0, wanted >> halved)
-            deleted = leading(ranked, table, most)
-            made, notes = regrow(deleted, attempt) if regrow else (plan.synthesis, drawn_notes)
-            fewer = [
-                f"Class {name!r}: {now:,} of {was:,} overlapping rows are deleted; more would fail the check."
-                for name, now, was in zip(table.classes, most, wanted, strict=True)
-                if now < was
-            ]
-            current = Plan(
-                replace(plan.deletions, overlap=deleted), made, (*plan.deletions.notes, *fewer, *notes)
+@dataclass(frozen=True)
+class _Planner:
+    source: Source
+    thinned: Source
+    oversample: Oversample
+    seed: int
+    inspectors: Inspectors | None
+    fractional: Mask
+
+    def plan(self, deletions: Deletions) -> Plan:
+        """Delete as many of the proposed rows as the check allows, and draw as freely as it allows."""
+        if not self.oversample.restore:
+            return self._drawn(deletions, None)[0]
+        forecast = Forecast(self.source, self.thinned, np.sort(deletions.overlap))
+        margin = MARGIN if self.oversample.method == "none" else DELETION_MARGIN
+        plan, used = self._drawn(_affordable(deletions, forecast, margin), forecast)
+        if used > 1 and len(plan.deletions.overlap):
+            nothing = _limited(deletions, self.thinned, np.zeros_like(self.thinned.counts))
+            cautious, used = self._drawn(nothing, forecast)
+            return cautious if used <= 1 else plan
+        return plan
+
+    def _drawn(self, deletions: Deletions, forecast: Forecast | None) -> tuple[Plan, float]:
+        """The best plan that is found, and the largest share of a tolerance that it uses.
+
+        The classes that strain the check are drawn again, and a new draw stays if it strains it less.
+        """
+        growths = self._growths(self.thinned.without(deletions.overlap))
+        growers, used = {label: growth.grower(0) for label, growth in growths.items()}, 0.0
+        if forecast and growths:
+            synthetic = sum(grower.count for grower in growers.values())
+            most = int(np.clip(SMALL // synthetic, 2 * LAST_ATTEMPT, MOST_ATTEMPTS))
+            attempts = np.array(
+                [0 if label in growths else most for label in range(len(self.source.classes))]
             )
+            pilots = {label: Pilot.of(grower, self.source) for label, grower in growers.items()}
+            verdict = forecast.verdict(deletions.overlap, pilots)
+            while culprits := _culprits(verdict, attempts < most, MARGIN):
+                attempts[culprits] += 1
+                again = {label: growths[label].grower(int(attempts[label])) for label in culprits}
+                tried = pilots | {label: Pilot.of(grower, self.source) for label, grower in again.items()}
+                new = forecast.verdict(deletions.overlap, tried)
+                # By more than the engines' sums can differ.
+                better = [label for label in culprits if _strain(new, label) < _strain(verdict, label) - 1e-6]
+                growers |= {label: again[label] for label in better}
+                pilots |= {label: tried[label] for label in better}
+                if better:
+                    verdict = new if better == culprits else forecast.verdict(deletions.overlap, pilots)
+            used = verdict.used
+        notes = [note for label, grower in growers.items() for note in growths[label].notes(grower.attempt)]
+        made = Synthesis(tuple(growers.values()), self.source.blocks.engine)
+        return Plan(deletions, made, (*deletions.notes, *notes)), used
 
-    best, least = plan, 1.0
-    for used, candidate in attempts():
-        if used <= MARGIN:
-            return candidate
-        if used <= least:
-            best, least = candidate, used
-    return best
+    def _growths(self, rest: Source) -> dict[int, ClassGrowth]:
+        settings, additions = self.oversample, to_add(rest.counts, rest.classes, self.oversample)
+        labels, demands, growths = np.flatnonzero(additions).tolist(), None, {}
+        if settings.restore and settings.method != "duplicate":  # copies have their class's shape already
+            demands = Demands(
+                learn_rules(self.source, labels) if settings.learn_rules else [], self.fractional
+            )
+        for label in labels:
+            positions = np.flatnonzero(rest.labels == label)
+            random = generator(self.seed, "seeds", 0, label)
+            minority = Minority(rest, label, positions, rest.rows(positions), settings, random, self.source)
+            inspect = self.inspectors(positions) if self.inspectors else None
+            growths[label] = ClassGrowth(minority, int(additions[label]), self.seed, demands, inspect)
+        return growths
 
 
-def _fresh_draws(synthetic: int) -> int:
-    return int(np.clip(SMALL // synthetic, *FRESH_DRAWS)) if 0 < synthetic <= SMALL else 0
+def _affordable(deletions: Deletions, forecast: Forecast, margin: float) -> Deletions:
+    """Halve the deletions of the classes that strain the check. If even none would fail it, all stand."""
+    table, current = forecast.table, deletions
+    wanted = np.bincount(table.labels[deletions.overlap], minlength=len(table.classes))
+    halved = np.zeros_like(wanted)
+    while len(deletions.overlap):
+        verdict = forecast.verdict(current.overlap)
+        if not (culprits := _culprits(verdict, (wanted >> halved > 0) & (halved <= HALVINGS), margin)):
+            return current if verdict.passed else deletions
+        halved[culprits] += 1
+        current = _limited(deletions, table, np.where(halved > HALVINGS, 0, wanted >> halved))
+    return deletions
 
 
-def _culprits(verdict: Verdict, deleting: Mask) -> list[int]:
-    """For each figure out of tolerance, the class that still loses rows and whose centre moved most."""
-    strained = [figure for figure in verdict.distances + verdict.variances if figure.used > MARGIN]
-    choices = [[label for label in figure.classes if deleting[label]] for figure in strained]
+def _limited(deletions: Deletions, table: Source, most: Positions) -> Deletions:
+    """Only the first `most[c]` overlapping rows of each class c, with a note on each class that is spared."""
+    wanted = np.bincount(table.labels[deletions.overlap], minlength=len(most))
+    fewer = [
+        f"Class {name!r}: {now:,} of {was:,} overlapping rows are deleted; more would fail the check."
+        for name, now, was in zip(table.classes, most, wanted, strict=True)
+        if now < was
+    ]
+    return replace(
+        deletions, overlap=leading(deletions.overlap, table, most), notes=(*deletions.notes, *fewer)
+    )
+
+
+def _strain(verdict: Verdict, label: int) -> float:
+    """How much of their tolerances a class's figures use. Those that fail count most."""
+    used = np.array([figure.used for figure in verdict.figures if label in figure.classes])
+    return float((used**2).sum() + 10 * (used - MARGIN).clip(0).sum() + 100 * (used > 1).any())
+
+
+def _culprits(verdict: Verdict, changeable: Mask, margin: float) -> list[int]:
+    """For each figure that uses over `margin` of its tolerance, the changeable class that moved most."""
+    strained = [figure for figure in verdict.figures if figure.used > margin]
+    choices = [[label for label in figure.classes if changeable[label]] for figure in strained]
     return sorted({max(labels, key=verdict.shifts.__getitem__) for labels in choices if labels})

@@ -1,101 +1,100 @@
-"""Restoring: shift and stretch synthetic rows so that their class has its original mean and variance."""
+"""Restoring: give each column of the synthetic rows the shape that it has in the real rows of their class.
 
-from dataclasses import dataclass, replace
+The method's draw decides only the order of the rows in each column. The values are the base rows' own,
+lightly smoothed, and are handed out in that order within each stratum (rank matching). So a column keeps
+its steps, its common values and its outliers at their real shares, whatever the method did to it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Floats
-from ..fidelity.moments import Moments, ratio
-from ..space.cells import Cells
-from ..space.rows import Scale
-from .finishing import Finish, Stretch
+from ..arrays import Codes, Floats, Mask, Positions
+from ..rules.enforcing import enforce
+from ..rules.kinds import Rule
+from ..space.rows import Rows
+from .drawing import pick
 
-ROUNDS = 40
-PATIENCE = 4  # rounds without gain before the search ends
-CLOSE = 1e-4  # error in mean and variance, in units of the class's own, that counts as none
-# A few synthetic rows could make up for many deleted ones only by being absurd. So their mean stays within
-# this many deviations of the class's, and their variance within these multiples of it.
-MOST_SHIFT = 1.0
-VARIANCES = (0.1, 4.0)
+INDEX_BITS = 15  # a chunk has at most 2**15 rows
+STRATUM_SHIFT = np.uint64(32 + INDEX_BITS)
 
 
 @dataclass(frozen=True)
 class Restorer:
-    """Works in standard units, `z = (value - original mean) / original deviation`.
+    """Restores chunks of one class's dense rows. Arrays marked T have a row for each column."""
 
-    An aim is two rows, the mean of z and the mean of z squared, with a column for each of the table's.
-    """
+    base: Rows
+    origin: Floats  # the base rows in the units of the draw
+    middle: Floats  # of each column of the draw
+    unit: Floats
+    radius: Floats | None  # the longest step from each base row; None for a method that stays near itself
+    step: float  # the share of each step that is taken
+    fixed: Mask  # cells that synthetic rows copy from their base row
+    strata: NDArray[np.uint64]  # T: each base row's stratum, shifted by STRATUM_SHIFT
+    ranks: Codes  # T: the rank of each smoothed value by stratum, then value; turn after turn of base rows
+    ordered: Floats  # T: the smoothed values in that order
+    bounds: tuple[Floats, Floats] | None  # of each cell; None if rank matching cannot leave them
+    rules: Sequence[Rule]
 
-    original: Moments
-    scale: Scale
+    def __call__(self, drawn: Floats, seeds: Positions, start: int, random: np.random.Generator) -> Floats:
+        """`seeds` are the base rows of the chunk, whose first row is the class's synthetic row `start`."""
+        size = len(self.base)
+        turn = np.arange(start, start + len(seeds)) // size % (self.ranks.shape[1] // size)
+        ranks = np.sort(self.ranks.take(turn * size + seeds, axis=1), axis=1)
+        order, values = self._order(self._shortened(drawn, seeds), seeds), np.empty(ranks.shape)
+        for out, rows, ordered, picked in zip(values, order, self.ordered, ranks, strict=True):
+            out[rows] = ordered.take(picked)
+        return self.constrain(values.T, seeds)
 
-    @property
-    def deviation(self) -> Floats:
-        return np.sqrt(ratio(self.original.squares, self.original.count))
+    def constrain(self, values: Floats, seeds: Positions) -> Floats:
+        """Make the rows keep the learned rules and the ranges that their categories allow, in place."""
+        if self.bounds:
+            base = self.base.take(seeds)
+            enforce(self.rules, Rows(values, base.codes), base.values, *(pick(b, seeds) for b in self.bounds))
+        return values
 
-    def standard(self, moments: Moments) -> Floats:
-        mean = ratio(moments.mean - self.original.mean, self.deviation)
-        return np.stack([mean, mean**2 + ratio(ratio(moments.squares, moments.count), self.deviation**2)])
+    def _shortened(self, drawn: Floats, seeds: Positions) -> Floats:
+        """The draw, with no step so long that it would leave the base row's neighbourhood."""
+        if self.radius is None and self.step == 1:
+            return drawn
+        origin = pick(self.origin, seeds)
+        steps = np.where(self.fixed[seeds], 0, drawn - origin)
+        if self.radius is not None:
+            length = np.sqrt(((steps / self.unit) ** 2).sum(axis=1))
+            steps *= np.minimum(1, self.radius[seeds] / np.maximum(length, 1e-300))[:, None]
+        return (origin + self.step * steps - self.middle) / self.unit
 
-    def aim(self, kept: Moments, synthetic: Floats) -> Floats:
-        """What `synthetic` values per column must be like, to make up for the rows that were deleted."""
-        ideal = np.array([[0.0], [1.0]])
-        mean, square = ideal + (ideal - self.standard(kept)) * ratio(kept.count, synthetic)
-        mean = np.clip(mean, -MOST_SHIFT, MOST_SHIFT)
-        return np.stack([mean, mean**2 + np.clip(square - mean**2, *VARIANCES)])
+    def _order(self, drawn: Floats, seeds: Positions) -> Positions:
+        """Per column, the rows by stratum, then drawn value, then position.
 
-    def fit(self, drawn: Floats, dice: Floats, finish: Finish, aim: Floats) -> tuple[Finish, Floats]:
-        """The finish that brings the drawn values nearest the aim, and what they then come to.
-
-        Clipped cells cannot follow a stretch. Each round takes them as fixed and solves exactly for the rest.
+        The three are packed into one integer, whose sort is fast and has no ties for a CPU to settle.
         """
-        pivot = self.scale.origin(drawn) + self.original.mean * self.scale.span
-        unit = self.deviation * self.scale.span
-        movable = (finish.high > finish.low) & (unit > 0)
-
-        def with_stretch(factor: Floats, shift: Floats) -> Finish:
-            # An untouched column is left bit for bit, without the round trip through its pivot.
-            around = np.where((factor != 1) | (shift != 0), pivot, 0)
-            return replace(finish, stretch=Stretch(around, factor, around + shift * unit))
-
-        factor, shift = np.ones(len(unit)), np.zeros(len(unit))
-        best, least, stale = np.stack([factor, shift, factor, shift]), np.full(len(unit), np.inf), 0
-        for turn in range(ROUNDS):
-            count, got, free = _sums(drawn, dice, with_stretch(factor, shift), pivot, unit)
-            error = np.where(movable & (count > 0), np.abs(ratio(got, count) - aim).sum(axis=0), 0)
-            stale = 0 if ((error < 0.9 * least) & (least > CLOSE)).any() else stale + 1
-            best = np.where(error < least, np.stack([factor, shift, *ratio(got, count)]), best)
-            least = np.minimum(error, least)
-            if least.max(initial=0) <= CLOSE or stale == PATIENCE:
-                break
-            mean, square = ratio(free[1:], free[0])
-            new_mean, new_square = ratio(free[1:] + aim * count - got, free[0])
-            spread = square - mean**2
-            step = np.sqrt(ratio(np.maximum(new_square - new_mean**2, 0), spread))
-            step = np.where(spread > 1e-12 * (1 + square), np.clip(step, 0.5, 2 if turn else np.inf), 1)
-            moving = (error > CLOSE) & (free[0] > 0)
-            factor = np.where(moving, factor * step, factor)
-            shift = np.where(moving, new_mean + step * (shift - mean), shift)
-        return with_stretch(best[0], best[1]), best[2:]
+        bits = np.ascontiguousarray(drawn.T, np.float32).view(np.int32)
+        bits ^= (bits >> 31) | np.int32(-(2**31))  # floats then sort as unsigned integers do
+        keys = np.left_shift(bits.view(np.uint32), INDEX_BITS, dtype=np.uint64)
+        keys |= self.strata.take(seeds, axis=1)
+        keys |= np.arange(len(seeds), dtype=np.uint64)
+        keys.sort(axis=1)
+        keys &= 2**INDEX_BITS - 1
+        return keys.view(np.int64)
 
 
-def _sums(
-    drawn: Floats, dice: Floats, finish: Finish, pivot: Floats, unit: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Per column: the number of values; their sums of z and z squared; and all three for unclipped cells."""
-    cells = Cells(finish.stretched(drawn.copy()))
-    free = (cells.data >= cells.by_column(finish.low)) & (cells.data <= cells.by_column(finish.high))
-    finish.settled(cells.matrix, dice)
-    per_unit = ratio(np.ones(len(unit)), unit)
-    z, gaps = cells.data, np.isnan(cells.data)
-    z -= cells.by_column(pivot)
-    z *= cells.by_column(per_unit)
-    z[gaps] = 0
-    zeros, zero = cells.zeros(), -pivot * per_unit
-    got = np.stack([cells.total(z) + zeros * zero, cells.total(z, z) + zeros * zero**2])
-    z *= free
-    return (
-        drawn.shape[0] - cells.total(gaps),
-        got,
-        np.stack([cells.total(free), cells.total(z), cells.total(z, z)]),
-    )
+@dataclass(frozen=True)
+class SparseRestorer:
+    """Rank matching on stored cells. A row has its base row's zeros, and values are not smoothed."""
+
+    base: Any
+
+    def __call__(self, drawn: Any, seeds: Positions, start: int, random: np.random.Generator) -> Floats:
+        values = self.base[seeds]
+        if values.nnz:
+            rows = np.repeat(np.arange(len(seeds)), np.diff(values.indptr))
+            order = np.lexsort((drawn[rows, values.indices], values.indices))
+            values.data[order] = values.data[np.lexsort((values.data, values.indices))]
+        return values  # type: ignore[no-any-return]
+
+    def constrain(self, values: Floats, seeds: Positions) -> Floats:
+        return values

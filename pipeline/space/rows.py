@@ -28,6 +28,23 @@ class Rows:
     def take(self, positions: Positions) -> "Rows":
         return Rows(self.values[positions], self.codes[positions])
 
+    def column(self, number: int) -> Floats:
+        """One column, with NaN where it is missing. The category columns count on from the numbers."""
+        if number < self.shape[1]:
+            return self.values[:, number]
+        codes = self.codes[:, number - self.shape[1]].astype(float)
+        codes[codes < 0] = np.nan
+        return codes
+
+    def two_valued(self) -> Mask:
+        """Which number columns take at most two values, as scaled flags do."""
+        low, high = np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+        return np.asarray(~((self.values > low) & (self.values < high)).any(axis=0))
+
+    def conditions(self) -> Positions:
+        """The columns that divide the rows into levels: the categories, then the two-valued numbers."""
+        return np.append(self.shape[1] + np.arange(self.codes.shape[1]), np.flatnonzero(self.two_valued()))
+
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":
         return Rows(stack([part.values for part in parts]), np.concatenate([part.codes for part in parts]))
@@ -52,6 +69,7 @@ class Scale:
     whole: Mask  # integer columns
     flags: Mask  # 0/1 columns of a sparse table, which has no codes: copied from the seed
     levels: Positions  # per code column
+    binary: Mask  # code columns whose levels are 0 and 1, so that their codes are their values
 
     @property
     def span(self) -> Floats:

@@ -76,6 +76,11 @@ class Transform:
     def categories(self) -> list[Column]:
         return [c for c in self.columns if c.role == "categorical" and len(c.levels or ()) + c.gaps > 1]
 
+    @property
+    def measured(self) -> list[Column]:
+        """The columns in the order in which `Rows.column` numbers them."""
+        return [*self.numbers, *self.categories]
+
     @cached_property
     def scale(self) -> Scale:
         return Scale(
@@ -85,6 +90,7 @@ class Transform:
             np.array([c.role == "integer" for c in self.numbers], bool),
             np.zeros(len(self.numbers), bool),
             np.array([len(c.levels or ()) for c in self.categories], np.int64),
+            np.array([c.levels == [0, 1] for c in self.categories], bool),
         )
 
     def encode(self, frame: pd.DataFrame) -> Encoded:

@@ -42,6 +42,12 @@ def _metrics(facts: Facts, outcome: Outcome) -> dict[str, Any]:
         for kind in ("distance", "variance"):
             worst = max((figure["change"] or 0.0 for figure in step[f"{kind}s"]), key=abs)
             metrics[f"{kind}_{step['step'].replace(' ', '_')}"] = round(worst, 5) + 0.0
+    metrics["distribution_distance"] = round(
+        max((item["distance"] for item in facts["columns"]), default=0.0), 5
+    )
+    metrics["broken_rules"] = sum(not rule["passed"] for rule in facts["rules"])
+    detected = [item["detection_auc"] for item in facts["classes"] if item["detection_auc"] is not None]
+    metrics["detection_auc"] = max(detected, default=None)
     metrics |= {f"{key}_rows": facts["rows"][key] for key in ("deleted", "synthetic", "output")}
     return metrics | {"table": facts["table_sha256"][:SHORT]}
 
@@ -52,5 +58,12 @@ def _bars(outcome: Outcome) -> pd.DataFrame:
         (kind + " to ".join(str(names[label]) for label in figure.classes), round(min(figure.used, 1e6), 4))
         for kind, figures in (("distance ", verdict.distances), ("variance of ", verdict.variances))
         for figure in figures
+    ]
+    bars += [
+        (
+            f"distribution of {outcome.fidelity.columns[f.subject]} in {names[f.classes[0]]}",
+            round(min(f.used, 1e6), 4),
+        )
+        for f in verdict.distributions
     ]
     return pd.DataFrame(bars, columns=["figure", "tolerance_used"]).nlargest(MOST_BARS, "tolerance_used")

@@ -10,7 +10,9 @@ DVC_FILE, PARAMS_FILE = Path("dvc.yaml"), Path("params.yaml")
 ORDER = ("validate", "split", "normalize", "clean", "oversample", "check", "release", "train")
 MODELS = ("balanced", "unbalanced")
 CURVES = {"roc": ("false_positive_rate", "true_positive_rate"), "precision_recall": ("recall", "precision")}
-TOLERANCES = "check.distance_tolerance check.spread_tolerance check.variance_tolerance"
+TOLERANCES = " ".join(
+    f"check.{name}_tolerance" for name in ("distance", "spread", "variance", "distribution", "rule")
+)
 SHARED_CODE = (
     "settings.py params.py errors.py threads.py arrays.py stages steps blocks tables space reports/saving.py"
 )
@@ -36,18 +38,20 @@ STAGES = {
         "Hold out the test rows", "validate", "seed split", "sampling/streams.py releases/hashes.py"
     ),
     "normalize": Stage("Fit min-max scaling on the training rows", "validate split", ""),
-    "clean": Stage("Find the rows to delete", "validate split normalize", "seed clean", "sampling fidelity"),
+    "clean": Stage(
+        "Find the rows to delete", "validate split normalize", "seed clean", "sampling rules fidelity"
+    ),
     "oversample": Stage(
         "Draw synthetic rows",
         "validate split normalize clean",
         "seed clean oversample compare",
-        "sampling fidelity training",
+        "sampling rules fidelity training",
     ),
     "check": Stage(
-        "Measure centre distances and variances; a miss is recorded here, and refused by release",
+        "Compare the balanced table with the real rows; a miss is recorded here, and refused by release",
         "validate split normalize oversample",
         f"seed split clean oversample {TOLERANCES}",
-        "sampling fidelity reports releases/hashes.py",
+        "sampling rules fidelity reports releases/hashes.py",
         outs="report.json report.html views.json fidelity.csv",
         metrics="metrics.json",
     ),
@@ -61,7 +65,7 @@ STAGES = {
         "Score a model on the test rows, beside one trained without balancing",
         "release check/report.json check/views.json",
         "seed train",
-        "sampling fidelity releases training reports",
+        "sampling rules fidelity releases training reports",
         outs="model.skops report.html plots",
         metrics="scores.json",
     ),

@@ -4,7 +4,6 @@ DVC has no optional deps: a null setting cannot stand in the list, and `file.py:
 """
 
 import os
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -31,22 +30,24 @@ def schema_source(reference: str) -> Path | None:
 
 
 def refuse_untracked(name: str, settings: Settings) -> None:
-    tolerances = replace(settings.check, enforce=True) != Check() and settings.oversample.method == "auto"
-    if not DVC_FILE.exists() or not (tolerances or _files_read(name, settings)):
+    keys = [key.partition(".")[2] for key in TOLERANCES.split()]
+    changed = [f"check.{key}" for key in keys if getattr(settings.check, key) != getattr(Check(), key)]
+    if not DVC_FILE.exists() or not (changed or _files_read(name, settings)):
         return
     stages = (load_yaml(DVC_FILE, str(DVC_FILE)) or {}).get("stages") or {}
     runs = {title: found[0] for title, entry in stages.items() if (found := stage_run_by(entry))}
     _refuse_files(name, settings, stages, runs)
-    for title in (title for title in runs if tolerances and runs[title] == "oversample"):
-        _refuse_tolerances(title, list(map(str, stages[title].get("params") or ())))
+    readers = ("check", "oversample") if settings.oversample.method == "auto" else ("check",)
+    for title in (title for title in runs if runs[title] in readers):
+        _refuse_tolerances(title, list(map(str, stages[title].get("params") or ())), changed)
 
 
-def _refuse_tolerances(title: str, params: list[str]) -> None:
+def _refuse_tolerances(title: str, params: list[str], changed: list[str]) -> None:
     prefix = f"{NAMESPACE}." * (f"{NAMESPACE}.oversample" in params)
-    lines = [f"\n    - {prefix}{key}" for key in TOLERANCES.split() if prefix + key not in params]
+    lines = [f"\n    - {prefix}{key}" for key in changed if prefix + key not in params]
     if lines and f"{prefix}check" not in params:
         raise SettingsError(
-            f"Method auto chooses by your tolerances, and DVC would not notice a change to them. In "
+            f"Stage {title} goes by your tolerances, and DVC would not notice a change to them. In "
             f"{DVC_FILE}, add these lines to the params of {title}:{''.join(lines)}"
         )
 

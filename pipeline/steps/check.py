@@ -1,17 +1,23 @@
 """Check: measure the balanced table against the training rows as they came, and validate it again."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..arrays import Positions
+import numpy as np
+
 from ..errors import FidelityError
+from ..fidelity.distributions import Distribution, compare_distributions
 from ..fidelity.moments import Moments, added, measure
-from ..fidelity.verdict import Verdict, judge
+from ..fidelity.verdict import Verdict, judge, judge_rules
 from ..fidelity.wording import advice, failure_message, problems
+from ..rules.breaches import find_breaches
+from ..rules.kinds import Rule
+from ..rules.learning import learn_rules
 from ..settings import Settings
 from ..space.source import Source
+from ..space.transform import Transform
 from ..tables.checks import against_schema
-from .oversample import Balanced
+from .oversample import Balanced, named_as_numeric
 from .validate import refuse
 
 if TYPE_CHECKING:
@@ -21,8 +27,12 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Fidelity:
     classes: list[Any]
+    columns: list[Any]  # the names of the measured columns, numbers first
     original: list[Moments]
     final: list[Moments]
+    distributions: list[Distribution]
+    rules: list[Rule]
+    formulas: list[str]  # each rule in words
     steps: dict[str, Verdict]  # in the order they happened; the last is the verdict
     advice: str = ""
 
@@ -32,7 +42,7 @@ class Fidelity:
 
     @property
     def problems(self) -> list[str]:
-        return problems(self.verdict, self.classes)
+        return problems(self.verdict, self.classes, self.columns, self.formulas)
 
     def enforce(self) -> None:
         if not self.verdict.passed:
@@ -40,29 +50,57 @@ class Fidelity:
 
 
 def check(balanced: Balanced, settings: Settings) -> Fidelity:
-    real, blocks = balanced.training.source, balanced.synthetic.view(balanced.training.transform.encode)
-    return measured(
-        real, replace(real, blocks=blocks, labels=balanced.labels), balanced.deletions.rows, settings
-    )
-
-
-def measured(real: Source, synthetic: Source, deleted: Positions, settings: Settings) -> Fidelity:
-    """`deleted` counts on from the real rows into the synthetic ones."""
+    real, synthetic, deleted = balanced.training.source, balanced.added, balanced.deletions.rows
     size = len(real.labels)
-    lost, discarded = deleted[deleted < size], deleted[deleted >= size] - size
+    lost, added_rows = deleted[deleted < size], synthetic.without(deleted[deleted >= size] - size)
 
     def plus(moments: list[Moments], rows: Source) -> list[Moments]:
         return added(moments, measure(rows)) if rows.counts.any() else moments
 
     original, kept = measure(real), measure(real.without(lost))
-    final = plus(kept, synthetic.without(discarded))
-    if settings.clean.overlap == "after":
-        steps = {"after oversampling": plus(original, synthetic), "after deletion": final}
-    else:
-        steps = {"after deletion": kept, "after oversampling": final}
-    verdicts = {step: judge(original, moments, settings.check) for step, moments in steps.items()}
-    deleting = not judge(original, kept, settings.check).passed
-    return Fidelity(list(real.classes), original, final, verdicts, advice(settings, deleting))
+    after = settings.clean.overlap == "after"
+    first, last = (
+        ("after oversampling", "after deletion") if after else ("after deletion", "after oversampling")
+    )
+    final = FinalTable(balanced.grown.without(deleted), plus(kept, added_rows), added_rows)
+    fidelity = compare_with_real(real, final, balanced.training.transform, settings, last)
+    halfway = judge(original, plus(original, synthetic) if after else kept, settings.check)
+    deleting_fails = not judge(original, kept, settings.check).passed
+    return replace(fidelity, steps={first: halfway} | fidelity.steps, advice=advice(settings, deleting_fails))
+
+
+class FinalTable(NamedTuple):
+    rows: Source
+    moments: list[Moments]
+    new: Source  # those of the rows that may not be real, and so may break a rule
+
+
+def compare_with_real(
+    real: Source, final: FinalTable, transform: Transform, settings: Settings, step: str
+) -> Fidelity:
+    """The verdict on a balanced table, whichever tool made it."""
+    changed = np.flatnonzero(final.new.counts).tolist()
+    rules = learn_rules(real, changed) if settings.oversample.learn_rules else []
+    breaches = find_breaches(final.new, rules).counts
+    stepped = ~named_as_numeric(transform, settings)
+    distributions = compare_distributions(real, final.rows, settings.check, stepped)
+    verdict = judge(
+        measure(real),
+        final.moments,
+        settings.check,
+        dict(enumerate(distributions)),
+        judge_rules(rules, breaches, real.counts, final.rows.counts, settings.check),
+    )
+    return Fidelity(
+        list(real.classes),
+        [item.name for item in transform.measured],
+        measure(real),
+        final.moments,
+        distributions,
+        rules,
+        [rule.describe(transform.measured) for rule in rules],
+        {step: verdict},
+    )
 
 
 def revalidate(balanced: Balanced, schema: "Schema | None") -> None:

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-from ..blocks.frames import Frames, column
+import numpy as np
+import pandas as pd
+
+from ..arrays import Mask
+from ..blocks.frames import Frames, column, hashes
 from ..errors import FidelityError, listing
 from ..fidelity.moments import measure
-from ..fidelity.verdict import judge
 from ..settings import Settings
 from ..space.source import Source
 from ..space.transform import Transform, fit
 from ..tables.opening import Input, name_of
 from ..tables.roles import NUMBERS, named_roles, number_columns
 from ..tables.values import distinct, in_order
-from .check import Fidelity
+from .check import Fidelity, FinalTable, compare_with_real
 from .split import read_alike
 from .validate import Validated
 
@@ -24,6 +27,13 @@ class Comparison:
     original: Source
     balanced: Source
     fidelity: Fidelity
+    table: Frames  # the balanced one
+
+    def new_rows(self) -> Mask:
+        """The rows that the tool added: all but as many of each as the original table has."""
+        names = [*self.transform.features, self.transform.target]
+        had, has = (pd.Series(hashes(table, names)) for table in (self.data.table, self.table))
+        return np.asarray(has.groupby(has).cumcount() >= has.map(had.value_counts()).fillna(0))
 
 
 def check_other(data: Validated, other: Input, settings: Settings) -> Comparison:
@@ -40,11 +50,10 @@ def check_other(data: Validated, other: Input, settings: Settings) -> Comparison
     transform = _with_levels_of(table, fit(data.table, data.roles, data.labels >= 0, data.ranges))
     real = Source(data.table.view(transform.encode), transform.scale, data.labels, data.classes)
     now = Source(table.view(transform.encode), transform.scale, labels, data.classes)
-    original, final = measure(real), measure(now)
-    fidelity = Fidelity(
-        data.classes, original, final, {"after balancing": judge(original, final, settings.check)}
+    fidelity = compare_with_real(
+        real, FinalTable(now, measure(now), now), transform, settings, "after balancing"
     )
-    return Comparison(data, transform, real, now, fidelity)
+    return Comparison(data, transform, real, now, fidelity, table)
 
 
 def _with_levels_of(table: Frames, transform: Transform) -> Transform:

@@ -21,6 +21,7 @@ from ..settings import Settings
 from ..space.assembly import Batch, assemble
 from ..space.source import Source
 from ..space.transform import Transform
+from ..tables.cells import find_column
 from .split import Split
 from .validate import Validated
 
@@ -55,9 +56,15 @@ class Balanced:
     assembled: pd.DataFrame | None = None  # `table`, where it is in memory already
 
     @cached_property
+    def added(self) -> Source:
+        """The synthetic rows alone, those that were deleted again included."""
+        blocks = self.synthetic.view(self.training.transform.encode)
+        return replace(self.training.source, blocks=blocks, labels=self.labels)
+
+    @cached_property
     def grown(self) -> Source:
         """The training rows followed by the synthetic ones, with nothing deleted."""
-        return self.training.source.extended(self.synthetic.view(self.training.transform.encode), self.labels)
+        return self.training.source.extended(self.added.blocks, self.labels)
 
     @cached_property
     def kept(self) -> Mask:
@@ -99,6 +106,13 @@ def _row_bytes(frame: pd.DataFrame) -> float:
     )
 
 
+def named_as_numeric(transform: Transform, settings: Settings) -> Mask:
+    """Which number columns the user named as numeric, and so wants fractions in."""
+    names = [item.name for item in transform.numbers]
+    named = {find_column(name, names) for name in settings.validate.numeric}
+    return np.array([name in named for name in names], bool)
+
+
 def oversample(
     training: Training, deletions: Deletions, settings: Settings, schema: "Schema | None", whole: bool = True
 ) -> Balanced:
@@ -112,7 +126,10 @@ def oversample(
     inspectors = (
         partial(_inspector, table, transform, schema) if schema and not schema.interpolation_safe else None
     )
-    plan = planned(source, deletions, settings.clean, settings.oversample, settings.seed, inspectors)
+    fractional = named_as_numeric(transform, settings)
+    plan = planned(
+        source, deletions, settings.clean, settings.oversample, settings.seed, inspectors, fractional
+    )
     made, deleted, assembled = plan.synthesis, plan.deletions.rows, None
     if table.held is None:
         synthetic = _streamed(made, table, transform)

@@ -97,6 +97,5 @@ def _values(matrix: Any) -> Any:
 def _scale(values: Any) -> Scale:
     low, high = values.min(axis=0).toarray().ravel(), values.max(axis=0).toarray().ravel()
     whole = Cells(values).total(np.floor(values.data) < values.data) == 0
-    return Scale(
-        low, high, np.full(len(low), np.nan), whole, whole & (low == 0) & (high == 1), np.empty(0, np.int64)
-    )
+    flags = whole & (low == 0) & (high == 1)
+    return Scale(low, high, np.full(len(low), np.nan), whole, flags, np.empty(0, np.int64), np.empty(0, bool))

@@ -61,7 +61,7 @@ def test_the_verdict_comes_first_and_the_counts_add_up(run):
 
 
 def test_a_failed_page_gives_the_problems_and_advice():
-    facts, views = parts(table(), restore=False)
+    facts, views = parts(table(), method="random-smote", restore=False)
     text = Page(render(facts, views)).text
     assert facts["problems"]
     assert f"✗ Fidelity check failed {' '.join(facts['problems'])} {facts['advice']}" in text
@@ -130,7 +130,8 @@ def test_another_tools_table_is_shown_against_the_original():
     text = Page(render(report_on_other(other), views_of(other))).text
     assert "rare 50 100" in text
     assert "Original against balanced rows" in text
-    assert "synthetic" not in text.lower()
+    assert "Do the synthetic rows pass for real?" in text
+    assert "Scores against" not in text
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ks_2samp
 
 import steelyard
+from steelyard.fidelity.distributions import column_distances
 from steelyard.reports import distributions, views
 from steelyard.reports.projection import GRID
 from steelyard.reports.views import views_of
@@ -41,32 +41,14 @@ def separation(points):
     return (np.array(points["real"])[:, None, 0] > np.array(points["others"])[:, 0]).mean()
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_distances_follow_their_definitions(seed):
-    random = np.random.default_rng(seed)
-    real, new = (
-        Rows(random.normal(size=(n, 3)).round(seed % 3), random.integers(-1, 4, (n, 2), np.int32))
-        for n in random.integers(2, 60, 2)
-    )
-    for rows in (real, new):
-        rows.values[random.random(rows.shape) < 0.2] = np.nan
-    filled = [np.nan_to_num(rows.values, nan=99).T for rows in (real, new)]
-    expected = [ks_2samp(a, b, method="asymp").statistic for a, b in zip(*filled, strict=True)]
-    expected += [
-        sum(abs((a == code).mean() - (b == code).mean()) for code in range(-1, 4)) / 2
-        for a, b in zip(real.codes.T, new.codes.T, strict=True)
-    ]
-    assert distributions.distances(real, new) == pytest.approx(expected)
-
-
 @pytest.mark.parametrize("levels", [2, 10, 1000])
 def test_sampling_alone_seldom_goes_beyond_chance(levels):
     random = np.random.default_rng(0)
     real, new = (Rows(random.random((500, 200)), random.integers(0, levels, (500, 200))) for _ in range(2))
-    apart, chance = distributions.distances(real, new), distributions.chance(real, new, 10**6, 10**6)
+    apart, chance = column_distances(real, new), distributions.chance(real, new, 10**6, 10**6)
     assert (apart > chance).reshape(2, -1).mean(axis=1).max() < 0.1
-    assert np.median(chance / np.maximum(apart, 1e-9)) < 4
-    assert not distributions.chance(real, new, 500, 500).any()
+    assert np.median(chance / apart[:200]) < 4
+    assert not distributions.chance(real, new, 500, 500)
 
 
 def test_a_thin_tail_is_cut_and_a_compact_range_is_not():

@@ -6,7 +6,7 @@ import definitions
 import numpy as np
 import pandas as pd
 import pytest
-from makers import blobs
+from makers import blobs, synthetic
 from sklearn.svm import SVC
 
 import steelyard
@@ -49,6 +49,20 @@ def assert_even(uses, seeds):
 
 def assert_proportional(uses, weights):
     assert np.abs(uses - weights / weights.sum() * uses.sum()).max() < 1
+
+
+def test_copula_moves_by_differences_between_neighbours_to_values_that_the_table_has():
+    random = np.random.default_rng(0)
+    along = random.uniform(0, 10, 900)
+    table = pd.DataFrame(
+        {"a": along, "b": np.exp(along), "c": -along, "label": np.where(along % 1 < 0.1, "c1", "c0")}
+    )
+    result = steelyard.balance(table, "label", method="copula", overlap="off", restore=False, enforce=False)
+    new, seeds = synthetic(result)
+    # Neighbours differ only along the curve, and so must the new rows, whatever the columns' scales.
+    assert len(new.merge(table, on=["a", "b", "c"])) == len(new)
+    assert 0.01 < (new["a"] - along[seeds]).abs().median() < 0.2
+    assert_even(np.bincount(seeds, minlength=len(table)), (table["label"] == "c1").to_numpy())
 
 
 def assert_smote_step(got, table, k=5):

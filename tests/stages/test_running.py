@@ -197,7 +197,7 @@ def test_refusals(folder, names, changes, message):
         ({"schema": "json.decoder:Loans"}, "decoder.py"),
         (
             {"method": "auto", "variance_tolerance": 0.2},
-            "params of oversample:\n    - check.distance_tolerance",
+            "params of oversample:\n    - check.variance_tolerance",
         ),
     ],
 )

@@ -199,7 +199,9 @@ def with_cell(column, value, dtype=object):
     return table
 
 
-SUM = pa.DataFrameSchema(checks=pa.Check(lambda t: t["x2"] == t["x0"] * t["x1"], name="x2 is the product"))
+FEW_RARE = pa.DataFrameSchema(
+    checks=pa.Check(lambda t: (t["label"] == "c0") | ((t["label"] == "c1").mean() < 0.5), name="c1 is rare")
+)
 DAYS = ["01/02/2024", "02/01/2024", "03/01/2024"] * (N // 3)
 REFUSED = {
     "infinity": (3, with_cell("x0", np.inf, float), {}),
@@ -214,7 +216,7 @@ REFUSED = {
     "no features": (3, blobs()[["label"]], {}),
     "twice a name": (3, blobs().set_axis(["a", "a", "b", "label"], axis=1), {}),
     "negative weight": (3, blobs(), {"weight": "x0"}),
-    "unmeetable rule": (3, blobs().assign(x2=lambda t: t["x0"] * t["x1"]), {"schema": SUM}),
+    "unmeetable rule": (3, blobs(), {"schema": FEW_RARE}),
     "ambiguous dates": (3, blobs().assign(day=DAYS), {"time": "day", "test_size": 0.3}),
     "one group": (3, blobs().assign(site="a"), {"group": "site", "test_size": 0.3}),
     "test lacks a column": (3, blobs(), {"test_table": blobs(1).drop(columns="x1")}),

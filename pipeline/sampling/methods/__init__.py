@@ -6,6 +6,7 @@ from ..minority import Minority, Recipe
 from .adasyn import adasyn
 from .akn_random_smote import akn_random_smote
 from .borderline_smote import borderline_smote
+from .copula import copula
 from .duplicate import duplicate
 from .kernel import kernel
 from .kmeans_smote import kmeans_smote
@@ -17,6 +18,7 @@ from .smote import smote
 from .svm_smote import svm_smote
 
 METHODS: dict[str, Callable[[Minority], Recipe]] = {
+    "copula": copula,
     "smote": smote,
     "random-smote": random_smote,
     "akn-random-smote": akn_random_smote,

@@ -1,0 +1,52 @@
+"""How well a model tells a class's synthetic rows from its real ones."""
+
+from typing import Any
+
+import numpy as np
+
+from ..space.cells import is_sparse
+from ..space.rows import Rows, Scale
+from ..space.search import nearest
+from .distributions import column_distances
+
+FEWEST_ROWS = 20  # of each kind
+MOST_COLUMNS = 50  # those whose distributions differ most
+
+
+def detection_auc(real: Rows, synthetic: Rows, scale: Scale) -> float | None:
+    """The ROC AUC of gradient boosting: 0.5 if it cannot tell them apart, 1 if it always can.
+
+    The real rows are cut in two, and each synthetic row joins the half of the real row nearest to it. The
+    model trains on one half and is scored on the other, so it gains nothing by memorising parents.
+    None if there are too few rows.
+    """
+    if min(len(real), len(synthetic)) < FEWEST_ROWS or not real.shape[1] + real.codes.shape[1]:
+        return None
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.metrics import roc_auc_score
+    from threadpoolctl import threadpool_limits
+
+    rows = Rows.join([real, synthetic])
+    is_synthetic = np.arange(len(rows)) >= len(real)
+    # A real row is its own nearest, or its earliest copy is, which keeps copies together too.
+    closest = nearest(scale.points(rows), scale.points(real), 1).index[:, 0]
+    half = np.random.default_rng(0).permutation(len(real))[closest] % 2 == 0
+    if len(set(zip(half, is_synthetic, strict=True))) < 4:
+        return None
+    columns = np.sort(np.argsort(-column_distances(real, synthetic), stable=True)[:MOST_COLUMNS])
+    features, scores = _features(rows, columns, scale), []
+    model = HistGradientBoostingClassifier(
+        learning_rate=0.3, max_iter=25, max_leaf_nodes=12, min_samples_leaf=5, max_bins=63, random_state=0
+    )
+    with threadpool_limits(1, "openmp"):
+        for train in (half, ~half):
+            model.fit(features[train], is_synthetic[train])
+            scores.append(roc_auc_score(is_synthetic[~train], model.decision_function(features[~train])))
+    return round(float(np.mean(scores)), 3)
+
+
+def _features(rows: Rows, columns: Any, scale: Scale) -> Any:
+    """Scaled numbers, with -1 where they are missing, and category codes."""
+    if is_sparse(rows.values):
+        return rows.values[:, columns].toarray()  # type: ignore[attr-defined]
+    return np.hstack([np.nan_to_num(scale.scaled(rows.values), nan=-1), rows.codes])[:, columns]
