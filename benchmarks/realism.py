@@ -1,5 +1,6 @@
 """Whether synthetic rows pass for real, and what they do to LightGBM and a forest."""
 
+import runpy
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
@@ -18,7 +19,6 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import MinMaxScaler
 
 import steelyard
-from tests.makers import harsh
 
 from .measuring import heading, line
 
@@ -27,9 +27,9 @@ OTHERS = (
     "abalone9-18 banana ecoli3 german hypothyroid ionosphere kc1 phoneme pima vehicle1 "
     "winequality-red-4 yeast4"
 )
-UNSEEN = "abalone19 glass2 haberman led7digit page-blocks wdbc wisconsin wpbc yeast3"  # never tuned on
+UNSEEN = "abalone19 glass2 haberman led7digit page-blocks wdbc wisconsin wpbc yeast3"  # no score of these was tuned for
 MOST_ROWS, FOLDS, SEEDS = 4000, 4, (10, 11, 12)
-HARSH_SEEDS = range(1000, 2000)
+HARSH_SEEDS = range(5000, 6000)
 DETECTABLE = 300  # rows of a class, from which detection is measured
 BASELINE, PEER = "no balancing", "imbalanced-learn's SMOTE or SMOTENC"
 
@@ -189,7 +189,7 @@ def _report(title: str, results: pd.DataFrame) -> None:
 
 
 def _harsh_verdict(seed: int) -> dict[str, bool]:
-    table = harsh(seed)
+    table = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "makers.py"))["harsh"](seed)
     result = steelyard.balance(table, "label", seed=seed, threads=1, enforce=False)
     return {
         "numbers": bool(result.outcome.balanced.training.transform.numbers),

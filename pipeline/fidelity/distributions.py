@@ -34,10 +34,13 @@ def allowed_distance(rows: int, check: Check) -> float:
     return check.distribution_tolerance * max(1.0, (SMALL_CLASS / rows) ** 0.5)
 
 
-def compare_distributions(real: Source, final: Source, check: Check, stepped: Mask) -> list[Distribution]:
+def compare_distributions(
+    real: Source, final: Source, check: Check, stepped: Mask, grown: Mask
+) -> list[Distribution]:
     """Each class of `final` against the same class of `real`.
 
     `stepped` marks the number columns in which a value that no real row has may count as invented.
+    `grown` marks the classes that may have rows that `real` lacks.
     """
     before, after = sample_of(real), sample_of(final)
     known, found = known_values(before.rows, stepped), []
@@ -49,6 +52,8 @@ def compare_distributions(real: Source, final: Source, check: Check, stepped: Ma
         for column, values in known.items():
             cells = now.values[:, column]
             distances[column] = max(distances[column], (~np.isin(cells, values) & (cells == cells)).mean())
+        if not grown[label]:  # deleting moves no more than the deleted share, whatever the samples show
+            distances = distances.clip(max=round(1 - has / had, 9))
         found.append(Distribution(distances, allowed_distance(had, check) + SAMPLING_ERRORS * chance**0.5))
     return found
 

@@ -20,6 +20,7 @@ from .streams import generator
 
 EVEN_ATTEMPT = 4  # from which all rows are seeds alike, whatever the method
 LAST_ATTEMPT = 8  # at which rows are as close to the real ones as they get; then freedom starts again
+UNEVEN_ATTEMPT = 40
 SHORTEST_STEP = 0.25  # unless rules tie the columns, in which case only copies are sure to pass
 
 
@@ -62,10 +63,16 @@ class ClassGrowth:
         minority, finish, freedom = self.minority, self.finish, _freedom(attempt)
         random = generator(self.seed, "attempt", attempt, minority.label) if attempt else minority.random
         ring = seed_order(self._weights(attempt), len(minority), self.count, random)
+        if attempt > UNEVEN_ATTEMPT:  # the rows of the last, partial turn may repeat, which gives more choice
+            ring = np.append(
+                np.tile(ring, self.count // len(ring)), random.choice(ring, self.count % len(ring))
+            )
         if self.shape:
             step = float(np.clip(2 * freedom, 0 if self.shape.bounded else SHORTEST_STEP, 1))
             easing = self._eases(attempt)
-            if easing:  # so that the last, partial turn of the seeds has those rows
+            if (
+                easing and attempt <= UNEVEN_ATTEMPT
+            ):  # so that the last, partial turn of the seeds has those rows
                 ring = ring[np.argsort(~self.shape.dominant[ring].any(axis=1), stable=True)]
             finish = self.shape.restorer(self.count, freedom, step, easing, random)
         return Grower(

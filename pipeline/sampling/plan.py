@@ -21,8 +21,8 @@ from .synthesis import Synthesis
 MARGIN = 0.9  # share of a default tolerance that a plan may use
 DELETION_MARGIN = 0.7  # of which deletions may use this much, if synthetic rows are still to come
 HALVINGS = 4  # of a class's deletions, before it has none
-SMALL = 5000  # synthetic rows, below which chance alone can fail the check, so that more attempts help
-MOST_ATTEMPTS = 60
+MOST_DRAWN = 20_000  # synthetic rows over all attempts: on a small table chance alone can fail the check
+MOST_ATTEMPTS = 100
 
 
 def _none() -> Positions:
@@ -117,7 +117,7 @@ class _Planner:
         growers, used = {label: growth.grower(0) for label, growth in growths.items()}, 0.0
         if forecast and growths:
             synthetic = sum(grower.count for grower in growers.values())
-            most = int(np.clip(SMALL // synthetic, 2 * LAST_ATTEMPT, MOST_ATTEMPTS))
+            most = int(np.clip(MOST_DRAWN // synthetic, 2 * LAST_ATTEMPT, MOST_ATTEMPTS))
             attempts = np.array(
                 [0 if label in growths else most for label in range(len(self.source.classes))]
             )

@@ -19,6 +19,7 @@ from .strata import FAR, Categories, cluster_edges, strata_of
 BANDWIDTH, DECAY = 0.5, 0.4  # in deviations, for a class of 100 rows; and the power at which it shrinks
 WIDEST = 0.8
 FREQUENT = ((0.1, 4), (0.03, 20))  # shares and counts from which a value keeps its exact share
+SPIKE_FACTOR, SPIKE_SHARE = 10, 0.005  # as does a value of the table this much commoner than the next
 HARD_EDGE = 2.5  # if smoothing expects more real rows than this beyond the last one, the class ends there
 MEAN_SHIFT, VARIANCE_CHANGE = 0.05, 0.15  # the most that smoothing may change a column, for its own spread
 MOSTLY_DISTINCT = 0.9  # share of a column's values that occur once, from which it is a measurement
@@ -66,7 +67,8 @@ class ColumnShape:
         observed, movable, values = np.sort(values), present[~fixed], values[~fixed]
         own, own_counts = runs(observed)
         frequent = np.append(
-            own[_are_frequent(own_counts, FREQUENT)], distinct[_are_frequent(counts, FREQUENT[:1])]
+            own[_are_frequent(own_counts, FREQUENT)],
+            distinct[_are_frequent(counts, FREQUENT[:1]) | _are_spikes(counts)],
         )
         precision = None if whole or (counts == 1).mean() < MOSTLY_DISTINCT else precision_of(distinct)
 
@@ -169,6 +171,12 @@ def _reach(
 
 def _are_frequent(counts: Positions, thresholds: Sequence[tuple[float, int]]) -> Mask:
     return counts >= min(max(share * int(counts.sum()), least) for share, least in thresholds)
+
+
+def _are_spikes(counts: Positions) -> Mask:
+    """The values that are far commoner than one beside them, as a default or a round amount is."""
+    beside = np.minimum(np.append(counts[1:], counts[-1]), np.append(counts[0], counts[:-1]))
+    return np.asarray(counts >= np.maximum(SPIKE_FACTOR * beside, SPIKE_SHARE * counts.sum()))
 
 
 def _fills_its_steps(distinct: Floats, precision: Precision) -> bool:

@@ -83,7 +83,7 @@ def compare_with_real(
     rules = learn_rules(real, changed) if settings.oversample.learn_rules else []
     breaches = find_breaches(final.new, rules).counts
     stepped = ~named_as_numeric(transform, settings)
-    distributions = compare_distributions(real, final.rows, settings.check, stepped)
+    distributions = compare_distributions(real, final.rows, settings.check, stepped, final.new.counts > 0)
     verdict = judge(
         measure(real),
         final.moments,
