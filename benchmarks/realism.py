@@ -27,7 +27,8 @@ OTHERS = (
     "abalone9-18 banana ecoli3 german hypothyroid ionosphere kc1 phoneme pima vehicle1 "
     "winequality-red-4 yeast4"
 )
-UNSEEN = "abalone19 glass2 haberman led7digit page-blocks wdbc wisconsin wpbc yeast3"  # no score of these was tuned for
+# The method was not tuned on the scores of these.
+UNSEEN = "abalone19 glass2 haberman led7digit page-blocks wdbc wisconsin wpbc yeast3"
 MOST_ROWS, FOLDS, SEEDS = 4000, 4, (10, 11, 12)
 HARSH_SEEDS = range(5000, 6000)
 DETECTABLE = 300  # rows of a class, from which detection is measured
