@@ -7,9 +7,11 @@ stages:
     - schemas
     - pipeline/settings.py
     - pipeline/params.py
+    - pipeline/yaml_text.py
     - pipeline/errors.py
     - pipeline/threads.py
     - pipeline/arrays.py
+    - pipeline/walking.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
@@ -32,17 +34,19 @@ stages:
     - artifacts/validate
     - pipeline/settings.py
     - pipeline/params.py
+    - pipeline/yaml_text.py
     - pipeline/errors.py
     - pipeline/threads.py
     - pipeline/arrays.py
+    - pipeline/walking.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
     - pipeline/reports/saving.py
-    - pipeline/sampling/streams.py
     - pipeline/releases/hashes.py
+    - pipeline/sampling/streams.py
     params:
     - version
     - seed
@@ -57,15 +61,18 @@ stages:
     - artifacts/split
     - pipeline/settings.py
     - pipeline/params.py
+    - pipeline/yaml_text.py
     - pipeline/errors.py
     - pipeline/threads.py
     - pipeline/arrays.py
+    - pipeline/walking.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
     - pipeline/reports/saving.py
+    - pipeline/releases/hashes.py
     params:
     - version
     outs:
@@ -79,15 +86,18 @@ stages:
     - artifacts/normalize
     - pipeline/settings.py
     - pipeline/params.py
+    - pipeline/yaml_text.py
     - pipeline/errors.py
     - pipeline/threads.py
     - pipeline/arrays.py
+    - pipeline/walking.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
     - pipeline/reports/saving.py
+    - pipeline/releases/hashes.py
     - pipeline/sampling
     - pipeline/rules
     - pipeline/fidelity
@@ -108,19 +118,23 @@ stages:
     - artifacts/clean
     - pipeline/settings.py
     - pipeline/params.py
+    - pipeline/yaml_text.py
     - pipeline/errors.py
     - pipeline/threads.py
     - pipeline/arrays.py
+    - pipeline/walking.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
     - pipeline/reports/saving.py
+    - pipeline/releases/hashes.py
     - pipeline/sampling
     - pipeline/rules
     - pipeline/fidelity
     - pipeline/training
+    - pipeline/ignored.py
     params:
     - version
     - seed
@@ -139,20 +153,23 @@ stages:
     - artifacts/oversample
     - pipeline/settings.py
     - pipeline/params.py
+    - pipeline/yaml_text.py
     - pipeline/errors.py
     - pipeline/threads.py
     - pipeline/arrays.py
+    - pipeline/walking.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
     - pipeline/reports/saving.py
+    - pipeline/releases/hashes.py
     - pipeline/sampling
     - pipeline/rules
     - pipeline/fidelity
     - pipeline/reports
-    - pipeline/releases/hashes.py
+    - pipeline/ignored.py
     params:
     - version
     - seed
@@ -183,15 +200,18 @@ stages:
     - artifacts/check/report.json
     - pipeline/settings.py
     - pipeline/params.py
+    - pipeline/yaml_text.py
     - pipeline/errors.py
     - pipeline/threads.py
     - pipeline/arrays.py
+    - pipeline/walking.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
     - pipeline/reports/saving.py
+    - pipeline/releases/hashes.py
     - pipeline/sampling
     - pipeline/releases
     params:
@@ -214,15 +234,18 @@ stages:
     - artifacts/check/views.json
     - pipeline/settings.py
     - pipeline/params.py
+    - pipeline/yaml_text.py
     - pipeline/errors.py
     - pipeline/threads.py
     - pipeline/arrays.py
+    - pipeline/walking.py
     - pipeline/stages
     - pipeline/steps
     - pipeline/blocks
     - pipeline/tables
     - pipeline/space
     - pipeline/reports/saving.py
+    - pipeline/releases/hashes.py
     - pipeline/sampling
     - pipeline/rules
     - pipeline/fidelity

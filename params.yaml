@@ -12,6 +12,8 @@ run:
 validate:
   input: data/hypothyroid.csv  # CSV, TSV, Parquet or xlsx file, or a folder of Parquet files
   target: label               # the column that holds the class
+  encoding: null              # of a text file, such as cp1252; null: UTF-8, or by its byte-order mark
+  header: true                # false if the file has none: columns are then named 0, 1, 2 and so on
   schema: schemas/hypothyroid.yaml  # pandera schema: a YAML file, module:Name or file.py:Name
   set_aside: 0.0              # share of rows that may be invalid and set aside; 0 stops at any
   numeric: []                 # interpolated
@@ -52,7 +54,7 @@ oversample:
 
 # How far the balanced table may differ from the real rows.
 check:
-  enforce: true               # refuse a table that fails; set false for sweeps
+  enforce: true               # release no table that fails
   distance_tolerance: 0.05    # share of the original centre distance
   spread_tolerance: 0.01      # or this share of the pooled spread, where that is more
   variance_tolerance: 0.1     # share of the original class variance

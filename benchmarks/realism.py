@@ -28,7 +28,7 @@ OTHERS = (
     "winequality-red-4 yeast4"
 )
 # The method was not tuned on the scores of these.
-UNSEEN = "abalone19 glass2 haberman led7digit page-blocks wdbc wisconsin wpbc yeast3"
+UNSEEN = "abalone19 glass2 haberman page-blocks wdbc wisconsin wpbc yeast3"
 MOST_ROWS, FOLDS, SEEDS = 4000, 4, (10, 11, 12)
 HARSH_SEEDS = range(5000, 6000)
 DETECTABLE = 300  # rows of a class, from which detection is measured

@@ -1,21 +1,18 @@
 """`steelyard.balance`: the pipeline's steps on a table in memory."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from . import threads
 from .blocks.frames import Frames, collect, join
-from .errors import DataError, SettingsError
-from .settings import SECTION_OF, Settings
+from .errors import SettingsError
+from .settings import Settings, check_usable
 from .steps.lineage import lineage, set_aside_rows
 from .steps.run import Outcome, run
-from .tables.files.parquet import to_frame
-from .tables.opening import Input
+from .tables.opening import as_input
 from .tables.schemas.load import load_schema
 
 
@@ -50,6 +47,10 @@ class Result:
         """The invalid rows that `set_aside` let through, with their reasons."""
         return set_aside_rows(self.outcome.balanced.training.data)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the five results, and not the means of working them out."""
+        return {name: getattr(self, name) for name in ("table", "test", "lineage", "report", "set_aside")}
+
 
 def balance(table: Any, target: Any, **settings: Any) -> Result:
     """Validate, clean, oversample and check a DataFrame, or the file at a path.
@@ -59,8 +60,7 @@ def balance(table: Any, target: Any, **settings: Any) -> Result:
     Raises a SteelyardError for bad settings, invalid data, or a failed check.
     """
     schema, test = settings.pop("schema", None), settings.pop("test_table", None)
-    if unused := [name for name in settings if name == "input" or SECTION_OF.get(name) == "train"]:
-        raise SettingsError(f"{unused[0]!r} is a setting of the stages, and has no effect on balance().")
+    check_usable(settings, "balance()", without=("version", "input", "train"))
     chosen = Settings().standalone().changed(target=target, **settings)
     if chosen.run.engine != "local":
         raise SettingsError(
@@ -68,24 +68,10 @@ def balance(table: Any, target: Any, **settings: Any) -> Result:
         )
     with threads.limit(chosen.run.threads):
         loaded = None if schema is None else load_schema(schema)
-        outcome = run(_input(table), chosen, loaded, test=None if test is None else _input(test))
+        outcome = run(as_input(table), chosen, loaded, test=None if test is None else as_input(test))
         if chosen.check.enforce:
             outcome.fidelity.enforce()
         return Result(_frame(outcome.table), outcome)
-
-
-def _input(table: Any) -> Input:
-    if isinstance(table, str | os.PathLike):
-        return Path(table)
-    if isinstance(table, pd.DataFrame):
-        return table
-    import narwhals as nw
-
-    if isinstance(wrapped := nw.from_native(table, pass_through=True), nw.DataFrame):
-        return to_frame(wrapped.to_arrow())  # to_pandas would round integers that have gaps
-    raise DataError(
-        f"balance() takes a DataFrame or a path, not {type(table).__name__}. For arrays, use Balancer."
-    )
 
 
 def _frame(table: Frames) -> pd.DataFrame:

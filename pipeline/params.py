@@ -10,11 +10,14 @@ from .stages.graph import NAMESPACE, stage_run_by
 
 
 def load_yaml(text: str | Path, source: str) -> Any:
-    from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
+    from .yaml_text import safe_load
+
     try:
-        return YAML(typ="safe").load(text)
+        return safe_load(text.read_text(encoding="utf-8-sig") if isinstance(text, Path) else text)
+    except ValueError as error:
+        raise SettingsError(f"{source} cannot be read: {error}.") from error
     except YAMLError as error:
         raise SettingsError(f"{source} is not valid YAML: {error}") from error
     except OSError as error:

@@ -1,11 +1,20 @@
 """Every setting, once: the model behind params.yaml, the flags and the keyword arguments."""
 
-from collections.abc import Mapping
+import reprlib
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    with_config,
+)
 from pydantic_core import ErrorDetails
 
 from .errors import SettingsError, suggestion
@@ -41,6 +50,15 @@ def _several(value: object) -> object:
     return () if value is None else (value,) if isinstance(value, str | int) else value
 
 
+def _text_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("should name an encoding, such as utf-8, cp1252 or utf-16-le") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_text_encoding)]
 Name = str | int
 Label = str | bool | int | float
 Names = Annotated[tuple[Name, ...], BeforeValidator(_several)]
@@ -78,6 +96,10 @@ class Validate:
 
     input: str | None = setting(None, "CSV, TSV, Parquet or xlsx file, or a folder of Parquet files")
     target: Name | None = setting(None, "the column that holds the class")
+    encoding: Encoding | None = setting(
+        None, "of a text file, such as cp1252; null: UTF-8, or by its byte-order mark"
+    )
+    header: bool = setting(True, "false if the file has none: columns are then named 0, 1, 2 and so on")
     schema: str | None = setting(None, "pandera schema: a YAML file, module:Name or file.py:Name")
     set_aside: Share = setting(0.0, "share of rows that may be invalid and set aside; 0 stops at any")
     numeric: Names = setting((), "interpolated")
@@ -136,7 +158,7 @@ class Oversample:
 class Check:
     """How far the balanced table may differ from the real rows."""
 
-    enforce: bool = setting(True, "refuse a table that fails; set false for sweeps")
+    enforce: bool = setting(True, "release no table that fails")
     distance_tolerance: Tolerance = setting(0.05, "share of the original centre distance")
     spread_tolerance: Tolerance = setting(0.01, "or this share of the pooled spread, where that is more")
     variance_tolerance: Tolerance = setting(0.10, "share of the original class variance")
@@ -209,7 +231,7 @@ class Settings:
         tree = asdict(self)
         for name, value in keywords.items():
             if name not in SECTION_OF:
-                raise SettingsError(f"There is no setting {name!r}. {suggestion(name, SECTION_OF)}")
+                raise SettingsError(no_such_setting(name, SECTION_OF))
             (tree[SECTION_OF[name]] if SECTION_OF[name] else tree)[name] = value
         return parse(tree)
 
@@ -224,6 +246,52 @@ SECTIONS: dict[str, Any] = {
 SECTION_OF = {"version": "", "seed": ""} | {
     item.name: name for name, section in SECTIONS.items() for item in fields(section)
 }
+PATHS = ("input", "schema", "test_table")  # the settings that name files
+# scikit-learn's and imbalanced-learn's names, for which the nearest spelling would be a wrong hint.
+OTHER_NAMES = {
+    "k_neighbors": "'k'",
+    "k_neighbours": "'k'",
+    "n_neighbors": "'k' (for oversampling) or 'neighbours' (for cleaning)",
+    "random_state": "'seed'",
+    "sampling_strategy": "'ratio' or 'counts'",
+    "categorical_features": "'categorical'",
+    "n_jobs": "'threads'",
+    "n_clusters": "'clusters'",
+    "shrinkage": "'bandwidth', with method kernel",
+    "n_estimators": "'trees'",
+    "cv": "'folds'",
+    "n_splits": "'folds'",
+    "n_repeats": "'repeats'",
+    "scoring": "'metric'",
+    "groups": "'group'",
+    "sample_weight": "'weight'",
+    "pos_label": "'positive'",
+}
+
+
+def no_such_setting(key: str, known: Iterable[str]) -> str:
+    ours = OTHER_NAMES.get(key.rpartition(".")[2])
+    return f"There is no setting {key!r}. {f'Did you mean {ours}?' if ours else suggestion(key, known)}"
+
+
+def setting_named(key: str) -> str:
+    """The setting that `ratio` or `oversample.ratio` names. A wrong section is an error."""
+    section, _, name = key.strip().removeprefix("steelyard.").rpartition(".")
+    if name not in SECTION_OF:
+        raise SettingsError(no_such_setting(name, SECTION_OF))
+    if section not in ("", SECTION_OF[name]):
+        right = f"{SECTION_OF[name]}.{name}".lstrip(".")
+        raise SettingsError(f"There is no setting {key!r}. Did you mean {right!r}?")
+    return name
+
+
+def check_usable(
+    names: Iterable[str], user: str, without: Collection[str], but: Collection[str] = ()
+) -> None:
+    """Refuse the settings and sections `without`, which `user` has no use for, bar the settings `but`."""
+    for name in names:
+        if name not in but and (name in without or SECTION_OF.get(name) in without):
+            raise SettingsError(f"The setting {name!r} has no effect on {user}. Leave it out.")
 
 
 @cache
@@ -249,8 +317,10 @@ def parse(tree: Mapping[str, Any], source: str = "") -> Settings:
 def _problem(key: str, details: ErrorDetails) -> str:
     if details["type"] == "unexpected_keyword_argument":
         known = [f"{section}.{name}".lstrip(".") for name, section in SECTION_OF.items()]
-        return f"There is no setting {key!r}. {suggestion(key, [*SECTIONS, *known])}"
+        return no_such_setting(key, [*SECTIONS, *known])
     reason = details["msg"].removeprefix("Input ").removeprefix("Value error, ")
     if details["type"] == "dataclass_type":
         reason = "should be a section of `name: value` lines"
-    return f"{key or 'The top level'} is {details['input']!r}, but {reason[0].lower()}{reason[1:]}."
+    return (
+        f"{key or 'The top level'} is {reprlib.repr(details['input'])}, but {reason[0].lower()}{reason[1:]}."
+    )

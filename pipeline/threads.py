@@ -4,9 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,9 +24,20 @@ np.empty(30 * 2**20, np.uint8)
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
+@cache
+def _allowed_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
 def cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and a container's CPU quota.
+
+    OMP_NUM_THREADS counts too, as that is how joblib gives each of its workers a share.
+    """
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min(_allowed_cores(), int(share)) if share.isdecimal() and int(share) else _allowed_cores()
 
 
 def count() -> int:
@@ -33,11 +45,38 @@ def count() -> int:
     return _limit.get() or cores()
 
 
+class SharedSetting:
+    """A setting of the whole process, changed while any thread needs it and put back after the last.
+
+    `change` makes the change, and registers how to undo it.
+    """
+
+    def __init__(self, change: Callable[[ExitStack], object]) -> None:
+        self._change, self._lock, self._users, self._undo = change, Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._change(self._undo)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._undo.close()
+
+
 @cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+_serial_blas = SharedSetting(lambda undo: undo.enter_context(_blas().limit(limits=1)))
 
 
 @contextmanager
@@ -48,7 +87,7 @@ def limit(threads: int | None) -> Iterator[None]:
     """
     token = _limit.set(threads or _limit.get())
     try:
-        with _blas().limit(limits=1):
+        with _serial_blas.held():
             yield
     finally:
         _limit.reset(token)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 from .. import progress, threads
@@ -24,10 +25,18 @@ OWN_CLUSTER = {
 
 
 @contextmanager
-def engine_for(run: Run) -> Iterator[Engine]:
-    """A cluster starts only once there is work for it."""
+def engine_for(run: Run, reads: Sequence[Path] = (), writes: Path | None = None) -> Iterator[Engine]:
+    """A cluster of our own starts only once there is work for it.
+
+    Someone else's is checked first, also for access to the paths that the work `reads` and `writes`.
+    """
     with threads.limit(run.threads), ExitStack() as stack:
-        yield in_turn if run.engine == "local" else _OnDask(run, cache(lambda: _client(run, stack)))
+        connect = cache(lambda: _client(run, stack))
+        if run.engine == "dask" and run.scheduler:
+            from .cluster import check_cluster
+
+            check_cluster(connect(), run.scheduler, reads, writes)
+        yield in_turn if run.engine == "local" else _OnDask(run, connect)
 
 
 def _client(run: Run, stack: ExitStack) -> Any:

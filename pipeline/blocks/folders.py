@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -15,12 +16,15 @@ import pyarrow.parquet as pq
 
 from ..errors import DataError, SettingsError, listing
 from ..tables.cells import refuse_duplicates
-from ..tables.files.atomic import replacing
-from ..tables.files.parquet import NULLABLE, to_frame, write_parquet
+from ..tables.files.atomic import make_folder, replacing
+from ..tables.files.parquet import NULLABLE, int96_unit, to_frame, write_parquet
+from ..tables.files.sizes import check_parquet_size
+from ..walking import walk
 from .frames import Frames
 from .table import Columns, Engine, Part, Table
 
 BLOCK_CELLS = 2**22
+LAKE_TABLES = {"Delta Lake": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
 HIVE_GAP = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -38,6 +42,7 @@ class _Layout:
     schema: pa.Schema
     nullable: dict[str, str]
     block_rows: int
+    int96_unit: str
 
     def batches(self, groups: Sequence[_RowGroup], columns: Columns) -> Iterator[pa.Table]:
         wanted = [f for f in self.schema if columns is None or f.name.strip() in columns] or [self.schema[0]]
@@ -46,7 +51,12 @@ class _Layout:
             stored = [name for name in schema.names if name not in group.keys]
             with (
                 _reading(group.path),
-                pq.ParquetFile(group.path, pre_buffer=False, buffer_size=2**18) as file,
+                pq.ParquetFile(
+                    group.path,
+                    pre_buffer=False,
+                    buffer_size=2**18,
+                    coerce_int96_timestamp_unit=self.int96_unit,
+                ) as file,
             ):
                 for batch in file.iter_batches(self.block_rows, [group.number], stored, use_threads=False):
                     keys = {name: pa.repeat(value, len(batch)) for name, value in group.keys.items()}
@@ -85,11 +95,26 @@ def parquet_files(path: Path) -> list[Path]:
         raise SettingsError(f"There is no file or folder {path}.")
     if not path.is_dir():
         return [path]
-    found = [f for f in path.rglob("*") if not any(p[0] in "._" for p in f.relative_to(path).parts)]
+    _check_not_a_lake_table(path)
     return sorted(
-        filter(Path.is_file, found),
+        walk(path, hidden="._"),
         key=lambda file: [int(t) if t.isdecimal() else t for t in re.split(r"(\d+)", file.as_posix())],
     )
+
+
+def _check_not_a_lake_table(folder: Path) -> None:
+    """In these formats a log says which files count, and the folder still holds rows that were removed."""
+    whole = folder.resolve()
+    partitions = list(
+        takewhile(lambda part: "=" in part.name or part.name == "data", (whole, *whole.parents))
+    )
+    for root in (whole, *(part.parent for part in partitions)):
+        for name, marker in LAKE_TABLES.items():
+            if any(root.glob(marker)):
+                raise DataError(
+                    f"{root} is a {name} table, whose folder also holds rows that were removed. "
+                    "Export its current rows as Parquet files, and read those."
+                )
 
 
 def _keys(root: Path, files: Sequence[Path]) -> list[dict[str, Any]]:
@@ -106,15 +131,16 @@ def _keys(root: Path, files: Sequence[Path]) -> list[dict[str, Any]]:
 
 
 def _survey(path: Path) -> tuple[_Layout, list[_RowGroup]]:
-    """From the files' footers alone."""
+    """From the files' footers."""
     files = parquet_files(path)
     if not files:
         raise DataError(f"There are no Parquet files in {path}.")
+    with _reading(path):
+        unit = int96_unit(files)
     schemas, groups, gapped = list[pa.Schema](), [], set()
     for file, keys in zip(files, _keys(path, files), strict=True):
-        with _reading(file):
-            footer = pq.read_metadata(file)
-        schema = footer.schema.to_arrow_schema()
+        with _reading(file), pq.ParquetFile(file, coerce_int96_timestamp_unit=unit) as opened:
+            footer, schema = opened.metadata, opened.schema_arrow
         keys = {name: value for name, value in keys.items() if name not in schema.names}
         fields = [f for f in schema if not re.fullmatch(r"__index_level_\d+__|__null_dask_index__", f.name)]
         schemas.append(pa.schema([*fields, *((n, v.type) for n, v in keys.items())], schema.metadata))
@@ -137,11 +163,17 @@ def _survey(path: Path) -> tuple[_Layout, list[_RowGroup]]:
     if not any(group.rows for group in groups):
         raise DataError(f"There are no rows in {path}.")
     nullable = {f.name: NULLABLE[str(f.type)] for f in schema if f.name in gapped and str(f.type) in NULLABLE}
-    return _Layout(schema, nullable, max(BLOCK_CELLS // len(schema), 1024)), [g for g in groups if g.rows]
+    return _Layout(schema, nullable, max(BLOCK_CELLS // len(schema), 1024), unit), [
+        g for g in groups if g.rows
+    ]
 
 
 def read_folder(path: Path) -> pd.DataFrame:
     layout, groups = _survey(path)
+    try:
+        check_parquet_size(parquet_files(path))
+    except (DataError, pa.ArrowException) as error:
+        raise DataError(f"Cannot read {path}. {error}") from error
     return layout.frame(list(layout.batches(groups, None)))
 
 
@@ -161,7 +193,7 @@ def open_folder(path: Path, engine: Engine) -> Frames:
 def write_folder(table: Frames, path: Path) -> None:
     """Each block is written by whoever makes it. The folder appears only once it is whole."""
     with replacing(path) as folder:
-        folder.mkdir()
+        make_folder(folder)
 
         def write(frame: pd.DataFrame, start: int) -> int:
             if len(frame):

@@ -19,13 +19,15 @@ def apply(
         str | None,
         Option(metavar="FILE", help="Use this schema, its category lists too, instead of the release's."),
     ] = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
     force: o.Force = False,
     as_json: o.AsJson = False,
 ) -> None:
     """Validate new rows, and give them the columns, types and scaling of a release's training rows.
 
     They need no label and no IDs. Rows keep their order. Categories and values that training never saw are
-    reported and kept.
+    reported and kept. The file is read as the training table was: by its encoding, header and numbers.
 
     `steelyard apply artifacts/release new.csv -o ready.parquet`
     """
@@ -34,7 +36,7 @@ def apply(
     from ..releases.loading import load_release
     from ..reports.saving import as_json as dumped
     from ..reports.terminal import printable
-    from ..tables.files.atomic import guard
+    from ..tables.files.atomic import guard, replacing
     from ..tables.files.write import check_format, write_table
     from ..tables.schemas.load import schema_file
 
@@ -43,8 +45,9 @@ def apply(
     if output.is_dir():
         raise SettingsError(f"{output} is a folder. Choose another output.")
     loaded = load_release(release)
-    result = loaded.apply(input, schema)
-    write_table(result.table, output)
+    result = loaded.apply(input, schema, encoding=encoding, header=header)
+    with replacing(output, force) as new:
+        write_table(result.table, new)
     report = result.report
     if as_json:
         typer.echo(dumped({"release": loaded.id, **report, "written": [output]}))

@@ -87,6 +87,8 @@ def balance(
         int | None, Option(metavar="N", help="Dask processes to start here.", rich_help_panel=WHERE)
     ] = None,
     threads: o.Threads = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
     assignments: o.Assignments = None,
     force: o.Force = False,
     as_json: o.AsJson = False,
@@ -100,7 +102,10 @@ def balance(
 
     `steelyard balance loans.csv -t default -o train.parquet --test-size 0.25 --report report.html`
     """
-    settings = o.settings_from(Settings().standalone(), locals())
+    options = locals()
+    auto = o.settings_from(Settings(), options, "balance", ["train"]).oversample.method == "auto"
+    unused = ["train"] if auto else ["train", "compare"]
+    settings = o.settings_from(Settings().standalone(), options, "balance", unused)
     o.check_report_name(report)
     from ..reports.saving import as_json as dumped
     from ..reports.terminal import printable, summary

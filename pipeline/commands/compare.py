@@ -12,6 +12,7 @@ from ..stages.graph import NAMESPACE
 from . import options as o
 
 PARAMS = Path("params.yaml")
+UNUSED = ("enforce", "release", "model", "scheduler", "workers")
 
 
 def compare(
@@ -42,6 +43,8 @@ def compare(
     weight: o.Weight = None,
     group: o.Group = None,
     threads: o.Threads = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
     assignments: o.Assignments = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -53,7 +56,7 @@ def compare(
 
     `steelyard compare loans.csv -t default -S "grid={method: [smote, kernel], ratio: [0.5, 1]}"`
     """
-    settings = o.settings_from(params or _at_hand(input), locals())
+    settings = o.settings_from(params or _at_hand(input), locals(), "compare", UNUSED)
     from ..reports.ranking import ranking
     from ..reports.saving import as_json as dumped
     from ..training import comparison

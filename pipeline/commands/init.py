@@ -30,6 +30,8 @@ def init(
         str | None, Option(metavar="COL", help="Hold out the latest rows by this column.")
     ] = None,
     test_table: Annotated[Path | None, Option(metavar="FILE", help="Use your own test rows instead.")] = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
     assignments: o.Assignments = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -43,7 +45,7 @@ def init(
 
     `steelyard init clicks/ -t clicked --id click_id -S engine=dask -S ratio=0.1`
     """
-    settings = o.settings_from(Settings(), locals())
+    settings = o.settings_from(Settings(), locals(), "init", [] if train else ["train"])
     import shlex
 
     from ..joining.planning import plan
@@ -58,7 +60,7 @@ def init(
     if as_json:
         typer.echo(dumped({"roles": joining.roles, "stages": stages, "release": release, "written": written}))
         return
-    sweep = f"-S {layout.param('check.enforce')}=false -S {layout.param('oversample.ratio')}=0.5"
+    sweep = f"-S {layout.param('oversample.ratio')}=0.5"
     lines = [
         *roles(joining.roles),
         "",

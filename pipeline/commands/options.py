@@ -1,5 +1,6 @@
 """Options that several commands share, and how flags become settings."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ from typer import Argument, Exit, Option, echo
 
 from ..errors import FidelityError, SettingsError
 from ..params import load_yaml, read_params
-from ..settings import SECTION_OF, Settings
+from ..settings import SECTION_OF, Settings, check_usable, setting_named
 
 COLUMNS = "Columns (inferred unless named; repeat a flag for more)"
 
@@ -22,6 +23,17 @@ Input = Annotated[
 Target = Annotated[str, Option("--target", "-t", metavar="COL", help="The column that holds the class.")]
 Schema = Annotated[
     str | None, Option(metavar="FILE", help="pandera schema: YAML, module:Name or file.py:Name.")
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of a text file that is not UTF-8, such as cp1252 from Excel.")
+]
+Header = Annotated[
+    bool | None,
+    Option(
+        "--header/--no-header",
+        help="Without a header, columns are named 0, 1, 2 and so on.",
+        show_default=False,
+    ),
 ]
 Seed = Annotated[
     int | None, Option(metavar="N", help="The same input and seed give the same bytes. Default 0.")
@@ -45,14 +57,24 @@ Weight = Annotated[str | None, _role("--weight", "Sample weights; copied from th
 Group = Annotated[str | None, _role("--group", "Rows that share a value stay on one side of a split.")]
 
 
-def settings_from(base: Settings | Path, options: dict[str, Any]) -> Settings:
-    """`base`, or the params file there, changed by `--set` and by each option named as a setting."""
+def settings_from(
+    base: Settings | Path,
+    options: dict[str, Any],
+    command: str,
+    without: Collection[str],
+    but: Collection[str] = (),
+) -> Settings:
+    """`base`, or the params file there, changed by `--set` and by each option named as a setting.
+
+    The command has no use for the settings and sections `without`, apart from the settings in `but`.
+    """
     changes = {}
     for assignment in options.get("assignments") or ():
         name, equals, value = assignment.partition("=")
         if not equals:
             raise SettingsError(f"--set takes NAME=VALUE, such as k=3, not {assignment!r}.")
-        changes[name.strip().rpartition(".")[2]] = load_yaml(value, f"The value of --set {name}")
+        changes[setting_named(name)] = load_yaml(value, f"The value of --set {name}")
+    check_usable(changes, f"`steelyard {command}`", ("version", "input", "target", *without), but)
     given = {name: value for name, value in options.items() if name in SECTION_OF and value not in (None, [])}
     changes |= {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
     return (read_params(base) if isinstance(base, Path) else base).changed(**changes)

@@ -9,6 +9,8 @@ from typer import Option
 from ..settings import Settings
 from . import options as o
 
+UNUSED = ("seed", "schema", "split", "clean", "oversample", "check", "release", "train", "compare")
+
 
 def schema(
     input: o.Input,
@@ -21,6 +23,8 @@ def schema(
     carried: o.Carried = None,
     weight: o.Weight = None,
     group: o.Group = None,
+    encoding: o.Encoding = None,
+    header: o.Header = None,
     assignments: o.Assignments = None,
     force: o.Force = False,
     as_json: o.AsJson = False,
@@ -29,18 +33,18 @@ def schema(
 
     `steelyard schema loans.csv --target default -o schemas/loans.yaml`
     """
-    settings = o.settings_from(Settings(), locals())
+    settings = o.settings_from(Settings(), locals(), "schema", UNUSED, but=["time"])
     from ..blocks.engines import engine_for
     from ..reports.saving import as_json as dumped
     from ..reports.saving import write_text
     from ..reports.terminal import printable, roles
     from ..steps.validate import drafted, validate
-    from ..tables.files.atomic import guard
+    from ..tables.files.atomic import guard, replacing
 
     guard(output, [input], force)
-    with engine_for(settings.run) as engine:
+    with engine_for(settings.run, [input]) as engine, replacing(output, force) as new:
         data = validate(input, settings, None, engine)
-        write_text(drafted(data), output)
+        write_text(drafted(data), new)
     done = printable(f"Wrote {output}. Read it, and tighten what you know better.")
     typer.echo(
         dumped({"roles": data.roles, "written": [output]})

@@ -45,7 +45,7 @@ def plan(settings: Settings, train: bool) -> Joining:
     }
     joining = _with_training(settings, train, ours, existing) if ours else _afresh(settings, train, existing)
     for path in (*joining.texts, Path("dvc.lock")):
-        if path.name != ".gitignore" and is_ignored(path):
+        if not path.name.startswith(".git") and is_ignored(path):
             raise SettingsError(
                 f"Git ignores {path}, which DVC needs tracked. Run init elsewhere, or unignore it."
             )
@@ -60,7 +60,7 @@ def _afresh(settings: Settings, train: bool, existing: dict[str, Any]) -> Joinin
     if not all(os.path.lexists(table) for table in tables):
         raise SettingsError(f"There is no file {next(t for t in tables if not os.path.lexists(t))}.")
     outputs, names = dvc_outputs(), ORDER if train else ORDER[:-1]
-    with engine_for(settings.run) as engine:
+    with engine_for(settings.run, tables) as engine:
         data = validate(source, settings, schema_of(settings), engine)
         texts = {} if reference else {_free(SCHEMAS, source, ".yaml"): drafted(data)}
     schema = schema_source(reference) if reference else next(iter(texts))
@@ -82,6 +82,10 @@ def _afresh(settings: Settings, train: bool, existing: dict[str, Any]) -> Joinin
     for path in filter(is_ignored, loose):
         # Queued experiments get only tracked files. The pointer lies here, as it must not be ignored itself.
         texts[_free(Path(), path, ".dvc")] = f"outs:\n- path: {inline(path.as_posix())}\n  hash: md5\n"
+    in_git = [path for path in (*tables, Path(str(layout.schema))) if not is_ignored(path)]
+    texts |= _exact_bytes(
+        [path for path in in_git if not any(_overlap(path.absolute(), out) for out in outputs)]
+    )
     keys = ["version", "seed", *(name for name in SECTIONS if train or name != "train")]
     layout = _unclashed(layout, names, existing)
     texts |= _additions(layout, names, params_text(settings, keys))
@@ -118,6 +122,24 @@ def _with_training(
     )
 
 
+def _exact_bytes(paths: list[Path]) -> dict[Path, str]:
+    """Keep git from changing these deps' line ends on Windows, which would make DVC rerun the stages."""
+    patterns = [
+        "/"
+        + re.sub(r"([*?\[\\])", r"\\\1", path.as_posix()).replace(" ", "[[:space:]]")
+        + "/**" * (not path.suffix)
+        for path in paths
+        if not path.is_absolute() and ".." not in path.parts
+    ]
+    return _with_lines(Path(".gitattributes"), [f"{pattern} -text" for pattern in patterns])
+
+
+def _with_lines(path: Path, lines: list[str]) -> dict[Path, str]:
+    old = _text(path)
+    new = "".join(f"{line}\n" for line in lines if line not in old.splitlines())
+    return {path: old + "\n" * (old[-1:] not in ("", "\n")) + new} if new else {}
+
+
 def _flat(settings: Settings) -> dict[str, Any]:
     tree = asdict(settings)
     return {name: tree.get(section, tree)[name] for name, section in SECTION_OF.items()}
@@ -132,10 +154,8 @@ def _additions(layout: Layout, names: tuple[str, ...], params: str) -> dict[Path
     # DVC ignores an output only once its stage succeeds, and a failed one leaves rows in failures.csv.
     ignore = Path(layout.artifacts, ".gitignore")
     folders = (*names, ".steelyard-*.partial")  # the last is what a killed stage leaves
-    if lines := [f"/{name}\n" for name in folders if not is_ignored(ignore.with_name(name) / "file")]:
-        old = _text(ignore)
-        texts[ignore] = old + "\n" * (old[-1:] not in ("", "\n")) + "".join(lines)
-    return texts
+    lines = [f"/{name}" for name in folders if not is_ignored(ignore.with_name(name) / "file")]
+    return texts | _with_lines(ignore, lines)
 
 
 def _text(path: Path) -> str:

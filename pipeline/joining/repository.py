@@ -16,10 +16,10 @@ from ..tables.files.atomic import replacing
 def _git(*arguments: str | Path) -> str | None:
     """Its output, or None if it fails."""
     try:
-        done = subprocess.run(["git", *arguments], capture_output=True, text=True, check=False)
+        done = subprocess.run(["git", *arguments], capture_output=True, check=False)
     except FileNotFoundError:
         raise SettingsError("init needs git, which is not installed.") from None
-    return None if done.returncode else done.stdout.removesuffix("\n")
+    return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def git_root() -> Path:
@@ -91,10 +91,8 @@ def _write(path: Path, text: str, undo: ExitStack) -> None:
 
 
 def _put(path: Path, content: bytes) -> None:
-    with replacing(path) as new:
+    with replacing(path.resolve()) as new:  # these files are the user's own, so a link to one stays
         new.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, new)
 
 
 def _remove_empty(folder: Path) -> None:

@@ -1,7 +1,10 @@
 """Make new rows look as training's did, and say where they go beyond what training saw."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +15,11 @@ from ..arrays import Mask
 from ..blocks.frames import collect
 from ..blocks.table import Table
 from ..errors import DataError, listing
-from ..space.transform import Column, Transform
+from ..space.transform import AS_RELEASED, Column, Transform
 from ..steps.validate import examine, refuse
 from ..tables.cells import find_column, kinds_by_column
 from ..tables.files.parquet import NULLABLE
+from ..tables.files.reading import Reading
 from ..tables.labels import tidied
 from ..tables.opening import Input, name_of, open_table
 from ..tables.roles import NUMBERS, kind_of
@@ -48,6 +52,7 @@ class Reference:
     normalized: bool
     classes: list[Any]
     dtypes: dict[Any, Any]
+    reading: Reading
 
     def known(self, column: Column) -> list[Any] | None:
         return self.classes if column.role == "target" else column.levels
@@ -89,7 +94,7 @@ def applied(
 ) -> Applied:
     """`lenient` reports a category that training lacks even where the schema refuses it."""
     transform, source = like.transform, name_of(rows)
-    frame, unread, ignored = _read(rows, transform)
+    frame, unread, ignored = _read(rows, like)
     absent = [item.name for item in transform.columns if item.name not in frame]
     failures = examine(Table.of(frame), unread, schema, [transform.target, *absent])[0]
 
@@ -112,15 +117,20 @@ def applied(
         for name, dtype in table.dtypes.items()
         if dtype.name != like.dtypes[name].name
     ]
+    table.attrs[AS_RELEASED] = True
     report = {"rows": len(table), "findings": findings, "ignored": ignored, "notes": [*notes, *widened]}
     return Applied(table.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else table, report)
 
 
-def _read(rows: Input, transform: Transform) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+def _read(rows: Input, like: Reference) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """Those of training's columns that the rows have, the failures of their cells, and the other columns."""
+    transform = like.transform
     wanted = [item for item in transform.columns if item.role != "id"]
     kinds = {item.name: item.kind for item in wanted if item.kind}
-    table, unread = open_table(rows, kinds, transform.features[:1])
+    every = tuple(str(item.name) for item in transform.columns)
+    layouts = every, tuple(name for name in every if name != str(transform.target))
+    reading = replace(like.reading, strict=True, layouts=layouts, notes=[])
+    table, unread = open_table(rows, reading, kinds, transform.features[:1])
     frame = collect(table)
     names: dict[Any, Any] = kinds_by_column({item.name: item.name for item in wanted}, frame.columns)
     if lacking := [name for name in transform.features if name not in names.values()]:
@@ -133,7 +143,38 @@ def _read(rows: Input, transform: Transform) -> tuple[pd.DataFrame, pd.DataFrame
     if transform.target in frame and kind_of(frame[transform.target]) == "text":
         frame[transform.target] = tidied(frame[transform.target])
     frame = frame[[item.name for item in wanted if item.name in frame]]
+    sheet = isinstance(rows, Path) and rows.suffix.lower() == ".xlsx"
+    for item in wanted:
+        if item.name in frame and item.kind == "text" and (levels := like.known(item)):
+            frame[item.name] = _respelled(
+                frame[item.name], levels, sheet or kind_of(frame[item.name]) != "text"
+            )
     return frame, unread[unread["column"].isin(list(map(str, names)))], ignored
+
+
+def _respelled(values: "pd.Series[Any]", levels: list[Any], typed: bool) -> "pd.Series[Any]":
+    """Flags in training's spelling, such as TRUE for True. So too numbers, such as 007 for 7, if `typed`.
+
+    A workbook or a DataFrame that holds a number has lost how it was written, whereas text has not.
+    """
+
+    def meaning(value: Any) -> Any:
+        text = str(value).lower()
+        if typed and re.fullmatch(r"-?\d+(\.\d+)?", text):
+            return Decimal(text)
+        return text if text in ("true", "false") else None
+
+    spellings: dict[Any, list[Any]] = {}
+    for level in levels:
+        spellings.setdefault(meaning(level), []).append(level)
+    sole = {key: found[0] for key, found in spellings.items() if key is not None and len(found) == 1}
+    unseen = distinct(values) - {None, *levels} if sole else set()
+    changes = {value: sole[meaning(value)] for value in unseen if meaning(value) in sole}
+    return (
+        values.astype(object).map(lambda v: changes.get(v, v), na_action="ignore").astype("str")
+        if changes
+        else values
+    )
 
 
 def _beyond(frame: pd.DataFrame, item: Column, like: Reference) -> Iterator[tuple[Column, str, Mask]]:

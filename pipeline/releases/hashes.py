@@ -3,11 +3,12 @@
 import hashlib
 from pathlib import Path
 
+from ..walking import walk
+
 
 def files_in(folder: Path) -> dict[str, Path]:
     """By their paths within it, in order. Hidden files are other tools' notes, and left out."""
-    found = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
-    return {name: found[name] for name in sorted(found) if "/." not in f"/{name}"}
+    return dict(sorted((file.relative_to(folder).as_posix(), file) for file in walk(folder)))
 
 
 def digest(*paths: Path) -> str:

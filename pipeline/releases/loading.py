@@ -1,7 +1,7 @@
 """A verified release, for training and for serving."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,11 +13,15 @@ import pyarrow.parquet as pq
 
 from ..blocks.folders import parquet_files, read_folder
 from ..blocks.frames import join
+from ..settings import Settings
 from ..space.transform import Transform
 from ..tables.files.parquet import read_parquet, to_frame
+from ..tables.files.reading import Reading
+from ..tables.opening import as_input
 from ..tables.schemas.load import load_schema
 from .applying import Applied, Reference, applied
 from .manifest import SCHEMA, TRANSFORM, verified
+from .withholding import check_not_withheld
 
 if TYPE_CHECKING:
     from ..tables.schemas.schema import Schema
@@ -26,10 +30,14 @@ if TYPE_CHECKING:
 def load_release(path: str | PathLike[str]) -> "Release":
     """Verify every file of a release against its manifest. Tables are read when they are first used."""
     folder = Path(path)
+    check_not_withheld(folder)
     manifest = verified(folder)
     described = json.loads((folder / TRANSFORM).read_bytes())
     transform = Transform.from_json(described["columns"])
-    return Release(folder.absolute(), manifest, transform, described["normalized"], described["classes"])
+    reading = Reading.from_json(described.get("reading", {}))  # format 1 recorded none
+    return Release(
+        folder.absolute(), manifest, transform, described["normalized"], described["classes"], reading
+    )
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class Release:
     transform: Transform = field(repr=False)
     normalized: bool
     classes: list[Any]
+    reading: Reading = field(repr=False)
 
     @property
     def id(self) -> str:
@@ -78,19 +87,29 @@ class Release:
         rows = self._reference.typed(join([self.train.iloc[: len(real)], self._read("deleted")]))
         return rows.take(np.argsort(np.concatenate([real, deleted]))).reset_index(drop=True)
 
-    def apply(self, rows: pd.DataFrame | str | PathLike[str], schema: Any = None) -> Applied:
-        """Validate new rows, and give them training's columns, types and scaling.
+    def apply(
+        self, rows: Any, schema: Any = None, *, encoding: str | None = None, header: bool | None = None
+    ) -> Applied:
+        """Validate new rows, a DataFrame or a file, and give them training's columns, types and scaling.
 
         `schema` takes the place of the release's own, and also refuses categories that it does not list.
+        A file is read as the training table was, unless `encoding` or `header` says otherwise.
         """
-        source = rows if isinstance(rows, pd.DataFrame) else Path(rows)
+        given = {
+            name: value for name, value in (("encoding", encoding), ("header", header)) if value is not None
+        }
+        Settings().changed(**given)
+        source, like = (
+            as_input(rows),
+            replace(self._reference, reading=Reading.from_json(self.reading.to_json(), **given)),
+        )
         if schema is not None:
-            return applied(source, self._reference, load_schema(schema), lenient=False)
+            return applied(source, like, load_schema(schema), lenient=False)
         unchecked = (
             "The release was validated by a schema in Python. Pass it as the schema to check its rules."
         )
         notes = [unchecked] if self.manifest["schema"] == "python" else []
-        return applied(source, self._reference, self._schema, lenient=True, notes=notes)
+        return applied(source, like, self._schema, lenient=True, notes=notes)
 
     def _read(self, name: str) -> pd.DataFrame:
         path = self.path / f"{name}.parquet"
@@ -104,4 +123,4 @@ class Release:
     def _reference(self) -> Reference:
         with pq.ParquetFile(parquet_files(self.path / "train.parquet")[0]) as file:
             first = to_frame(next(file.iter_batches(1)))
-        return Reference(self.transform, self.normalized, self.classes, first.dtypes.to_dict())
+        return Reference(self.transform, self.normalized, self.classes, first.dtypes.to_dict(), self.reading)

@@ -10,7 +10,7 @@ from ..reports.saving import write_json
 from ..version import VERSION
 from .hashes import digest, files_in, text_digest
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, TRANSFORM, SCHEMA = "manifest.json", "transform.json", "schema.yaml"
 TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
 

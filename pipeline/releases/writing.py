@@ -8,7 +8,7 @@ from typing import Any
 from ..arrays import marked
 from ..blocks.frames import masked
 from ..reports.saving import write_json
-from ..settings import Settings
+from ..settings import PATHS, Settings
 from ..steps.lineage import lineage
 from ..steps.run import Outcome
 from ..steps.saving import save
@@ -16,7 +16,6 @@ from ..tables.files.write import write_table
 from ..tables.schemas.load import schema_file
 from .manifest import SCHEMA, TRANSFORM, seal
 
-PATHS = ("input", "schema", "test_table")
 COUNTS = ("class", "input", "test", "train", "deleted", "synthetic", "output")
 
 
@@ -39,7 +38,11 @@ def write_release(outcome: Outcome, facts: dict[str, Any], inputs: dict[str, Any
         "carried": transform.named("carried"),
         "ids": ids,
     }
-    columns = {"normalized": settings.release.normalized, "columns": transform.to_json()}
+    columns = {
+        "normalized": settings.release.normalized,
+        "columns": transform.to_json(),
+        "reading": data.reading.to_json(),
+    }
     write_json(roles | columns, folder / TRANSFORM)
     seal(
         folder,

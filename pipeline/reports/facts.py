@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..arrays import Codes, tally
 from ..fidelity.verdict import Figure
+from ..ignored import ignored_notes
 from ..space.transform import Transform
 from ..steps.check import Fidelity
 from ..steps.check_other import Comparison
@@ -55,9 +56,11 @@ def report(outcome: Outcome, brief: bool = False) -> Facts:
             balanced.training.source, balanced.grown, kept & (np.arange(len(kept)) >= size), kept
         )
         classes = [item | extra for item, extra in zip(classes, found, strict=True)]
-    notes = [*data.notes, *balanced.notes]
+    notes = [*data.notes, *ignored_notes(settings), *balanced.notes]
     if split.on_both_sides:
         notes.append(f"{split.on_both_sides:,} test rows have the same features as a training row.")
+    if split.shared_groups:
+        notes.append(f"{split.shared_groups:,} groups have training rows and later test rows.")
     if split.test_counts:
         notes += [f"Class {c['class']!r} has no test rows." for c in classes if not c["test"]]
     if not rows["synthetic"] and settings.oversample.method != "none":
@@ -65,7 +68,7 @@ def report(outcome: Outcome, brief: bool = False) -> Facts:
     return {
         **judged(outcome.fidelity, data, balanced.training.transform),
         "notes": notes,
-        "rows": rows | {"on_both_sides": split.on_both_sides},
+        "rows": rows | {"on_both_sides": split.on_both_sides, "shared_groups": split.shared_groups},
         "classes": classes,
         "method": balanced.choice["settings"]["method"] if balanced.choice else settings.oversample.method,
         "choice": balanced.choice,
@@ -136,7 +139,11 @@ def report_on_other(other: Comparison, brief: bool = False) -> Facts:
             real, both, np.append(padding, other.new_rows()), np.append(padding, other.balanced.labels >= 0)
         )
         classes = [item | extra for item, extra in zip(classes, found, strict=True)]
-    return {**judged(other.fidelity, other.data, other.transform), "notes": [], "classes": classes}
+    return {
+        **judged(other.fidelity, other.data, other.transform),
+        "notes": list(other.data.notes),
+        "classes": classes,
+    }
 
 
 def failure_facts(failures: pd.DataFrame) -> Facts:

@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import listing
 
 MOST_LINES = 12
+FEATURES = ("numeric", "integer", "categorical")
 
 
 def printable(value: object) -> str:
@@ -31,7 +32,9 @@ def roles(assigned: Mapping[Any, str]) -> list[str]:
     by_role: dict[str, list[Any]] = {}
     for name, role in assigned.items():
         by_role.setdefault(role, []).append(name)
-    return [f"{role + ':':<13}{listing(names, 4)}" for role, names in sorted(by_role.items())]
+    # A column that is no feature may be so by a wrong guess, so those are all shown.
+    shown = {role: listing(names, 4 if role in FEATURES else len(names)) for role, names in by_role.items()}
+    return [f"{role + ':':<13}{names}" for role, names in sorted(shown.items())]
 
 
 def summary(facts: Mapping[str, Any]) -> str:

@@ -49,10 +49,10 @@ def to_add(counts: Positions, classes: Sequence[Any], oversample: Oversample) ->
             "and more than memory holds. Lower the ratio."
         )
     for name, count, goal in zip(classes, counts, goals, strict=True):
-        if count < 2 and goal > count:
+        if count < (1 if oversample.method == "duplicate" else 2) and goal > count:
             raise DataError(
                 f"Class {name!r} has {'one training row' if count else 'no training rows'}, and oversampling "
-                "needs two. Add rows of it, merge it with another class, or remove it."
+                "needs two. Add rows of it, merge it with another class, remove it, or use method duplicate."
             )
     return np.array(goals - counts)
 

@@ -67,12 +67,13 @@ class ClassGrowth:
             ring = np.append(
                 np.tile(ring, self.count // len(ring)), random.choice(ring, self.count % len(ring))
             )
+        if isinstance(finish, SparseRestorer) and attempt > LAST_ATTEMPT:
+            uses = np.bincount(np.resize(ring, self.count), minlength=len(minority))
+            finish = finish.centred(uses, minority.source.scale)
         if self.shape:
             step = float(np.clip(2 * freedom, 0 if self.shape.bounded else SHORTEST_STEP, 1))
             easing = self._eases(attempt)
-            if (
-                easing and attempt <= UNEVEN_ATTEMPT
-            ):  # so that the last, partial turn of the seeds has those rows
+            if easing and attempt <= UNEVEN_ATTEMPT:  # so that the last, partial turn has those rows
                 ring = ring[np.argsort(~self.shape.dominant[ring].any(axis=1), stable=True)]
             finish = self.shape.restorer(self.count, freedom, step, easing, random)
         return Grower(

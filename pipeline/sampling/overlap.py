@@ -103,6 +103,8 @@ RULES: dict[str, tuple[Callable[[Source, int], tuple[Suspects, Mask]], int, str]
 
 def overlapping(source: Source, clean: Clean) -> tuple[Positions, list[str]]:
     """The rows to delete, the most closely surrounded first, within each class's cap; and notes."""
+    if not len(source.scale.low) + len(source.scale.levels):  # no row is nearer than another
+        return np.empty(0, np.int64), []
     rule, usual, _ = RULES[clean.rule]
     found, doomed = rule(source, min(clean.neighbours or usual, int(source.counts.sum()) - 1))
     ranked = found.positions[doomed][np.argsort(found.neighbours.squared[doomed, -1], kind="stable")]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..arrays import Codes, Floats, Mask, Positions
 from ..rules.enforcing import enforce
 from ..rules.kinds import Rule
-from ..space.rows import Rows
+from ..space.rows import Rows, Scale
 from .drawing import pick
 
 INDEX_BITS = 15  # a chunk has at most 2**15 rows
@@ -87,6 +87,14 @@ class SparseRestorer:
     """Rank matching on stored cells. A row has its base row's zeros, and values are not smoothed."""
 
     base: Any
+
+    def centred(self, uses: Positions, scale: Scale) -> "SparseRestorer":
+        """Fractions are scaled, within their range, towards the mean that even `uses` of the rows give."""
+        base = self.base.copy()
+        wanted, found = base.mean(axis=0), uses @ base / uses.sum()
+        factor = np.divide(wanted, found, out=np.ones_like(found), where=~scale.whole & (wanted * found > 0))
+        base.data = (base.data * factor[base.indices]).clip(scale.low[base.indices], scale.high[base.indices])
+        return SparseRestorer(base)
 
     def __call__(self, drawn: Any, seeds: Positions, start: int, random: np.random.Generator) -> Floats:
         values = self.base[seeds]

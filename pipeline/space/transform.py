@@ -16,6 +16,7 @@ from ..tables.values import distinct, in_order, plain
 from .panels import Panels, Ranges, survey
 from .rows import Encoded, Rows, Scale
 
+AS_RELEASED = "steelyard_as_released"  # marks, in its attrs, a frame that a release has scaled
 EXACT = 2.0**53  # above this, floats skip whole numbers
 
 

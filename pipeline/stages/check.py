@@ -22,6 +22,7 @@ def check(store: Store, folder: Path) -> str:
     outcome = Outcome(store.balanced, store.settings)
     facts = report(outcome)
     facts["table_sha256"] = store.fingerprint()
+    facts["provenance"] = store.provenance
     del facts["settings"]["check"]["enforce"]  # which only release reads
     views = views_of(outcome)
     write_json(facts, folder / "report.json")

@@ -14,7 +14,8 @@ TOLERANCES = " ".join(
     f"check.{name}_tolerance" for name in ("distance", "spread", "variance", "distribution", "rule")
 )
 SHARED_CODE = (
-    "settings.py params.py errors.py threads.py arrays.py stages steps blocks tables space reports/saving.py"
+    "settings.py params.py yaml_text.py errors.py threads.py arrays.py walking.py stages steps blocks tables "
+    "space reports/saving.py releases/hashes.py"
 )
 
 
@@ -31,12 +32,8 @@ class Stage:
 
 
 STAGES = {
-    "validate": Stage(
-        "Read the table and collect every failure", "", "run.engine validate split.time", "releases/hashes.py"
-    ),
-    "split": Stage(
-        "Hold out the test rows", "validate", "seed split", "sampling/streams.py releases/hashes.py"
-    ),
+    "validate": Stage("Read the table and collect every failure", "", "run.engine validate split.time"),
+    "split": Stage("Hold out the test rows", "validate", "seed split", "sampling/streams.py"),
     "normalize": Stage("Fit min-max scaling on the training rows", "validate split", ""),
     "clean": Stage(
         "Find the rows to delete", "validate split normalize", "seed clean", "sampling rules fidelity"
@@ -45,13 +42,13 @@ STAGES = {
         "Draw synthetic rows",
         "validate split normalize clean",
         "seed clean oversample compare",
-        "sampling rules fidelity training",
+        "sampling rules fidelity training ignored.py",
     ),
     "check": Stage(
         "Compare the balanced table with the real rows; a miss is recorded here, and refused by release",
         "validate split normalize oversample",
         f"seed split clean oversample {TOLERANCES}",
-        "sampling rules fidelity reports releases/hashes.py",
+        "sampling rules fidelity reports ignored.py",
         outs="report.json report.html views.json fidelity.csv",
         metrics="metrics.json",
     ),

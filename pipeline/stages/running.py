@@ -1,5 +1,6 @@
 """Run one stage: read the settings, start what it needs, and put its folder in place whole."""
 
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -9,16 +10,17 @@ import pandas as pd
 from ..blocks.engines import engine_for
 from ..errors import DataError, SettingsError
 from ..params import read_params
-from ..reports.saving import write_text
+from ..reports.saving import write_json, write_text
 from ..settings import Settings
 from ..steps.oversample import refuse_unstreamable
 from ..steps.validate import InvalidRowsError
-from ..tables.files.atomic import replacing
-from ..tables.files.write import write_table
+from ..tables.files.atomic import make_folder, replacing
+from ..tables.files.write import write_for_people
 from ..version import VERSION
 from .graph import PARAMS_FILE, STAGES
+from .provenance import RECORD, inherited, own_part
 from .store import Store
-from .tracking import refuse_untracked
+from .tracking import local_modules, refuse_untracked
 
 FAILURES = "failures.csv"
 
@@ -36,12 +38,23 @@ def run_stage(name: str, artifacts: Path) -> str:
             raise SettingsError(
                 f"Stage {name} reads {artifacts / needed}, which is missing. Run `dvc repro`."
             )
+    provenance = inherited(name, artifacts, settings) | {name: own_part(name, settings)}
     stage: Callable[[Store, Path], str] = getattr(import_module(f".{name}", __package__), name)
+    reads = [Path(settings.validate.input or ".") if name == "validate" else artifacts]
+    loaded = set(sys.modules)
     try:
         # DVC copies the outputs to its cache at once, and hashes them, so waiting for the disk gains nothing.
-        with replacing(artifacts / name, durable=False) as folder, engine_for(settings.run) as engine:
-            folder.mkdir()
-            return stage(Store(artifacts, settings, engine), folder)
+        with (
+            engine_for(settings.run, reads, artifacts / name) as engine,
+            replacing(artifacts / name, durable=False) as folder,
+        ):
+            make_folder(folder)
+            said = stage(Store(artifacts, settings, engine, provenance), folder)
+            if name == "validate" and settings.validate.schema:
+                refuse_untracked(name, settings, local_modules(sys.modules.keys() - loaded))
+            if not STAGES[name].outs and name != "release":
+                write_json(provenance, folder / RECORD)
+            return said
     except InvalidRowsError as error:
         if name == "release" or error.failures is None:  # a refused release leaves no folder
             raise
@@ -55,7 +68,7 @@ def _keep_failures(failures: pd.DataFrame, source: str, folder: Path) -> Path:
     from ..reports.page import render_failures
 
     write_text(render_failures(source, failure_facts(failures)), folder / "failures.html")
-    write_table(failures.assign(row=failures["row"] + 1), folder / FAILURES)
+    write_for_people(failures.assign(row=failures["row"] + 1), folder / FAILURES)
     return folder / FAILURES
 
 

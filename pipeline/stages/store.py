@@ -23,7 +23,9 @@ from ..steps.split import Split
 from ..steps.validate import Validated
 from ..tables import failures as failing
 from ..tables.files.parquet import read_parquet, to_frame
+from ..tables.files.reading import Reading
 from ..tables.files.write import write_table
+from .provenance import Record
 
 STATE = "state.json"
 
@@ -38,14 +40,24 @@ def save_validated(data: Validated, folder: Path, **state: Any) -> None:
     save(data.table, folder / "table.parquet")
     if len(data.failures):
         write_table(data.failures, folder / "failures.parquet")
-    state |= {"roles": data.roles, "classes": data.classes, "notes": data.notes}
+    state |= {
+        "roles": data.roles,
+        "classes": data.classes,
+        "notes": data.notes,
+        "time": data.time,
+        "reading": data.reading.to_json(),
+    }
     _save(folder, state, labels=data.labels)
 
 
-def save_split(split: Split, folder: Path, **state: Any) -> None:
+def save_split(split: Split, folder: Path) -> None:
     if split.supplied:
         save(split.supplied, folder / "test.parquet")
-    state |= {"test_counts": split.test_counts, "on_both_sides": split.on_both_sides}
+    state = {
+        "test_counts": split.test_counts,
+        "on_both_sides": split.on_both_sides,
+        "shared_groups": split.shared_groups,
+    }
     _save(folder, state, held_out=split.held_out)
 
 
@@ -78,6 +90,7 @@ class Store:
     root: Path
     settings: Settings
     engine: Engine
+    provenance: Record  # of the running stage's artifact, to which the stage may add its inputs' hashes
 
     def json(self, stage: str, name: str = STATE) -> Any:
         return json.loads((self.root / stage / name).read_bytes())
@@ -109,13 +122,19 @@ class Store:
             self._vector("validate", "labels"),
             to_frame(read_parquet(path)) if path.exists() else failing.collect([]),
             tuple(state["notes"]),
+            reading=Reading.from_json(state["reading"]),
+            time=state["time"],
         )
 
     @cached_property
     def split(self) -> Split:
         state, held_out = self.json("split"), self._vector("split", "held_out")
         return Split(
-            held_out, self._table("split", "test"), tuple(state["test_counts"]), state["on_both_sides"]
+            held_out,
+            self._table("split", "test"),
+            tuple(state["test_counts"]),
+            state["on_both_sides"],
+            state["shared_groups"],
         )
 
     @cached_property
@@ -149,7 +168,7 @@ class Store:
         )
 
     def fingerprint(self) -> str:
-        """Names the balanced table. The input is in it by the hash that validate recorded."""
+        """Names the balanced table. The input is in it by the hash in their provenance."""
         return digest(
             self.root / "validate" / STATE, *(self.root / s for s in ("split", "normalize", "oversample"))
         )

@@ -4,6 +4,8 @@ DVC has no optional deps: a null setting cannot stand in the list, and `file.py:
 """
 
 import os
+import sys
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -29,14 +31,31 @@ def schema_source(reference: str) -> Path | None:
     return Path(spec.origin) if spec and spec.origin else None
 
 
-def refuse_untracked(name: str, settings: Settings) -> None:
+def local_modules(names: Iterable[str]) -> list[Path]:
+    """The files of those imported modules that belong to the repository, and not to an installed package."""
+    root = next(
+        (folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".dvc").is_dir()), Path.cwd()
+    )
+    installed = [Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]]
+    elsewhere = [folder.resolve() for folder in installed if not root.is_relative_to(folder.resolve())]
+    files = {
+        Path(file).resolve()
+        for name in names
+        if isinstance(file := getattr(sys.modules[name], "__dict__", {}).get("__file__"), str)
+    }
+    own = (file for file in files if file.is_relative_to(root) and "site-packages" not in file.parts)
+    return sorted(Path(os.path.relpath(file)) for file in own if not any(map(file.is_relative_to, elsewhere)))
+
+
+def refuse_untracked(name: str, settings: Settings, imported: Sequence[Path] = ()) -> None:
+    """`imported` lists the modules that the schema has imported."""
     keys = [key.partition(".")[2] for key in TOLERANCES.split()]
     changed = [f"check.{key}" for key in keys if getattr(settings.check, key) != getattr(Check(), key)]
     if not DVC_FILE.exists() or not (changed or _files_read(name, settings)):
         return
     stages = (load_yaml(DVC_FILE, str(DVC_FILE)) or {}).get("stages") or {}
     runs = {title: found[0] for title, entry in stages.items() if (found := stage_run_by(entry))}
-    _refuse_files(name, settings, stages, runs)
+    _refuse_files(name, settings, stages, runs, imported)
     readers = ("check", "oversample") if settings.oversample.method == "auto" else ("check",)
     for title in (title for title in runs if runs[title] in readers):
         _refuse_tolerances(title, list(map(str, stages[title].get("params") or ())), changed)
@@ -52,14 +71,16 @@ def _refuse_tolerances(title: str, params: list[str], changed: list[str]) -> Non
         )
 
 
-def _refuse_files(name: str, settings: Settings, stages: dict[str, Any], runs: dict[str, str]) -> None:
+def _refuse_files(
+    name: str, settings: Settings, stages: dict[str, Any], runs: dict[str, str], imported: Sequence[Path]
+) -> None:
     def lacking(title: str, path: Path) -> bool:
         deps = [_absolute(_resolved(dep, settings)) for dep in stages[title].get("deps") or ()]
-        return path in _files_read(runs[title], settings) and not any(
+        return path in _files_read(runs[title], settings, imported) and not any(
             map(_absolute(path).is_relative_to, deps)
         )
 
-    for path in _files_read(name, settings):
+    for path in _files_read(name, settings, imported):
         titles = [title for title in runs if lacking(title, path)]
         if any(runs[title] == name for title in titles):
             raise SettingsError(
@@ -68,10 +89,14 @@ def _refuse_files(name: str, settings: Settings, stages: dict[str, Any], runs: d
             )
 
 
-def _files_read(name: str, settings: Settings) -> list[Path]:
+def _files_read(name: str, settings: Settings, imported: Sequence[Path] = ()) -> list[Path]:
     given, test = settings.validate, settings.split.test_table if name == "split" else None
     schema = given.schema and (name in SCHEMA_READERS or test) and schema_source(given.schema)
-    return [Path(path) for path in (name == "validate" and given.input, test, schema) if path]
+    return [
+        Path(path)
+        for path in (name == "validate" and given.input, test, schema, *(imported if schema else ()))
+        if path
+    ]
 
 
 def _resolved(dep: str, settings: Settings) -> str:

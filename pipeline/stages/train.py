@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..errors import SettingsError
 from ..releases.loading import load_release
+from ..releases.withholding import in_experiment, is_withheld
 from ..reports.page import render
 from ..reports.saving import write_json, write_text
 from ..reports.terminal import columns
@@ -17,6 +18,8 @@ SHOWN = ("g_mean", "f_measure", "recall", "precision", "roc_auc", "average_preci
 
 
 def train(store: Store, folder: Path) -> str:
+    if in_experiment() and is_withheld(store.root / "release"):
+        return _no_scores(store, folder)
     release, facts = load_release(store.root / "release"), store.json("check", "report.json")
     made = dict(release.manifest["settings"])
     chosen = made.pop("chosen", {})
@@ -47,6 +50,20 @@ def train(store: Store, folder: Path) -> str:
     return "\n".join(
         [*columns(["", *SHOWN], lines), f"The report is {store.root / 'train' / 'report.html'}."]
     )
+
+
+def _no_scores(store: Store, folder: Path) -> str:
+    """The outputs that DVC expects, without a model, so that the experiment shows its verdict."""
+    facts = store.json("check", "report.json")
+    scores = {model: dict.fromkeys(SHOWN) for model in MODELS}
+    write_json(scores | {"release": None, "trained_on": None}, folder / "scores.json")
+    write_text(render(facts, store.json("check", "views.json")), folder / "report.html")
+    write_text("No model: the table failed the fidelity check.\n", folder / "model.skops")
+    for curve, axes in CURVES.items():
+        for model in MODELS:
+            write_text(",".join(axes) + "\n", folder / "plots" / curve / f"{model}.csv")
+    write_text("actual,predicted\n", folder / "plots" / "confusion.csv")
+    return "No model is trained, as the table failed the fidelity check."
 
 
 def _figure(score: float | None) -> str:

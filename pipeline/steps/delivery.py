@@ -1,5 +1,7 @@
 """From a file to files: what `steelyard balance` reads, refuses to overwrite, and writes."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +10,8 @@ from ..errors import SettingsError
 from ..reports.facts import Facts, report
 from ..reports.saving import write_report
 from ..settings import Settings
-from ..tables.files.atomic import guard
-from ..tables.files.write import check_format, write_table
+from ..tables.files.atomic import guard, located, transaction
+from ..tables.files.write import check_format, write_for_people, write_table
 from ..tables.schemas.load import schema_file
 from .lineage import lineage, set_aside_rows
 from .oversample import refuse_unstreamable
@@ -39,44 +41,60 @@ def deliver(
     """The report, and the paths written. A failed check that is enforced writes the report alone."""
     refuse_unstreamable(settings)
     local = settings.run.engine == "local"
-    test = outputs.beside("test") if settings.split.test_size or settings.split.test_table else None
-    aside = outputs.beside("set-aside") if settings.validate.set_aside else None
-    if aside and not local:
-        aside = aside.with_name(f"{aside.name.removesuffix('.parquet')}.parquet")
+    companions = {word: outputs.beside(word) for word in ("test", "set-aside")}
+    if not local:
+        companions["set-aside"] = Path(f"{str(companions['set-aside']).removesuffix('.parquet')}.parquet")
+    test = companions["test"] if settings.split.test_size or settings.split.test_table else None
+    aside = companions["set-aside"] if settings.validate.set_aside else None
     for path in filter(None, (outputs.table if local else None, outputs.lineage)):
         check_format(path)
-    _guard([outputs.table, test, aside, outputs.lineage, outputs.report], source, settings, force)
+    paths = list(filter(None, (outputs.table, test, aside, outputs.lineage, outputs.report)))
+    inputs = _inputs(source, settings)
+    _guard(paths, inputs, force)
+    _check_no_strays(companions.values(), [*paths, *inputs], outputs.table)
 
-    written: list[Path] = []
-    with engine_for(settings.run) as engine:
+    with engine_for(settings.run, inputs[:1], outputs.table) as engine:
         outcome = run(source, settings, schema_of(settings), engine)
         facts, training = report(outcome, brief), outcome.balanced.training
-        if facts["passed"] or not settings.check.enforce:
-            if local:
-                check_format(outputs.table, facts["rows"]["output"], len(training.data.roles))
-            if aside:
-                write_table(set_aside_rows(training.data), aside)
-            if outputs.lineage:
-                write_table(lineage(outcome.balanced, settings), outputs.lineage)
-            if test:
-                save(outcome.test, test)
-            save(outcome.table, outputs.table)
-            written = list(filter(None, (outputs.table, test, aside, outputs.lineage)))
-        if outputs.report:
-            write_report(facts, outcome, outputs.report)
-            written.append(outputs.report)
-    return facts, list(map(str, written))
+        with transaction(paths, force) as new:
+            if facts["passed"] or not settings.check.enforce:
+                if local:
+                    check_format(outputs.table, facts["rows"]["output"], len(training.data.roles))
+                save(outcome.table, new[outputs.table])
+                if test:
+                    save(outcome.test, new[test])
+                if aside:
+                    write_for_people(set_aside_rows(training.data), new[aside])
+                if outputs.lineage:
+                    write_table(lineage(outcome.balanced, settings), new[outputs.lineage])
+            if outputs.report:
+                write_report(facts, outcome, new[outputs.report])
+            written = [str(path) for path in paths if new[path].exists()]
+    return facts, written
 
 
-def _guard(outputs: list[Path | None], source: Path, settings: Settings, force: bool) -> None:
+def _inputs(source: Path, settings: Settings) -> list[Path]:
     schema, test = settings.validate.schema, settings.split.test_table
-    inputs = [path for path in (source, schema and schema_file(schema), test and Path(test)) if path]
+    return [path for path in (source, schema and schema_file(schema), test and Path(test)) if path]
+
+
+def _check_no_strays(companions: Iterable[Path], known: list[Path], table: Path) -> None:
+    """An earlier run's test rows would pass for this run's, although this one trains on them."""
+    for path in companions:
+        if os.path.lexists(path) and located(path) not in map(located, known):
+            raise SettingsError(
+                f"{path} would not belong to the new {table}, as this run makes no such file. "
+                "Delete it, ask for it again, or choose another output."
+            )
+
+
+def _guard(outputs: list[Path], inputs: list[Path], force: bool) -> None:
     seen = set()
-    for path in filter(None, outputs):
+    for path in outputs:
         guard(path, inputs, force)
-        if path.resolve() in seen:
+        if located(path) in seen:
             raise SettingsError(f"Two outputs would be written to {path}. Give each its own name.")
-        seen.add(path.resolve())
+        seen.add(located(path))
         # --force replaces an earlier output, and never a folder of someone's other files.
         if path.is_dir() and not all(file.match("part-*.parquet") for file in path.iterdir()):
             raise SettingsError(f"{path} is a folder with other files in it. Choose another output.")

@@ -17,6 +17,7 @@ from ..space.panels import Ranges, survey
 from ..tables import failures as failing
 from ..tables.cells import Kind, find_column
 from ..tables.checks import against_schema, infinite
+from ..tables.files.reading import Reading
 from ..tables.labels import present, read_labels, refuse_unusable, tidied
 from ..tables.opening import Input, name_of, open_table
 from ..tables.roles import (
@@ -35,6 +36,12 @@ if TYPE_CHECKING:
     from ..tables.schemas.schema import Schema
 
 KIND_OF_ROLE: dict[Role, Kind] = {"numeric": "number", "integer": "integer", "weight": "number"}
+GUESSES: dict[Role, str] = {
+    "id": "Taken for IDs, so no features, and empty in synthetic rows",
+    "carried": "Taken for dates, codes or free text, so no features, and copied to synthetic rows",
+    "group": "Taken for a group, so no feature, and kept on one side of a split",
+    "weight": "Taken for sample weights, so no feature",
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ class Validated:
     failures: pd.DataFrame
     notes: tuple[str, ...] = ()
     ranges: Mapping[Any, Ranges] = field(default_factory=dict)  # of the valid rows, where known
+    reading: Reading = field(default_factory=Reading)
+    time: Any = None  # the column that orders the rows
 
     def named(self, *roles: Role) -> list[Any]:
         return [name for name, role in self.roles.items() if role in roles]
@@ -64,6 +73,10 @@ class InvalidRowsError(DataError):
 
 def schema_of(settings: Settings) -> "Schema | None":
     return load_schema(settings.validate.schema) if settings.validate.schema else None
+
+
+def reading_of(settings: Settings) -> Reading:
+    return Reading(settings.validate.encoding, settings.validate.header)
 
 
 def examine(
@@ -100,10 +113,14 @@ def validate(data: Input, settings: Settings, schema: "Schema | None", engine: E
         raise SettingsError("Name the column that holds the class, as validate.target.")
     named = named_roles(settings)
     kinds = {str(column): KIND_OF_ROLE[role] for column, role in named if role in KIND_OF_ROLE}
-    verbatim = [str(column) for column, role in named if role not in (*KIND_OF_ROLE, "target")]
-    table, unread = open_table(
-        data, kinds | (schema.kinds if schema else {}), [str(target)], verbatim, engine
-    )
+    kinds |= schema.kinds if schema else {}
+    codes = [column for column, role in named if role in ("target", "carried")]
+    for code in codes + [settings.split.time] * (settings.split.time is not None):
+        if find_column(str(code), kinds) is None:
+            kinds[str(code)] = "code"
+    verbatim = [str(column) for column, role in named if role in ("categorical", "id", "group")]
+    reading = reading_of(settings)
+    table, unread = open_table(data, reading, kinds, [str(target)], verbatim, engine)
 
     columns = table.first.columns
     given = given_roles(settings, columns, name)
@@ -116,7 +133,7 @@ def validate(data: Input, settings: Settings, schema: "Schema | None", engine: E
     if len(unlabelled):
         empty = failing.failures(unlabelled, target, [""] * len(unlabelled), "must not be empty")
         failures = _unless_known(failures, empty)
-    notes = ["Labels that differed only by outer spaces are one class."] if untidy else []
+    notes = [*reading.notes, *["Labels that differed only by outer spaces are one class."] * untidy]
     if len(failures):
         notes.append(_set_aside(failures, len(table), settings.validate.set_aside, name))
         labels[failures["row"].to_numpy(np.int64)] = -1
@@ -126,14 +143,14 @@ def validate(data: Input, settings: Settings, schema: "Schema | None", engine: E
 
     head = _head(table, labels >= 0)
     roles = infer_roles(head, ranges, _implied(settings, schema, head, name) | given)
-    _refuse_roles(roles, ranges, name)
-    if recognised := [column for column, role in roles.items() if role == "id" and column not in given]:
-        notes.append(
-            f"Taken for IDs, so out of the distance and empty in synthetic rows: {listing(recognised)}."
-        )
+    _refuse_roles(roles, ranges, name, settings.oversample.method in ("duplicate", "none"))
+    time = settings.split.time if settings.split.time is None else find_column(settings.split.time, roles)
+    for role, note in GUESSES.items():
+        if guessed := [c for c, found in roles.items() if found == role and c not in given and c != time]:
+            notes.append(f"{note}: {listing(guessed, len(guessed))}.")
     if widened := _widened(head, roles, ranges):
         table = table.view(lambda frame: frame.astype({n: t for n, t in widened.items() if n in frame}))
-    return Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges)
+    return Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges, reading, time)
 
 
 def drafted(data: Validated) -> str:
@@ -182,7 +199,9 @@ def _implied(settings: Settings, schema: "Schema | None", head: pd.DataFrame, so
     return roles
 
 
-def _refuse_roles(roles: Mapping[Any, Role], ranges: Mapping[Any, Ranges], source: str) -> None:
+def _refuse_roles(
+    roles: Mapping[Any, Role], ranges: Mapping[Any, Ranges], source: str, copying: bool
+) -> None:
     for name, role in roles.items():
         if role in KIND_OF_ROLE and name not in ranges:
             raise SettingsError(f"Column {name!r} is named as {role}, but does not hold numbers.")
@@ -190,9 +209,12 @@ def _refuse_roles(roles: Mapping[Any, Role], ranges: Mapping[Any, Ranges], sourc
             raise DataError(
                 f"In {source}, the weights in {name!r} have gaps or are negative. Give each row one."
             )
-    if not any(role in (*NUMBERS, "categorical") for role in roles.values()):
+    if not any(role in (*NUMBERS, "categorical") for role in roles.values()) and not (
+        copying and len(roles) > 1
+    ):
         raise DataError(
-            f"There is no number or category column to balance on in {source}. Name one as categorical."
+            f"There is no number or category column to balance on in {source}. Name one as categorical, "
+            "or copy rows with method duplicate."
         )
 
 

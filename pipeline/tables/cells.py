@@ -12,9 +12,10 @@ from pandas.api.types import infer_dtype
 
 from ..errors import DataError, listing
 from .failures import collect
-from .files import numerals
+from .files import amounts, numerals
 from .files.columns import Kind, is_text, read_columns
-from .files.parquet import to_frame
+from .files.parquet import is_exotic, to_frame
+from .files.reading import Reading
 
 __all__ = ["Kind", "conform", "find_column", "folded", "kinds_by_column", "refuse_duplicates"]
 
@@ -67,18 +68,22 @@ def refuse_duplicates(names: Iterable[Hashable]) -> None:
         raise DataError(f"More than one column is named {listing(repeated)}. Give each its own name.")
 
 
-def conform(frame: pd.DataFrame, kinds: Mapping[str, Kind] = {}) -> tuple[pd.DataFrame, pd.DataFrame]:
+def conform(
+    frame: pd.DataFrame, kinds: Mapping[str, Kind] = {}, reading: Reading | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The frame with its columns read as their kinds, and the failures of cells that became gaps.
 
-    Columns that fit their kind are shared with `frame`, which is never changed. Any column fits "text".
+    Columns that fit their kind are shared with `frame`, which is never changed. Any column fits "text"
+    and "code".
     """
     refuse_duplicates(frame.columns)
+    frame, reading = _workable(frame), reading or Reading()
     kind_of = kinds_by_column(kinds, frame.columns)
     texts: dict[Hashable, pa.ChunkedArray] = {}
     typed, pointed = set(), set()
     for position, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
         kind = kind_of.get(name)
-        if kind == "text" or (dtype.kind in FITTING[kind] if kind else not _may_hold_text(dtype)):
+        if kind in ("text", "code") or (dtype.kind in FITTING[kind] if kind else not _may_hold_text(dtype)):
             continue
         column = frame.iloc[:, position]
         held = infer_dtype(column.cat.categories if dtype == "category" else column)
@@ -91,7 +96,7 @@ def conform(frame: pd.DataFrame, kinds: Mapping[str, Kind] = {}) -> tuple[pd.Dat
     if not texts:
         return frame, collect([])
 
-    failed = read_columns(texts, kind_of, pointed=pointed)
+    failed = read_columns(texts, kind_of, reading, pointed=pointed, likely=",")
     faulty = {part["column"].iloc[0] for part in failed}
     changed = [
         name
@@ -106,6 +111,16 @@ def conform(frame: pd.DataFrame, kinds: Mapping[str, Kind] = {}) -> tuple[pd.Dat
     joined = pd.concat([frame.iloc[:, kept].reset_index(drop=True), read], axis=1, ignore_index=True)
     joined = joined.iloc[:, np.argsort(np.concatenate([kept, replaced]))]
     return joined.set_axis(frame.columns, axis=1).set_axis(frame.index), collect(failed)
+
+
+def _workable(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with plain types for Arrow's views and extension types."""
+    for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.ArrowDtype) and is_exotic(dtype.pyarrow_dtype):
+            frame = frame.copy(deep=False)
+            plain = to_frame(pa.table({"": pa.array(frame.iloc[:, position].array)}))
+            frame.isetitem(position, plain[""].array)
+    return frame
 
 
 def _may_hold_text(dtype: Any) -> bool:
@@ -126,7 +141,7 @@ def _needs_reading(column: "pd.Series[Any]", held: str, kind: Kind | None) -> bo
         return False
     spellings = numerals.Spellings.of(_as_text(column))
     typed_as_text = held == "string" and bool(spellings.numbers.all())
-    return not typed_as_text and spellings.hold_numbers()
+    return not typed_as_text and (spellings.hold_numbers() or bool(amounts.unit_of(spellings, False)))
 
 
 def _as_text(column: "pd.Series[Any]") -> pa.ChunkedArray:

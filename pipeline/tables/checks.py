@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..blocks.frames import Frames, collect, hashes
+from ..blocks.table import Table
+from ..errors import SettingsError, listing
 from . import failures as failing
 from .cells import find_column
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from ..space.panels import Ranges
     from .schemas.schema import Schema
 
+PROBED_ROWS = 2000
 LARGEST = 1e150  # squares of differences must not overflow
 
 
@@ -23,6 +26,16 @@ def shifted(found: pd.DataFrame, start: int) -> pd.DataFrame:
 
 
 def against_schema(table: Frames, schema: "Schema", without: Collection[Any] = ()) -> pd.DataFrame:
+    """A check of the user's own sees the whole table, or is refused if it must and the table streams."""
+    if schema.custom and table.held is None:
+        if not table.streams:
+            table = Table.of(collect(table))
+        elif checks := schema.aggregating(table.first.iloc[:PROBED_ROWS], without):
+            raise SettingsError(
+                f"In {schema.name}, the check {listing(checks)} looks at many rows at once, and the dask "
+                "engine could show it only one block at a time. Make it give a verdict on each row by "
+                "itself, or use the local engine."
+            )
     parts = list(
         table.map(lambda frame, start: shifted(schema.check(frame, without), start), doing="Validating")
     )

@@ -1,5 +1,6 @@
 """The target column: its classes, and what cannot be a class."""
 
+import re
 import unicodedata
 from typing import Any
 
@@ -67,7 +68,8 @@ def refuse_unusable(classes: list[Any], labels: Codes, target: Any, source: str)
         )
     spelled: dict[str, list[int]] = {}
     for label, name in enumerate(classes):
-        spelled.setdefault(unicodedata.normalize("NFKC", str(name)).casefold(), []).append(label)
+        spelling = re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", str(name)).casefold())
+        spelled.setdefault(spelling, []).append(label)
     for alike in spelled.values():
         if len(alike) > 1:
             rarest = min(alike, key=counts.__getitem__)

@@ -22,6 +22,9 @@ NUMBERS: tuple[Role, ...] = ("numeric", "integer")
 
 SAMPLE = 100_000  # first rows, by which text and identifiers are judged
 ENOUGH = 20  # values, before their being all different means anything
+FEW_PERIODS = 50  # months or times of day, up to which they are a category
+MANY_IDS = 1000  # repeating identifiers, from which they are a group whatever they identify
+NEARLY_ALL = 0.95  # of an identifier's values are different, as a few repeat by mistake
 LONG = 1_000_000  # from here on, a number may be a date, or a telephone or account number
 
 _KINDS: dict[str, Kind] = {
@@ -36,18 +39,34 @@ _KINDS: dict[str, Kind] = {
     "date": "date",
 }
 _HASHABLE = ("string", "boolean", "bytes", "empty")
-_IDENTIFIER = re.compile(
-    r"(^|_)(id|uuid|guid)$|^id_|^(key|index|row|row_(no|num|number)|serial)$"
-    r"|(user|cust|customer|client|patient|member|account|order|product|item|session|transaction)id$"
+# Whoever these name has several rows, which must not be split between training and test.
+_SUBJECTS = (
+    "user|cust|customer|client|patient|member|account|acct|person|subject|participant|employee|emp|student"
+    "|passenger|household|subscriber|borrower|applicant|visitor|player|driver|device|session|policy"
 )
-_NUMBERING = re.compile(r"_(no|nr|num|number|key)$")
+_RECORDS = (
+    "order|product|item|transaction|txn|ticket|invoice|case|claim|loan|booking|record|serial|card|row|ref"
+)
+_SUBJECT = re.compile(rf"(^|_)({_SUBJECTS})_?(id|no|nr|nbr|num|number|key|uuid)$|^group(_id)?$")
+_IDENTIFIER = re.compile(
+    r"(^|_)(id|uuid|guid)$|^id_|^(key|index|row|case|serial)$"
+    rf"|(^|_)({_SUBJECTS}|{_RECORDS})_?(id|no|nr|nbr|num|number|key)$"
+)
+_JOINED_ID = re.compile(r"[a-z]{3}id$")
+_ID_WORD = re.compile(
+    r"(paid|said|acid|valid|lipid|fluid|liquid|solid|humid|grid|hybrid|rapid|oid|bid|vid|mid)$"
+)
+_NUMBERING = re.compile(r"_(no|nr|nbr|num|number|key)$")
 _DIALLED = re.compile(r"(^|_)((tele|cell)?phone|tel|mobile|fax|msisdn|ssn|imei|isbn|ean|upc|barcode)_?\d?$")
-_CODE = re.compile(r"(^|_)(zip|zipcode|postcode|postalcode|(?<!of_)code)$")
+_CODE = re.compile(r"(^|_)(zip|zipcode|postcode|postalcode|plz|fips|(?<!of_)code)_?\d?$")
 _WHEN = re.compile(r"timestamp|(^|_)(date|datetime|time|ts|dt|dob|epoch|unix|created|updated)(_|$)|_(at|on)$")
 _DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
-    r"|[A-Za-z]{3,9}\.? \d\d?, \d{4})([T ]\d\d?:\d\d.*)?|\d\d?:\d\d:\d\d(\.\d+)?"
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
+    r"|[A-Za-z]{3,9}\.? \d\d?, \d{4})([T ]\d\d?:\d\d.*)?"
 )
+_PERIOD = re.compile(
+    r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|\d\d?:\d\d:\d\d(\.\d+)?"
+)  # a month, a season, a time of day
 
 
 def kind_of(values: "pd.Series[Any]") -> Kind | None:
@@ -103,15 +122,26 @@ def infer_roles(
             words = _words(name)
             role = _of_numbers(words, values, ranges[name]) if name in ranges else _of_others(words, values)
             if words in ("sample_weight", "sample_weights") and name in ranges:
-                role = _sole("weight", "numeric", given, roles)
-            elif words in ("group", "group_id") and ENOUGH <= values.nunique() < len(values):
-                role = _sole("group", role, given, roles)
+                role = "numeric" if "weight" in (*given.values(), *roles.values()) else "weight"
         roles[name] = role
+    if "group" not in roles.values():
+        open_ = [name for name, role in roles.items() if name not in given and role != "id"]
+        subjects_first = sorted(open_, key=lambda name: not _SUBJECT.search(_words(name)))
+        group = next((name for name in subjects_first if _is_group(_words(name), head[name])), None)
+        roles |= {} if group is None else {group: "group"}
     return roles
 
 
-def _sole(role: Role, otherwise: Role, *taken: Mapping[Any, Role]) -> Role:
-    return otherwise if any(role in roles.values() for roles in taken) else role
+def _is_group(words: str, values: "pd.Series[Any]") -> bool:
+    """Whether a column names who or what each of several rows is about."""
+    if not (subject := _SUBJECT.search(words)) and not _is_named_as_id(words):
+        return False
+    hashable = values.dtype.kind != "O" or infer_dtype(values) in (*_HASHABLE, "categorical", "integer")
+    return hashable and (ENOUGH if subject else MANY_IDS) <= values.nunique() < values.count()
+
+
+def _is_named_as_id(words: str) -> bool:
+    return bool(_IDENTIFIER.search(words) or (_JOINED_ID.search(words) and not _ID_WORD.search(words)))
 
 
 def _words(name: Any) -> str:
@@ -125,24 +155,34 @@ def _words(name: Any) -> str:
 
 
 def _of_numbers(words: str, values: "pd.Series[Any]", found: "Ranges") -> Role:
-    if found.low >= LONG and words and _holds_dates(words, values, found):
+    if words and (_holds_months(values, found) or (found.low >= LONG and _holds_dates(words, values, found))):
         return "carried"
     if not found.whole or found.low != found.low:
         return "numeric"
     if found.low == 0 and found.high == 1:
         return "categorical"
-    long = found.low >= LONG and (_DIALLED.search(words) or _NUMBERING.search(words))
-    named = long or _IDENTIFIER.search(words) or _CODE.search(words)
     # A column without a name, as an array's are, is never taken for an identifier.
-    counts_rows = words and len(values) >= ENOUGH and _numbers_rows(values, found)
-    if not (named or counts_rows or _NUMBERING.search(words)):
+    if words and len(values) >= ENOUGH and _counts_up(values) and not _CODE.search(words):
+        return "id"
+    long = found.low >= LONG * 100 and _NUMBERING.search(words)
+    if not (
+        long
+        or (found.low >= LONG and _DIALLED.search(words))
+        or _is_named_as_id(words)
+        or _CODE.search(words)
+    ):
         return "integer"
     different, present = values.nunique(), values.count()
-    if different == present and not _CODE.search(words) and (named or present >= ENOUGH):
+    if different >= NEARLY_ALL * present and not _CODE.search(words):
         return "id"
-    if not named:
-        return "integer"
     return "categorical" if different <= max(ENOUGH, present / 2) else "carried"
+
+
+def _holds_months(values: "pd.Series[Any]", found: "Ranges") -> bool:
+    """Whether the numbers are all months, written as YYYYMM."""
+    if not (found.whole and 1900_01 <= found.low < found.high <= 2100_12):
+        return False
+    return bool((values.dropna().astype(np.int64) % 100).between(1, 12).all())
 
 
 def _holds_dates(words: str, values: "pd.Series[Any]", found: "Ranges") -> bool:
@@ -157,10 +197,10 @@ def _holds_dates(words: str, values: "pd.Series[Any]", found: "Ranges") -> bool:
     )
 
 
-def _numbers_rows(values: "pd.Series[Any]", found: "Ranges") -> bool:
-    """Whether the values count up, or nearly fill their range as shuffled row numbers do."""
+def _counts_up(values: "pd.Series[Any]") -> bool:
+    """Whether the values are row numbers: they rise by one at first, and hardly repeat."""
     steps = np.diff(values.iloc[:ENOUGH].to_numpy(np.float64, na_value=np.nan))
-    return bool((steps == 1).sum() >= ENOUGH - 2 or 1 <= (found.high - found.low + 1) / len(values) <= 1.5)
+    return bool((steps == 1).sum() >= ENOUGH - 2 and values.nunique() >= NEARLY_ALL * len(values))
 
 
 def _of_others(words: str, values: "pd.Series[Any]") -> Role:
@@ -173,13 +213,13 @@ def _of_others(words: str, values: "pd.Series[Any]") -> Role:
         return "carried"
     levels = present.unique()
     texts = [str(level) for level in levels[:200]]
-    if texts and sum(bool(_DATE.fullmatch(text)) for text in texts) >= 0.9 * len(texts):
+    dates, periods = (sum(bool(form.fullmatch(text)) for text in texts) for form in (_DATE, _PERIOD))
+    few = len(levels) <= min(FEW_PERIODS, len(present) / 2)
+    if texts and dates + periods * (not few) >= 0.9 * len(texts):
         return "carried"
-    spaces = sum(text.count(" ") for text in texts) / max(len(texts), 1)
-    if len(levels) == len(present) > 1 and (
-        _IDENTIFIER.search(words) or (len(levels) > ENOUGH and not spaces)
-    ):
+    spaces = any(" " in text for text in texts)
+    if _is_named_as_id(words) and len(levels) >= NEARLY_ALL * len(present) > 1:
         return "id"
-    if len(levels) > ENOUGH and len(levels) > len(present) * (0.1 if spaces >= 3 else 0.5 if spaces else 0.9):
-        return "carried"
-    return "categorical"
+    if len(levels) == len(present) > ENOUGH and not spaces:
+        return "id"
+    return "carried" if len(levels) > max(ENOUGH, len(present) * (0.5 if spaces else 0.9)) else "categorical"

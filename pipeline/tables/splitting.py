@@ -1,95 +1,110 @@
-"""Which rows are held out: by class, by group or by time. Rows labelled -1 take no part."""
+"""The one splitter of test rows and of folds. It knows time, groups and copies.
 
-from typing import Any
+Rows labelled -1 take no part.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ..arrays import Codes, Floats, Mask, Positions, tally
-from ..errors import DataError
+from ..arrays import Codes, Floats, Mask, Positions, marked, tally
 
 FEWEST = 2  # rows of a class that stay for training
 
 
+class Fold(NamedTuple):
+    test: Mask
+    unused: Mask  # rows later than the test rows, which a model of their time could not have seen
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """With `times`, test rows are later than all training rows. Otherwise each of the `units` stays whole.
+
+    A unit is a set of related rows, such as a customer's, or copies of one row. None: each row is its own.
+    """
+
+    labels: Codes
+    units: Positions | None = None
+    times: Floats | None = None
+
+    def holdout(self, share: float, random: np.random.Generator) -> Mask:
+        """About `share` of the rows: the latest, or else that share of each class."""
+        if self.times is not None:
+            return self._from(self.times, self._cuts(self.times, np.array([1 - share]))[0])
+        if self.units is not None:
+            return self._whole_units(self.units, share, random)
+        held = np.zeros(len(self.labels), bool)
+        for label in range(self.labels.max() + 1):
+            rows = np.flatnonzero(self.labels == label)
+            held[random.choice(rows, _quota(len(rows), share), replace=False)] = True
+        return held
+
+    def folds(self, count: int, random: np.random.Generator) -> list[Fold]:
+        """Up to `count` folds, each of which leaves every class enough training rows to oversample."""
+        if self.times is None:
+            return [Fold(mask, np.zeros_like(mask)) for mask in self._dealt(count, random) if mask.any()]
+        cuts = self._cuts(self.times, np.arange(1, count + 1) / (count + 1))
+        later = [self._from(self.times, cut) for cut in (*cuts, np.inf)]
+        counts = tally(self.labels)
+        return [
+            Fold(start & ~end, end)
+            for start, end in pairwise(later)
+            if (start & ~end).any()
+            and (tally(self.labels[~start], len(counts)) >= counts.clip(max=FEWEST)).all()
+        ]
+
+    def _from(self, times: Floats, cut: float) -> Mask:
+        return np.asarray((self.labels >= 0) & (times >= cut))
+
+    def _cuts(self, times: Floats, shares: Floats) -> Floats:
+        """The times that have most nearly these shares of the rows before them. Equal times stay together."""
+        moments, counts = np.unique(times[self.labels >= 0], return_counts=True)
+        if len(moments) < 2:
+            return np.full(len(shares), np.inf)
+        before = np.cumsum(counts)[:-1] / counts.sum()
+        return np.array([moments[1 + np.abs(before - share).argmin()] for share in shares])
+
+    def _whole_units(self, units: Positions, share: float, random: np.random.Generator) -> Mask:
+        """Units at random, until each class has about its share. The rarest class chooses first."""
+        labels, size = self.labels, int(units.max()) + 1
+        held, decided = np.zeros(size, bool), np.zeros(size, bool)
+        for label in np.argsort(tally(labels), kind="stable"):
+            rows = np.bincount(units[labels == label], minlength=size)
+            open_ = random.permutation(np.flatnonzero((rows > 0) & ~decided))
+            quota = _quota(int(rows.sum()), share)
+            open_ = open_[
+                np.argsort(rows[open_] > quota / 2, stable=True)
+            ]  # so that no large unit blocks the rest
+            total = rows[held].sum() + np.concatenate([[0], np.cumsum(rows[open_])])
+            miss = np.abs(total - quota) + np.where(total == 0, rows.sum() / 2, 0)
+            miss[1:][rows.sum() - total[1:] < FEWEST] = np.inf
+            held[open_[: miss.argmin()]], decided[open_] = True, True
+        return held[units] & (labels >= 0)
+
+    def _dealt(self, count: int, random: np.random.Generator) -> list[Mask]:
+        """Units are shuffled, sorted by their rarest class, and dealt out in turn."""
+        labels = self.labels
+        rows, size = np.flatnonzero(labels >= 0), int(labels.max()) + 1
+        counts = tally(labels, size)
+        unit = (
+            np.arange(len(rows))
+            if self.units is None
+            else np.unique(self.units[rows], return_inverse=True)[1]
+        )
+        rarest = np.full(unit.max() + 1, size)
+        np.minimum.at(rarest, unit, counts.argsort(kind="stable").argsort()[labels[rows]])
+        shuffled = random.permutation(len(rarest))
+        fold = shuffled[rarest[shuffled].argsort(kind="stable")].argsort()[unit] % count
+        masks = []
+        for number in range(count):
+            held = fold == number
+            starved = counts - tally(labels[rows[held]], size) < FEWEST
+            masks.append(marked(len(labels), rows[held & ~np.isin(unit, unit[starved[labels[rows]]])]))
+        return masks
+
+
 def _quota(size: int, share: float) -> int:
     return min(max(int(size * share + 0.5), 1), max(size - FEWEST, 0))
-
-
-def stratified(labels: Codes, share: float, random: np.random.Generator) -> Mask:
-    held = np.zeros(len(labels), bool)
-    for label in range(labels.max() + 1):
-        rows = np.flatnonzero(labels == label)
-        held[random.choice(rows, _quota(len(rows), share), replace=False)] = True
-    return held
-
-
-def group_numbers(values: "pd.Series[Any]") -> Positions:
-    """A number for each row's group. A row without one is a group of its own."""
-    groups = pd.factorize(values)[0].astype(np.int64)
-    alone = groups < 0
-    groups[alone] = groups.max() + 1 + np.arange(alone.sum())
-    return groups
-
-
-def by_group(labels: Codes, groups: Positions, share: float, random: np.random.Generator) -> Mask:
-    """Whole groups, at random, until each class has about its share. The rarest class chooses first."""
-    size = int(groups.max()) + 1
-    held, decided = np.zeros(size, bool), np.zeros(size, bool)
-    for label in np.argsort(tally(labels), kind="stable"):
-        rows = np.bincount(groups[labels == label], minlength=size)
-        open_ = random.permutation(np.flatnonzero((rows > 0) & ~decided))
-        total = rows[held].sum() + np.concatenate([[0], np.cumsum(rows[open_])])
-        miss = np.abs(total - _quota(int(rows.sum()), share)) + np.where(total == 0, rows.sum() / 2, 0)
-        miss[1:][rows.sum() - total[1:] < FEWEST] = np.inf
-        held[open_[: miss.argmin()]], decided[open_] = True, True
-    return held[groups] & (labels >= 0)
-
-
-def by_time(labels: Codes, times: Floats, groups: Positions | None, share: float) -> Mask:
-    """The latest rows. Equal times stay together, and a group goes by its first row."""
-    taking_part = labels >= 0
-    if groups is not None:
-        times = pd.Series(np.where(taking_part, times, np.nan)).groupby(groups).transform("min").to_numpy()
-    moments, counts = np.unique(times[taking_part], return_counts=True)
-    if len(moments) < 2:
-        return np.zeros(len(labels), bool)
-    from_each = np.cumsum(counts[::-1])[::-1][1:]
-    return taking_part & (times >= moments[1 + np.abs(from_each - share * counts.sum()).argmin()])  # type: ignore[no-any-return]
-
-
-def time_order(values: "pd.Series[Any]", needed: Mask, source: str) -> Floats:
-    """Each row's rank in time. Text is read as ISO dates, or day or month first if only one of them fits."""
-    subject = f"In {source}, the time column {values.name!r}"
-    values = values.where(needed)
-    if (empty := np.flatnonzero(values.isna().to_numpy() & needed)).size:
-        raise DataError(
-            f"{subject} is empty in row {empty[0] + 1} ({len(empty):,} in all). Every row needs a time."
-        )
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.astype(
-            values.cat.categories.dtype if values.cat.categories.dtype.kind == "O" else object
-        )
-    if pd.api.types.infer_dtype(values) != "string":
-        return _ranks(values)
-    readings = [ranks for ranks in _readings(values) if not np.isnan(ranks[needed]).any()]
-    if not readings or not all(np.array_equal(ranks, readings[0], equal_nan=True) for ranks in readings):
-        problem = "can be read day first or month first" if readings else "does not hold dates in one format"
-        raise DataError(f"{subject} {problem} ({values[needed].iloc[0]!r}). Write them as 2024-01-31.")
-    return readings[0]
-
-
-def _readings(values: "pd.Series[Any]") -> list[Floats]:
-    import warnings
-
-    from pandas.tseries.api import guess_datetime_format
-
-    example = values.dropna().iloc[0]
-    with warnings.catch_warnings(action="ignore"):
-        guesses = {guess_datetime_format(example, dayfirst=dayfirst) for dayfirst in (False, True)}
-    formats = {"ISO8601"} if example[:4].isdigit() else {guess for guess in guesses if guess}
-    dates = [pd.to_datetime(values, format=form, errors="coerce", utc=True) for form in sorted(formats)]
-    return list(map(_ranks, dates))
-
-
-def _ranks(values: "pd.Series[Any]") -> Floats:
-    return np.asarray(values.rank(method="dense").astype("float64"))

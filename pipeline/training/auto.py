@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 
 from .. import progress, threads
-from ..arrays import Mask, tally
+from ..arrays import tally
 from ..blocks.frames import collect
 from ..blocks.table import Table
 from ..errors import SettingsError
 from ..sampling.counts import to_add
 from ..sampling.streams import generator
-from ..settings import SECTION_OF, Oversample, Settings, Train
+from ..settings import SECTION_OF, Oversample, Settings, Train, setting_named
 from ..steps.oversample import Training
-from ..steps.split import groups_of
+from ..steps.relations import Relations
 from ..steps.validate import Validated
+from ..tables.splitting import Fold
 from .candidates import USUAL, Candidate, named, of_grid
 from .evaluation import Line, evaluate
-from .folds import for_part, held_out
+from .folds import folds_of, for_part
 from .trial import Trial, without
 
 MOST_ROWS = 4000  # that the sample would have at ratio 1
@@ -78,7 +79,7 @@ def choose(training: Training, settings: Settings) -> tuple[Oversample, dict[str
 
 def _candidates(settings: Settings) -> list[Candidate]:
     """The grid's, as far as they differ in the oversample section, if the grid names methods."""
-    grid = {name.rpartition(".")[2]: values for name, values in (settings.compare.grid or {}).items()}
+    grid = {setting_named(name): values for name, values in (settings.compare.grid or {}).items()}
     if "method" not in grid:
         return named(SEARCHED, settings)
     own = {name: values for name, values in grid.items() if SECTION_OF.get(name) != "clean"}
@@ -102,8 +103,11 @@ def _sample(data: Validated, seed: int) -> Validated:
 
 def _raced(data: Validated, candidates: list[Candidate], settings: Settings) -> dict[str, list[list[Line]]]:
     """Successive halving: each candidate's lines for each fold that it reached."""
-    groups = groups_of(data)
-    masks = [m for n in range(REPEATS) for m in held_out(data.labels, groups, FOLDS, settings.seed, n)]
+    masks = [
+        fold
+        for folds in folds_of(Relations(data).splitter(), FOLDS, settings.seed, REPEATS)
+        for fold in folds
+    ]
     lines: dict[str, list[list[Line]]] = {one.name: [] for one in candidates}
     done = 0
     for folds, survivors in progress.track(iter(ROUNDS), len(ROUNDS), "Choosing a method"):
@@ -114,8 +118,8 @@ def _raced(data: Validated, candidates: list[Candidate], settings: Settings) -> 
     return lines
 
 
-def _fold(data: Validated, candidates: Sequence[Candidate], settings: Settings, held: Mask) -> list[Line]:
-    return evaluate(Trial(data, held), candidates, settings)
+def _fold(data: Validated, candidates: Sequence[Candidate], settings: Settings, fold: Fold) -> list[Line]:
+    return evaluate(Trial.of(data, fold), candidates, settings)
 
 
 def _ranked(

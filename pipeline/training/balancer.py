@@ -1,8 +1,9 @@
 """`steelyard.Balancer`: the pipeline's steps behind `fit_resample`."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ from .. import threads as threading
 from ..api import Result
 from ..arrays import Positions
 from ..blocks.frames import collect
-from ..settings import Check, Clean, Oversample, Settings, Validate
+from ..errors import SettingsError
+from ..ignored import ignored_notes
+from ..settings import Check, Clean, Oversample, Settings, Validate, no_such_setting
 from ..steps.run import Outcome, run
 from . import containers
 
@@ -62,6 +65,11 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
+    def set_params(self, **params: Any) -> Self:
+        for name in params.keys() - self.get_params().keys():
+            raise SettingsError(no_such_setting(name, self.get_params()))
+        return super().set_params(**params)  # type: ignore[no-any-return]
+
     def settings(self, target: Any = None) -> Settings:
         """The parameters, validated."""
         given = {name: _plain(value) for name, value in self.get_params().items()}
@@ -77,6 +85,8 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
         labels = labels[balanced.kept] if len(balanced.deletions.rows) else labels
         spelled = containers.spelling_rows(target, data.classes, data.labels)
         self._resampled = done
+        for note in ignored_notes(done.outcome.settings):  # nobody reads the report inside a grid search
+            logging.getLogger("steelyard").warning(note)
         return rows, containers.take(containers.take(y, spelled), labels)
 
     def _dense(self, X: Any, target: "pd.Series[Any]") -> tuple["_Resampled", Any]:

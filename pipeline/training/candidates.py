@@ -6,7 +6,8 @@ from itertools import product
 from typing import Any, Literal, get_args
 
 from ..errors import SettingsError, suggestion
-from ..settings import SECTION_OF, Method, Settings
+from ..ignored import effective, ignored
+from ..settings import SECTION_OF, Method, Settings, setting_named
 
 Kind = Literal["sampled", "plain", "weighted", "tuned"]
 
@@ -32,7 +33,7 @@ BASELINES = (
 
 def of_grid(grid: Mapping[str, Sequence[Any]], settings: Settings) -> list[Candidate]:
     """Every combination of the grid's values, each validated. Keys may carry their section."""
-    values = {key.rpartition(".")[2]: options for key, options in grid.items()}
+    values = {setting_named(key): options for key, options in grid.items()}
     for name, options in values.items():
         if name not in VARIABLE:
             raise SettingsError(
@@ -45,14 +46,20 @@ def of_grid(grid: Mapping[str, Sequence[Any]], settings: Settings) -> list[Candi
 
 
 def named(changes: Iterable[Mapping[str, Any]], settings: Settings) -> list[Candidate]:
-    """Candidates named by their method and whatever else they change. Repeats are dropped."""
-    found = {}
+    """Candidates named by their method and other changes. Those that would run alike count once."""
+    found: dict[str, Candidate] = {}
     for change in changes:
         changed = settings.changed(**change)
-        given = {name: getattr(getattr(changed, SECTION_OF[name]), name) for name in change}
+        given = {
+            name: getattr(getattr(changed, SECTION_OF[name]), name)
+            for name in change
+            if name not in ignored(changed)
+        }
         words = [f"{name}={value}" for name, value in given.items() if name != "method"]
         name = " ".join([changed.oversample.method, *words])
-        found[name] = Candidate(name, {"method": changed.oversample.method} | given)
+        found.setdefault(
+            repr(effective(changed)), Candidate(name, {"method": changed.oversample.method} | given)
+        )
     return list(found.values())
 
 

@@ -13,10 +13,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..arrays import Codes, Floats, Mask, tally
+from ..arrays import Codes, Floats, tally
 from ..errors import DataError, SettingsError
 from ..settings import Settings
-from ..steps.split import groups_of
+from ..steps.relations import Relations, sparse_copies
+from ..tables.roles import given_roles
+from ..tables.splitting import Fold, Splitter
 from . import containers
 from .balancer import Balancer
 from .calibration import Held
@@ -32,7 +34,8 @@ def _ranks(classifier: "BalancedClassifier") -> bool:
 
 
 class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """Fit `estimator` on rows that `balancer` has balanced. It never sees ID and weight columns.
+    """Fit `estimator` on rows that `balancer` has balanced. It never sees the columns that the balancer
+    names as `id` or `weight`, and always sees the others.
 
     `predict_proba` gives probabilities at the real prevalence, calibrated on real out-of-fold rows at the
     cost of up to five more fits; `calibrate=False` only shifts the prior. `threshold` decides `predict`:
@@ -77,12 +80,14 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         balanced = self.balancer_.fit_resample(X, y)
         data = self.balancer_.outcome_.balanced.training.data
         refuse_threshold(threshold, len(data.classes))
-        self.hidden_columns_ = data.named("id", "weight")
+        named = given_roles(self.balancer_.settings(), data.roles, data.name)
+        self.hidden_columns_ = [name for name in data.named("id", "weight") if name in named]
         weights = self._weights(X, sample_weight, len(y))
         self.estimator_ = self._fitted(self.balancer_, balanced, weights)
-        self.classes_ = self.estimator_.classes_
-
         y = y[containers.spelling_rows(pd.Series(y), data.classes, data.labels)][data.labels]
+        # Some estimators, such as XGBoost's, call False and True 0 and 1.
+        known = self.estimator_.classes_
+        self.classes_ = known if y.dtype != bool else np.unique(y)
         labels = pd.Index(self.classes_).get_indexer(pd.Index(y)).astype(np.int32)
         positive = positive_class(self.positive, self.classes_.tolist(), np.bincount(labels))
         self.decider_ = Decider(positive)
@@ -108,7 +113,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     def predict(self, X: Any) -> NDArray[Any]:
         visible = self._visible(X)
         if self.decider_.defers:
-            return np.asarray(self.estimator_.predict(visible))
+            predicted = np.asarray(self.estimator_.predict(visible))
+            return predicted.astype(bool) if self.classes_.dtype == bool else predicted
         return np.asarray(self.classes_[self.decider_.decisions(outputs(self.estimator_, visible))])
 
     def _checked(self, X: Any, reset: bool) -> Any:
@@ -128,7 +134,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         return containers.drop(self._checked(X, reset=False), self.hidden_columns_)
 
     def _weights(self, X: Any, given: Any, rows: int) -> Floats | None:
-        columns = self.balancer_.outcome_.balanced.training.data.named("weight")
+        data = self.balancer_.outcome_.balanced.training.data
+        columns = [name for name in data.named("weight") if name in self.hidden_columns_]
         if given is None and not columns:
             return None
         weights = np.ones(rows) if given is None else np.asarray(given, np.float64)
@@ -151,7 +158,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         source, data = outcome.balanced.training.source, outcome.balanced.training.data
         chosen = outcome.balanced.choice["settings"] if outcome.balanced.choice else {}
 
-        def read(held: Mask) -> Floats:
+        def read(fold: Fold) -> Floats:
+            held = fold.test
             rows, left = np.flatnonzero(~held), tally(data.labels[~held], len(data.classes))
             counts = for_part(outcome.settings, data.classes, source.counts, left).oversample.counts
             changes = chosen | {"counts": counts, "enforce": False, "id": data.named("id")}
@@ -162,7 +170,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             return outputs(estimator, containers.drop(unseen, self.hidden_columns_))
 
         own = np.ones(len(y)) if weights is None else weights
-        return out_of_fold(read, labels, own, groups_of(data), outcome.settings.seed)
+        units = sparse_copies(X) if containers.is_sparse(X) else Relations(data).units
+        return out_of_fold(read, Splitter(labels, units), own, outcome.settings.seed)
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
 from .. import progress, threads
-from ..arrays import Mask, Positions, tally
+from ..arrays import Positions, tally
 from ..errors import DataError, SettingsError
 from ..settings import Settings
-from ..steps.split import groups_of, split
+from ..steps.relations import Relations
+from ..steps.split import split
 from ..steps.validate import Validated, schema_of, validate
-from ..tables.opening import Input
-from ..tables.splitting import FEWEST
+from ..tables.opening import as_input
+from ..tables.splitting import FEWEST, Fold
 from .candidates import Candidate, to_compare
 from .evaluation import Line, evaluate
-from .folds import held_out
+from .folds import folds_of
 from .metrics import NAMES
 from .trial import Trial, without
 
@@ -33,26 +35,36 @@ class Comparison:
     notes: tuple[str, ...]
 
 
-def compare(table: Input, settings: Settings, candidates: Sequence[Candidate] | None = None) -> Comparison:
+def compare(table: Any, settings: Settings, candidates: Sequence[Candidate] | None = None) -> Comparison:
     """Rows that the split settings hold out take no part, so they can still score the winner."""
     if settings.run.engine != "local":
         raise SettingsError("compare fits models in memory. Use the local engine, on a sample if need be.")
     candidates = to_compare(settings) if candidates is None else candidates
     with threads.limit(settings.run.threads):
         schema = schema_of(settings)
-        data = validate(table, settings, schema)
-        notes, tested = list(data.notes), split(data, settings, schema).held_out
+        data = validate(as_input(table), settings, schema)
+        notes, tested = list(data.notes), np.zeros(len(data.labels), bool)
+        if settings.split.test_size or settings.split.test_table:
+            tested = split(data, settings, schema).held_out
         if tested.any():
             data = without(data, tested)
             notes.append(f"The {tested.sum():,} test rows of the split take no part.")
-        groups = groups_of(data)
-        folds = _folds(data, groups, settings.compare.folds, notes)
-        masks = {
-            (repeat, fold): mask
-            for repeat in range(settings.compare.repeats)
-            for fold, mask in enumerate(held_out(data.labels, groups, folds, settings.seed, repeat))
-        }
-        *by_fold, whole = _pooled(data, [*masks.values(), np.zeros_like(tested)], candidates, settings)
+        splitter = Relations(data).splitter()
+        folds = _folds(data, splitter.units, settings.compare.folds, notes)
+        repeats = folds_of(splitter, folds, settings.seed, settings.compare.repeats)
+        masks = {(repeat, n): fold for repeat, found in enumerate(repeats) for n, fold in enumerate(found)}
+        if not masks:
+            raise DataError(
+                f"No fold of {data.name} has two training rows of each class. It needs more rows."
+            )
+        if data.time is not None:
+            settings = settings.changed(repeats=1)
+            notes.append(
+                f"Folds go forward in {data.time!r}: each is scored on rows after its training rows."
+            )
+        *by_fold, whole = _pooled(
+            data, [*masks.values(), Fold(*np.zeros((2, len(tested)), bool))], candidates, settings
+        )
     lines = [
         line | {"repeat": repeat, "fold": fold}
         for (repeat, fold), found in zip(masks, by_fold, strict=True)
@@ -70,7 +82,10 @@ def _folds(data: Validated, groups: Positions | None, wanted: int, notes: list[s
     rows = tally(data.labels, len(data.classes))
     units, word = rows, "row"
     if groups is not None:
-        units, word = np.array([len(np.unique(groups[data.labels == c])) for c in range(len(rows))]), "group"
+        units, word = (
+            np.array([len(np.unique(groups[data.labels == c])) for c in range(len(rows))]),
+            "group" if data.named("group") else "different row",
+        )
     for sizes, unit, least in ((rows, "row", FEWEST + 1), (units, word, 2)):
         if (size := int(sizes.min())) < least:
             raise DataError(
@@ -89,7 +104,7 @@ def _folds(data: Validated, groups: Positions | None, wanted: int, notes: list[s
 
 
 def _pooled(
-    data: Validated, masks: list[Mask], candidates: Sequence[Candidate], settings: Settings
+    data: Validated, masks: list[Fold], candidates: Sequence[Candidate], settings: Settings
 ) -> list[list[Line]]:
     """Each fold's lines. A fold's candidates stay together, to share its work, unless cores would idle."""
     workers = threads.count()
@@ -100,6 +115,6 @@ def _pooled(
     return [[line for part in parts[span] for line in part] for span in threads.spans(len(jobs), len(shares))]
 
 
-def _job(data: Validated, held: Mask, candidates: Sequence[Candidate], settings: Settings) -> list[Line]:
+def _job(data: Validated, fold: Fold, candidates: Sequence[Candidate], settings: Settings) -> list[Line]:
     with threads.limit(1), progress.shown(False):
-        return evaluate(Trial(data, held), candidates, settings)
+        return evaluate(Trial.of(data, fold), candidates, settings)

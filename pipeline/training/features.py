@@ -10,9 +10,11 @@ from scipy import sparse
 from ..arrays import Floats
 from ..errors import DataError, listing
 from ..settings import Model
-from ..space.transform import Column, Transform
+from ..space.transform import AS_RELEASED, Column, Transform
 
 MOST_INDICATORS = 32  # levels of a column whose indicators are stored densely
+# Shares of a column's range by which a value may lie outside it, and still look raw or scaled.
+RAW_LEEWAY, SCALED_LEEWAY = 0.1, 1.0
 LARGEST = 1e30  # trees read float32
 
 
@@ -49,6 +51,23 @@ class Features:
                 wide.append(sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(frame), levels)))
         values = np.column_stack(dense or [np.zeros(len(frame))]).astype(np.float64, copy=False)
         return sparse.hstack([sparse.csr_array(values), *wide], format="csr") if wide else values
+
+    def check_units(self, frame: pd.DataFrame) -> None:
+        """Refuse raw rows if the model reads scaled ones, and scaled rows if it reads raw ones."""
+        numbers = [item for item in self.transform.numbers if item.name in frame]
+        if frame.attrs.get(AS_RELEASED) or not numbers or not len(frame):
+            return
+        values = np.column_stack([frame[item.name].to_numpy(np.float64, na_value=np.nan) for item in numbers])
+        low, high = np.array([item.bounds for item in numbers]).T
+        raw = np.abs((values - low) / (high - low) - 0.5) <= 0.5 + RAW_LEEWAY
+        scaled = np.abs(values - 0.5) <= 0.5 + SCALED_LEEWAY
+        right, wrong = (scaled, raw) if self.scaled else (raw, scaled)
+        if ((wrong & ~right).sum(axis=1) > (right & ~wrong).sum(axis=1)).mean() > 0.5:
+            found, wanted = ("in their own units", "scaled") if self.scaled else ("scaled", "unscaled")
+            raise DataError(
+                f"The rows seem to be {found}, and the model reads {wanted} ones. Pass raw rows through its "
+                "release first: load_release(...).apply(rows).table, or `steelyard apply`."
+            )
 
     def weights(self, frame: pd.DataFrame) -> Floats:
         return weights_of(frame, self.transform.named("weight"))

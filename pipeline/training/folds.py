@@ -1,4 +1,4 @@
-"""Cross-validation folds: stratified, and grouped where there are groups."""
+"""Cross-validation on the splitter's folds."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,52 +7,34 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Codes, Floats, Mask, Positions, tally
+from ..arrays import Floats, Positions, tally
 from ..sampling.counts import find_class
 from ..sampling.streams import generator
 from ..settings import Settings
-from ..tables.splitting import FEWEST
+from ..tables.splitting import Fold, Splitter
 from .calibration import Held
 
 INNER_FOLDS = 5
 ENOUGH = 300  # out-of-fold rows of the rarest class, after which no more folds are fitted
 
 
-def held_out(labels: Codes, groups: Positions | None, folds: int, seed: int, repeat: int = 0) -> list[Mask]:
-    """Each fold's test rows. Groups are shuffled, sorted by their rarest class, and dealt out in turn.
-
-    Every fold leaves each class enough rows to oversample, so a tiny class is never held out.
-    """
-    rows, size = np.flatnonzero(labels >= 0), int(labels.max()) + 1
-    counts = tally(labels, size)
-    group = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
-    rarest = np.full(group.max() + 1, size)
-    np.minimum.at(rarest, group, counts.argsort(kind="stable").argsort()[labels[rows]])
-    shuffled = generator(seed, "folds", repeat).permutation(len(rarest))
-    fold = shuffled[rarest[shuffled].argsort(kind="stable")].argsort()[group] % folds
-    masks = []
-    for number in range(folds):
-        held = fold == number
-        starved = counts - tally(labels[rows[held]], size) < FEWEST
-        held &= ~np.isin(group, group[starved[labels[rows]]])
-        mask = np.zeros(len(labels), bool)
-        mask[rows[held]] = True
-        masks.append(mask)
-    return [mask for mask in masks if mask.any()]
+def folds_of(splitter: Splitter, count: int, seed: int, repeats: int = 1) -> list[list[Fold]]:
+    """The folds of each repeat. Folds in time come out alike every time, so they are not repeated."""
+    repeats = repeats if splitter.times is None else 1
+    return [splitter.folds(count, generator(seed, "folds", repeat)) for repeat in range(repeats)]
 
 
-def out_of_fold(
-    outputs: Callable[[Mask], Floats], labels: Codes, weights: Floats, groups: Positions | None, seed: int
-) -> Held:
-    """`outputs(mask)` balances and fits without the masked rows, then reads them."""
-    size = int(labels.max()) + 1
+def out_of_fold(outputs: Callable[[Fold], Floats], splitter: Splitter, weights: Floats, seed: int) -> Held:
+    """`outputs(fold)` balances and fits on the fold's training rows, then reads its test rows."""
+    labels, size = splitter.labels, int(splitter.labels.max()) + 1
     parts = [Held.none(size)]
     seen = np.zeros(size, np.int64)
-    for mask in held_out(labels, groups, INNER_FOLDS, seed):
-        left = (labels >= 0) & ~mask
+    folds = folds_of(splitter, INNER_FOLDS, seed)[0]
+    for fold in folds if splitter.times is None else reversed(folds):  # the latest are most like the model
+        left = (labels >= 0) & ~fold.test & ~fold.unused
         if seen.min() < ENOUGH and np.bincount(labels[left], weights[left]).all():
-            parts.append(Held(outputs(mask), labels[mask], weights[mask]))
-            seen += tally(labels[mask], size)
+            parts.append(Held(outputs(fold), labels[fold.test], weights[fold.test]))
+            seen += tally(labels[fold.test], size)
     return Held(*map(np.concatenate, zip(*parts, strict=True)))
 
 

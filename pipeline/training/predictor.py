@@ -42,9 +42,11 @@ class Predictor:
 
     def predict_proba(self, rows: pd.DataFrame) -> Floats:
         """Probabilities at the real prevalence, a column for each of `classes`."""
+        self.features.check_units(rows)
         return self.read(rows)[0]
 
     def predict(self, rows: pd.DataFrame) -> NDArray[Any]:
+        self.features.check_units(rows)
         return pd.Series(self.classes).to_numpy()[self.read(rows)[1]]
 
     def read(self, rows: pd.DataFrame) -> tuple[Floats, Codes]:

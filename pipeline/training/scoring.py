@@ -15,6 +15,7 @@ from ..settings import Settings
 from ..space.transform import Transform
 from ..steps.validate import Validated
 from ..tables import failures
+from ..tables.cells import find_column
 from ..tables.labels import read_labels
 from . import metrics, models
 from .calibration import Held
@@ -51,7 +52,7 @@ def train_and_score(
     Calibration balances folds of them again, so `settings` has the seed, clean and oversample of the release.
     """
     features = Features.fit(unbalanced, transform, settings.release.normalized)
-    data = _validated(unbalanced, features)
+    data = _validated(unbalanced, features, settings.split.time)
     size, scores, lines = len(data.classes), {}, []
     refuse_threshold(settings.train.threshold, size)
     labels, weights = _labels(test, data), features.weights(test) if len(test) else np.empty(0)
@@ -95,10 +96,13 @@ def _trained(
     return Predictor(model, estimator, features, made, real.classes), error
 
 
-def _validated(real: pd.DataFrame, features: Features) -> Validated:
+def _validated(real: pd.DataFrame, features: Features, time: Any) -> Validated:
     """The real rows in their own units again, so that folds round whole numbers as the release did."""
     transform = features.transform
-    used = [c for c in transform.columns if c.name in real and c.role not in ("id", "carried")]
+    time = time if time is None else find_column(time, real.columns)
+    used = [
+        c for c in transform.columns if c.name in real and (c.role not in ("id", "carried") or c.name == time)
+    ]
     roles = {c.name: c.role for c in used}
     frame = real[list(roles)].reset_index(drop=True)
     for item in transform.numbers if features.scaled else ():
@@ -106,7 +110,7 @@ def _validated(real: pd.DataFrame, features: Features) -> Validated:
         values = frame[item.name].to_numpy(np.float64, na_value=np.nan) * (high - low) + low
         frame[item.name] = values.round() if item.role == "integer" else values
     classes, labels, _ = read_labels(frame[transform.target])
-    return Validated("the release", Table.of(frame), roles, classes, labels, failures.collect([]))
+    return Validated("the release", Table.of(frame), roles, classes, labels, failures.collect([]), time=time)
 
 
 def _labels(frame: pd.DataFrame, real: Validated) -> Codes:

@@ -12,9 +12,11 @@ from ..blocks.frames import collect
 from ..sampling.plan import Deletions, cleaned
 from ..settings import Clean, Model, Settings
 from ..steps.oversample import Balanced, Training, oversample, refuse_oversize
+from ..steps.relations import Relations
 from ..steps.run import prepare
-from ..steps.split import Split, groups_of
+from ..steps.split import Split
 from ..steps.validate import Validated
+from ..tables.splitting import Fold
 from . import models
 from .calibration import Held
 from .features import Features, stacked, weights_of
@@ -44,6 +46,10 @@ class Trial:
     held: Mask
     _matrices: dict[Model, Examples] = field(default_factory=dict)
     _deletions: dict[tuple[Clean, int], Deletions] = field(default_factory=dict)
+
+    @staticmethod
+    def of(data: Validated, fold: Fold) -> "Trial":
+        return Trial(without(data, fold.unused) if fold.unused.any() else data, fold.test)
 
     @cached_property
     def training(self) -> Training:
@@ -86,10 +92,10 @@ class Trial:
 def held_outputs(data: Validated, model: Model, settings: Settings) -> Held:
     """What the model says of real rows when balancing and fitting have not seen them."""
 
-    def outputs(mask: Mask) -> Floats:
-        trial = Trial(data, mask)
+    def outputs(fold: Fold) -> Floats:
+        trial = Trial.of(data, fold)
         estimator = models.fit(model, *trial.examples(trial.balanced(settings), model), settings)
-        return models.outputs(estimator, trial.real(model).where(mask).matrix)
+        return models.outputs(estimator, trial.real(model).where(fold.test).matrix)
 
     weights = weights_of(collect(data.table), data.named("weight"))
-    return out_of_fold(outputs, data.labels, weights, groups_of(data), settings.seed)
+    return out_of_fold(outputs, Relations(data).splitter(), weights, settings.seed)

@@ -12,10 +12,11 @@ import pandas as pd
 import pandera.pandas as pa
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
-from makers import blobs, mixed
+from makers import blobs, mixed, with_rules
 from pandas.testing import assert_frame_equal
 
 import steelyard
+from steelyard import SettingsError
 from steelyard.blocks import folders
 from steelyard.blocks.engines import engine_for
 from steelyard.settings import Settings
@@ -174,3 +175,50 @@ def test_an_interrupted_run_leaves_no_output_and_a_rerun_needs_no_set_up(tmp_pat
     )
     assert not done.stderr
     assert pd.read_parquet(Path(tmp_path, "out"))["label"].value_counts().nunique() == 1
+
+
+def test_learned_rules_give_the_local_engines_rows(cluster, tmp_path):
+    table = with_rules(sizes=(2500, 150))
+    local = assert_as_local(on_dask(cluster, partitioned(table, tmp_path / "in", 3)), table)
+    assert local.report["rules"]
+
+
+@pytest.mark.parametrize(
+    "check", [lambda cells: cells.mean() < 1e9, lambda cells: cells < cells.mean() + cells.std()]
+)
+def test_a_check_on_the_whole_column_is_never_judged_by_block(cluster, tmp_path, check):
+    schema = load_schema(pa.DataFrameSchema({"x0": pa.Column(float, pa.Check(check))}))
+    settings = settings_for(cluster)
+    with engine_for(settings.run) as engine, pytest.raises(SettingsError, match="one block at a time"):
+        run(partitioned(blobs(0, (4000, 100)), tmp_path / "in", 4), settings, schema, engine)
+
+
+def test_a_cluster_with_another_version_is_named(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("steelyard.blocks.cluster.VERSION", "99.0")
+    with pytest.raises(SettingsError, match=f"has Steelyard {steelyard.__version__}. Install 99.0"):
+        on_dask(cluster, partitioned(blobs(), tmp_path / "in", 2))
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_a_cluster_without_workers_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("steelyard.blocks.cluster.WAIT_SECONDS", 0.2)
+    empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with empty, pytest.raises(SettingsError, match="no workers"):
+        on_dask(empty, partitioned(blobs(), tmp_path / "in", 2))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("sys.modules['steelyard'] = None", "the worker .* has no Steelyard"),
+        ("os.access = lambda path, mode: not mode & os.R_OK", "the worker .* cannot read"),
+        ("os.access = lambda path, mode: not mode & os.W_OK", "the worker .* cannot write in"),
+    ],
+)
+def test_an_unfit_worker_is_named_and_nothing_is_written(tmp_path, change, message):
+    made = LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with made, Client(made) as client:
+        client.run(exec, f"import os, sys; {change}", {})
+        with pytest.raises(SettingsError, match=message):
+            on_dask(made, partitioned(blobs(), tmp_path / "in", 2))
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]

@@ -107,13 +107,13 @@ def test_a_miss_is_recorded_by_check_and_refused_by_release(folder):
 )
 def test_release_refuses_a_verdict_on_something_else(folder, stage, changes):
     run_stages(folder, ORDER[:-2])
-    with pytest.raises(SettingsError, match="another table, or had other settings"):
+    with pytest.raises(SettingsError, match=r"was made with .*, which is now"):
         run_stages(folder, [stage, "release"], **changes)
 
 
 def test_train_refuses_a_stale_release(folder):
     run_stages(folder)
-    with pytest.raises(SettingsError, match="The release is of another table, or had other settings"):
+    with pytest.raises(SettingsError, match=r"with oversample\.ratio 1\.0, which is now 0\.5"):
         run_stages(folder, ["train"], ratio=0.5)
     loans(seed=1).to_csv(folder / "loans.csv", index=False)
     with pytest.raises(SettingsError, match="The release is of another table"):
@@ -146,13 +146,13 @@ def test_each_stage_depends_on_the_code_that_it_runs(folder):
         assert [file for file in own if not any(map(file.is_relative_to, deps))] == [], name
 
 
-def test_a_stage_ignores_the_settings_that_are_not_its_params(folder):
+def test_a_stage_ignores_the_settings_of_later_stages(folder):
     others = {"seed": 1, "set_aside": 0.1, "test_size": 0.4, "overlap": "off", "ratio": 0.5, "folds": 3}
     others |= {"enforce": False, "variance_tolerance": 0.5, "normalized": False, "model": "logistic"}
     run_stages(folder)
     before = contents(folder / "artifacts")
     for name in ORDER[:-1]:
-        params = set(STAGES[name].params.split())
+        params = {key for earlier in ORDER[: ORDER.index(name) + 1] for key in STAGES[earlier].params.split()}
         unread = {k: v for k, v in others.items() if not params & {k, SECTION_OF[k], f"{SECTION_OF[k]}.{k}"}}
         run_stages(folder, [name], **unread)
         assert contents(folder / "artifacts") == before, name

@@ -39,12 +39,8 @@ def test_a_second_run_does_nothing_whatever_the_threads(repo):
     [
         ("params.yaml", "trees: 10", "trees: 11", ["train"]),
         ("params.yaml", "enforce: true", "enforce: false", ["release", "train"]),
-        (
-            "schemas/loans.yaml",
-            "# A pandera",
-            "# Our",
-            ["validate", "split", "oversample", "release", "train"],
-        ),
+        ("params.yaml", "folds: 5", "folds: 4", ["oversample"]),
+        ("schemas/loans.yaml", "# A pandera", "# Our", list(ORDER)),
     ],
 )
 def test_a_change_reruns_only_what_it_affects(repo, name, old, new, stages):
@@ -93,16 +89,13 @@ def test_a_clone_pulls_the_release_from_a_folder_remote(repo, tmp_path):
 
 
 def test_queued_experiments_show_their_own_scores_and_verdicts(repo):
-    sweep = "-S check.enforce=false -S oversample.restore=true,false -S oversample.method=smote"
-    repo.edit("params.yaml", "overlap: before", "overlap: off")  # so that restoring is all but exact
-    repo.edit("params.yaml", "distance_tolerance: 0.05", "distance_tolerance: 0.01")
-    repo.edit("params.yaml", "variance_tolerance: 0.1 ", "variance_tolerance: 0.01")
+    sweep = "-S oversample.restore=true,false -S oversample.method=polynomial-fit-smote"
     repo.run("dvc", "exp", "run", "--queue", "--name", "sweep", *sweep.split())
     repo.run("dvc", "exp", "run", "--run-all")
     restored, plain = (repo.experiments()[name] for name in ("sweep-1", "sweep-2"))
     assert (restored["verdict"], plain["verdict"]) == ("pass", "fail")
     assert restored["tolerance_used"] <= 1 < plain["tolerance_used"]
-    assert restored["release"] != plain["release"]
-    assert restored["balanced"] != plain["balanced"]
-    assert restored["unbalanced"] == plain["unbalanced"]
-    assert all(metrics["trained_on"] == metrics["table"] for metrics in (restored, plain))
+    assert (restored["trained_on"], restored["balanced"]["roc_auc"] > 0.6) == (restored["table"], True)
+    assert (plain.get("release"), plain.get("balanced", {}).get("roc_auc")) == (None, None)
+    repo.run("dvc", "exp", "apply", "sweep-2")
+    assert list(contents(repo.path / "artifacts/release")) == ["withheld.json"]

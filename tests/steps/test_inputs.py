@@ -41,7 +41,7 @@ def synthetic(result):
         ("day", ["2024-01-31", "2024-02-01"] * (N // 2), "carried"),
         ("day", ["31/01/2024 10:00", "1/2/2024 9:30"] * (N // 2), "carried"),
         ("wait", pd.to_timedelta(np.arange(N), "s"), "carried"),
-        ("note", [f"called back on day {n % 40}" for n in range(N)], "carried"),
+        ("note", [f"called back on day {n % 100}" for n in range(N)], "carried"),
         ("tags", [["a"], []] * (N // 2), "carried"),
         ("odd", [1, "b", None] * (N // 3), "categorical"),
         ("odd", [1.5, "b", None] * (N // 3), "categorical"),

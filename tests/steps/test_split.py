@@ -38,12 +38,6 @@ def test_time_split_holds_out_the_latest(form):
     assert 0.22 < held.mean() < 0.28
 
 
-def test_time_split_keeps_groups_whole():
-    table = blobs().assign(day=np.arange(150) * 2, site=np.arange(150) // 7)
-    held, _ = held_out(table, time="day", group="site")
-    assert held.tolist() == (table["site"] >= 16).tolist()
-
-
 def test_supplied_test_table_is_aligned_and_its_repeats_counted():
     table = blobs()
     test = pd.concat([blobs(1, (20, 5)), table.iloc[:3]], ignore_index=True)

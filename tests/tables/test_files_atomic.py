@@ -52,11 +52,11 @@ def test_a_file_replaces_neither_a_folder_nor_a_pipe(tmp_path):
     assert not any(path.is_file() for path in tmp_path.iterdir())
 
 
-def test_a_link_is_written_through(tmp_path):
+def test_a_link_is_replaced_itself(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "real")
     with replacing(tmp_path / "link") as new:
         new.write_text("new")
-    assert (tmp_path / "real").read_text() == "new"
+    assert [path.name for path in tmp_path.iterdir() if not path.is_symlink()] == ["link"]
 
 
 @pytest.mark.parametrize(

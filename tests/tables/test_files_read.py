@@ -13,6 +13,7 @@ from pandas.testing import assert_frame_equal
 from steelyard.errors import DataError, SettingsError
 from steelyard.tables.failures import describe
 from steelyard.tables.files.read import read_table
+from steelyard.tables.files.reading import Reading
 
 CLEAN = """\
 age,weight,zip,town,label
@@ -78,9 +79,8 @@ SAME = {
     "pipes": CLEAN.replace(",", "|"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "utf-32": CLEAN.encode("utf-32"),
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": CLEAN.replace("ö", "o\u0308"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -114,7 +114,7 @@ def test_variants_give_the_clean_table(read, variant, required):
 
 @pytest.mark.parametrize("name", ["t.CSV", "t.txt", "t.tsv", "t.csv.gz", "t.TSV.GZ"])
 def test_extensions(read, name):
-    data = CLEAN.encode("cp1252")
+    data = CLEAN.encode("utf-16")
     assert_frame_equal(read(gzip.compress(data) if name.lower().endswith("gz") else data, name)[0], EXPECTED)
 
 
@@ -128,8 +128,11 @@ def test_extensions(read, name):
     ],
 )
 def test_encoding_that_shows_only_late(read, word, encoding):
-    frame, _ = read(("x,town\n" + "1,a\n" * 9000 + f"2,{word}\n" * 5).encode(encoding))
-    assert frame["town"].iloc[-1] == word
+    content = ("x,town\n" + "1,a\n" * 9000 + f"2,{word}\n" * 5).encode(encoding)
+    assert read(content, reading=Reading(encoding))[0]["town"].iloc[-1] == word
+    if encoding != "utf-8":
+        with pytest.raises(DataError, match="Line 9,002 is not UTF-8"):
+            read(content)
 
 
 REFUSED = {
@@ -249,7 +252,7 @@ def test_inferred_types(column, cells, dtype, values):
         ["1", "2", "3", "X"],
         ["2", "3", "4", "5more"] * 50,
         ["2", "4", "more"] * 50,
-        ["36 mo", "60 mo"] * 50,
+        ["4G", "5G"] * 50,
         ["NA", "None", "EU"],
         [*map(str, range(1000, 1030)), *(f"PC {number}" for number in range(10))],
     ],
@@ -269,7 +272,8 @@ def test_stray_text_among_numbers_fails(column, numbers, stray):
 @pytest.mark.parametrize("spelling", ["{} kg", "${}", "{}%"])
 def test_a_column_of_amounts_with_units_is_no_category(column, spelling):
     cells = [spelling.format(number) for number in range(20)]
-    assert column(cells)[1] == cells
+    read, failed = column(cells)
+    assert (read.tolist(), failed) == (list(range(20)), [])
 
 
 def test_other_columns_decide_a_number_that_reads_two_ways(read):
@@ -318,7 +322,7 @@ def test_a_small_file_imports_no_other_reader(hypothyroid):
     code = (
         "import sys, pathlib; from steelyard.tables.files.read import read_table;"
         "read_table(pathlib.Path(sys.argv[1]));"
-        "print({'charset_normalizer', 'clevercsv', 'python_calamine', 'xlsxwriter'} & set(sys.modules))"
+        "print({'arff', 'clevercsv', 'python_calamine', 'xlsxwriter'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, hypothyroid], text=True) == "set()\n"
 

@@ -87,7 +87,8 @@ def test_a_probability_is_the_threshold_of_the_positive_class(events):
 def test_ids_and_weights_never_reach_the_estimator_as_columns(loans, container):
     weights, extra = np.arange(300) % 7 + 0.5, np.arange(300.0)
     X = container(loans.drop(columns="label").assign(w=weights))
-    model = BalancedClassifier(Spy(), Balancer(weight="w")).fit(X, loans["label"], sample_weight=extra)
+    model = BalancedClassifier(Spy(), Balancer(id="loan_id", weight="w"))
+    model.fit(X, loans["label"], sample_weight=extra)
     assert list(model.estimator_.seen_.columns) == list(X.columns[1:-1])
     assert np.array_equal(model.estimator_.weights_, (weights * extra)[model.balancer_.source_rows_])
     assert len(model.predict(X)) == 300
@@ -99,10 +100,11 @@ def test_weights_reach_the_last_step_of_a_pipeline(events):
     assert np.array_equal(model.estimator_[-1].weights_, model.balancer_.source_rows_)
 
 
-def test_an_id_that_gives_the_class_away_changes_nothing(events):
+def test_a_named_id_that_gives_the_class_away_changes_nothing(events):
     X, y = events()
     numbered = pd.DataFrame(X, columns=list("abcd")).assign(id=y.argsort().argsort())
-    with_id = BalancedClassifier(LogisticRegression()).fit(numbered, y).predict_proba(numbered)
+    model = BalancedClassifier(LogisticRegression(), Balancer(id="id"))
+    with_id = model.fit(numbered, y).predict_proba(numbered)
     assert with_id == pytest.approx(BalancedClassifier(LogisticRegression()).fit(X, y).predict_proba(X))
 
 

@@ -14,8 +14,9 @@ from steelyard.commands.app import app
 from steelyard.params import load_yaml
 from steelyard.reports.ranking import ranking
 from steelyard.settings import Settings, parse
+from steelyard.tables.splitting import Splitter
 from steelyard.training.comparison import compare
-from steelyard.training.folds import held_out
+from steelyard.training.folds import folds_of
 from steelyard.training.standings import estimate, standings
 
 QUICK = (
@@ -37,7 +38,8 @@ def table(events):
 def test_a_fold_is_balance_on_its_training_rows(table):
     rows = table()
     scores = compare(rows, QUICK).scores.query("candidate == 'smote'")
-    for mask, found in zip(held_out(rows["label"].to_numpy(), None, 3, 0), scores["roc_auc"], strict=True):
+    (folds,) = folds_of(Splitter(rows["label"].to_numpy(), None), 3, 0, 1)
+    for mask, found in zip((fold.test for fold in folds), scores["roc_auc"], strict=True):
         result = steelyard.balance(
             rows[~mask], "label", method="smote", normalized=True, test_table=rows[mask]
         )

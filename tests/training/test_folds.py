@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from steelyard.training.folds import held_out
+from steelyard.tables.splitting import Splitter
+from steelyard.training.folds import folds_of
+
+
+def held_out(labels, groups, count, seed, repeat=0):
+    return [fold.test for fold in folds_of(Splitter(labels, groups), count, seed, repeat + 1)[repeat]]
 
 
 @pytest.mark.parametrize("seed", range(10))

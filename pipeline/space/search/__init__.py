@@ -60,13 +60,20 @@ def _search(
         return found
     queries, references = alike(queries, references)
     own = np.full(len(queries), -1) if own is None else np.array(own, np.int64)
-    if is_sparse(queries.numbers) or _is_small(queries, len(asked), len(among), k):
+    if is_sparse(queries.numbers) or _is_small(queries, len(asked), len(among), k) or not _can_compile():
         plain.search(queries, asked, references, among, own, found)
     else:
         from . import kernel
 
         kernel.search(queries, asked, references, among, own, found)
     return found
+
+
+def _can_compile() -> bool:
+    """Under NUMBA_DISABLE_JIT, the compiled search's vector instructions do not exist."""
+    import numba
+
+    return not numba.config.DISABLE_JIT
 
 
 def _is_small(points: Points, queries: int, references: int, k: int) -> bool:

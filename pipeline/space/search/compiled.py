@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from threading import Lock
 from typing import Any, TypeVar, cast
 
@@ -31,21 +32,34 @@ def entry(function: Function) -> Function:
     """
     # numba watches only the function's own file, and would keep stale code for what it calls in the others.
     function.__qualname__ += f"_{_SOURCES:x}"
-    try:
-        compiled = numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
-        compiled = numba.njit(**_OPTIONS)(function)
+    compiled: Any = None
 
     def call(*arguments: Any) -> Any:
+        nonlocal compiled
         with _lock:
-            if not compiled.overloads:
-                signature = tuple(map(_kind, arguments))
-                _load(compiled, signature)
-                compiled.compile(signature)
-                compiled.disable_compile()
+            if compiled is None:
+                compiled = _compile(function, tuple(map(_kind, arguments)))
         return compiled(*arguments)
 
     return cast(Function, call)
+
+
+def _compile(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    """The cache only saves time, so one that is damaged, full or read-only must not stop the work."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError, OSError):  # no folder can be written
+        compiled.enable_caching()
+    try:
+        _load(compiled, signature)
+        compiled.compile(signature)
+    except (OSError, EOFError, ValueError, UnpicklingError, RuntimeError):
+        if not compiled.overloads:
+            with suppress(OSError):
+                compiled.recompile()  # which empties the cache, so that the next run fills it again
+            compiled = numba.njit(**_OPTIONS)(function)
+            compiled.compile(signature)
+    compiled.disable_compile()
+    return compiled
 
 
 def _load(compiled: Any, signature: tuple[Any, ...]) -> None:

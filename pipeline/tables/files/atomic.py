@@ -1,13 +1,18 @@
-"""Outputs that appear whole or not at all, and never in the place of an input."""
+"""Outputs that appear together and whole, or not at all, and never in the place of an input."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ...errors import SettingsError, SteelyardError
+
+STAGING = ".steelyard-*.partial"  # the folders in which outputs are made
+LOCK = ".steelyard-lock.partial"  # exists only while a run renames its outputs into a folder
+LOCK_SECONDS = 5.0
 
 
 def guard(output: Path, inputs: Iterable[Path], force: bool) -> None:
@@ -33,54 +38,117 @@ def _same(one: Path, other: Path) -> bool:
         return False
 
 
+def located(path: Path) -> Path:
+    """The path with its folders resolved. If it is a link, it still names the link."""
+    return (
+        Path(os.path.realpath(path))
+        if path.name in ("", "..")
+        else Path(os.path.realpath(path.parent), path.name)
+    )
+
+
 def _folders_above(path: Path) -> list[Path]:
     """The folders that hold `path`, and those that hold what it links to."""
-    holder = Path(os.path.realpath(path.parent))
-    return [*(holder / path.name).parents, *Path(os.path.realpath(path)).parents]
+    return [*located(path).parents, *Path(os.path.realpath(path)).parents]
+
+
+def make_folder(path: Path) -> None:
+    """A new folder that whoever may write beside it may write in, such as Dask workers of another user."""
+    path.mkdir(exist_ok=True)
+    with suppress(OSError):  # some file systems have no modes
+        shutil.copymode(path.parent, path)
 
 
 @contextmanager
-def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
-    """Yield a path at which to make a file or a folder, which then takes the place of `path`.
+def transaction(
+    paths: Sequence[Path], force: bool = True, durable: bool = True
+) -> Iterator[dict[Path, Path]]:
+    """Yield a place at which to make each file or folder. Those that were made then replace `paths` together.
 
-    A `durable` one also survives a power cut. Within a folder that is being made, that folder decides.
+    Without `force`, the transaction fails if another run has taken one of the paths in the meantime.
+    A link is replaced itself, as it may point into DVC's cache. `durable` outputs survive a power cut.
     """
-    target = Path(os.path.realpath(path))
-    durable = durable and not any(folder.match(".steelyard-*.partial") for folder in target.parents)
+    current = paths[0]
     try:
-        if target.exists() and not (target.is_file() or target.is_dir()):
-            raise SettingsError(f"Cannot write {path}: it is a device or a pipe, not a file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        work = Path(tempfile.mkdtemp(prefix=".steelyard-", suffix=".partial", dir=target.parent))
-        try:
-            new = work / path.name
-            yield new
-            for made in [*new.rglob("*"), new] if durable else ():
-                _sync(made)
-            _move(new, target)
-            if durable:
-                _sync(target.parent)
-        finally:
-            shutil.rmtree(work, ignore_errors=True)
+        with ExitStack() as cleanup:
+            staged = {}
+            for current in paths:
+                if current.exists() and not (current.is_file() or current.is_dir()):
+                    raise SettingsError(f"Cannot write {current}: it is a device or a pipe, not a file.")
+                folder = located(current).parent
+                folder.mkdir(parents=True, exist_ok=True)
+                work = Path(tempfile.mkdtemp(prefix=".steelyard-", suffix=".partial", dir=folder))
+                cleanup.callback(shutil.rmtree, work, ignore_errors=True)
+                make_folder(work)
+                staged[current] = work / located(current).name
+            current = paths[0]
+            yield staged
+            _commit({path: new for path, new in staged.items() if new.exists()}, force, durable)
     except OSError as error:
-        raise SteelyardError(f"Cannot write {path}: {error.strerror or error}.") from error
+        named = (
+            Path(os.fsdecode(error.filename)).name if isinstance(error.filename, str | bytes | Path) else ""
+        )
+        failed = next((path for path in paths if path.name == named), current)
+        raise SteelyardError(f"Cannot write {failed}: {error.strerror or error}.") from error
 
 
-def _move(new: Path, target: Path) -> None:
-    if not (new.is_dir() and target.exists()):
-        new.replace(target)
+@contextmanager
+def replacing(path: Path, force: bool = True, durable: bool = True) -> Iterator[Path]:
+    """A transaction of one output. Inside a larger transaction, the path is simply written."""
+    if any(folder.match(STAGING) for folder in path.parents):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield path
         return
-    old = target.rename(new.with_name(f"{new.name}.old"))  # a folder cannot be renamed over what is there
-    try:
-        new.rename(target)
-    except BaseException:
-        old.rename(target)
-        raise
+    with transaction([path], force, durable) as staged:
+        yield staged[path]
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _commit(staged: dict[Path, Path], force: bool, durable: bool) -> None:
+    """All old outputs leave before any new one arrives, so that even a kill never leaves some of each."""
+    moves = {located(path): new for path, new in staged.items()}
+    for target, new in moves.items():
+        for file in filter(Path.is_file, [*new.rglob("*"), new] if durable else ()):
+            with file.open("r+b") as opened:  # Windows flushes only what is open for writing
+                os.fsync(opened.fileno())
+        if new.is_file() and not target.is_symlink():
+            if target.is_dir():
+                raise SettingsError(f"Cannot write {target}: it is a folder.")
+            if target.exists():
+                shutil.copymode(target, new)
+    folders = sorted({target.parent for target in moves})
+    with ExitStack() as locks, ExitStack() as undo:
+        for folder in folders:
+            locks.enter_context(_locked(folder))
+        for path in staged:
+            guard(path, [], force)
+        if len(moves) > 1 or any(new.is_dir() for new in moves.values()):
+            for target, new in moves.items():
+                if os.path.lexists(target):
+                    undo.callback(target.replace(new.with_name(f"{new.name}.old")).replace, target)
+        for target, new in reversed(moves.items()):
+            undo.callback(new.replace(target).replace, new)
+        undo.pop_all()
+    for folder in folders if durable else ():
+        with suppress(OSError), ExitStack() as stack:  # Windows cannot open a folder, and needs no flush
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            os.fsync(descriptor)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    lock, deadline = folder / LOCK, time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            lock.mkdir()
+            break
+        except FileExistsError:
+            if time.monotonic() > deadline:
+                raise SettingsError(
+                    f"Another run is writing in {folder}. If none is, delete {lock}."
+                ) from None
+            time.sleep(0.01)
     try:
-        os.fsync(descriptor)
+        yield
     finally:
-        os.close(descriptor)
+        lock.rmdir()

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,13 +14,15 @@ from statistics import mode
 import pyarrow as pa
 import pyarrow.csv
 
+from ... import threads
 from ...errors import DataError
 from ..cells import Kind, kinds_by_column
 from . import layout, numerals
-from .columns import is_text
-from .encoding import to_utf8
-from .formats import is_gzipped, separator_of
+from .columns import is_text, kind_for
+from .encodings import REMEDY, open_utf8
+from .formats import is_read_only, separator_of
 from .parquet import arrow_threads
+from .reading import Reading
 
 Opener = Callable[[], pa.NativeFile]
 
@@ -28,10 +30,6 @@ SEPARATORS = ",;\t|"
 SNIFFED = 50_000  # characters
 LARGEST = 2**31 - 1
 NOT_TEXT = "It is not a text file. Give it the extension of its format."
-
-
-class NotUtf8Error(Exception):
-    """The bytes have to be recoded first."""
 
 
 @dataclass(frozen=True)
@@ -44,49 +42,56 @@ class Shape:
     skipped_bytes: int
     floats: set[int]
     line_bytes: int
-    spaced_quotes: bool  # as in `a, "b"`, which Arrow would keep in the text
+    irregular: bool  # in a way that Arrow would misread: `a, "b"`, or columns aligned by spaces
+    blank_rows: bool  # whether an empty line is a row
 
 
 def read_delimited(
-    path: Path, kinds: Mapping[str, Kind], required: Sequence[str]
+    path: Path, encoding: str, kinds: Mapping[str, Kind], required: Sequence[str], reading: Reading
 ) -> tuple[list[str], list[pa.ChunkedArray], str]:
     """The header, the columns and the separator."""
 
-    def opened() -> pa.NativeFile:
-        return pa.input_stream(path, compression="gzip" if is_gzipped(path) else None)
+    def source() -> pa.NativeFile:
+        return open_utf8(path, encoding)
 
-    def read(source: Opener) -> tuple[list[str], list[pa.ChunkedArray], str]:
-        shape = _shape(source, separator_of(path), kinds, required)
+    with _long_fields.held():
+        usual = reading.separator or (" " if is_read_only(path) else separator_of(path))
+        shape = _shape(source, usual, kinds, required, reading)
         return shape.header, _columns(source, shape), shape.separator
 
-    csv.field_size_limit(LARGEST)
-    try:
-        return read(opened)
-    except (UnicodeDecodeError, NotUtf8Error):
-        with opened() as stream:
-            recoded = to_utf8(stream.read())
-    try:
-        return read(lambda: pa.BufferReader(recoded))
-    except NotUtf8Error:
-        raise DataError(NOT_TEXT) from None
+
+def _allow_long_fields(undo: ExitStack) -> None:
+    undo.callback(csv.field_size_limit, csv.field_size_limit(LARGEST))
 
 
-def _lines(source: Opener) -> Iterator[str]:
+_long_fields = threads.SharedSetting(_allow_long_fields)
+
+
+def _lines(source: Opener, separator: str = "") -> Iterator[str]:
     with io.TextIOWrapper(source(), encoding="utf-8", newline="") as text:
-        yield from text
+        yield from (line.strip().expandtabs(1) for line in text) if separator == " " else text
 
 
-def _shape(source: Opener, usual: str, kinds: Mapping[str, Kind], required: Sequence[str]) -> Shape:
+def _shape(
+    source: Opener, usual: str, kinds: Mapping[str, Kind], required: Sequence[str], reading: Reading
+) -> Shape:
     with source() as stream:
         start = stream.read(8)
     if start.startswith((b"PK\3\4", b"PAR1", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")):
         raise DataError(NOT_TEXT)
     if b"\0" in start:
-        raise NotUtf8Error
+        raise DataError(f"Line 1 has zero bytes, as UTF-16 without a byte-order mark does. {REMEDY}")
     lines = list(islice(_lines(source), 2 * layout.HEAD))
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
     told = re.fullmatch(r'"?sep=([ -~\t])"?\s*', lines[0]) if lines else None
-    separator = told[1] if told else _separator([line for line in lines if line.strip()], usual)
+    if told:
+        separator = told[1]
+    elif reading.strict and lines and reading.separator not in (None, " ") and usual in lines[0]:
+        separator = usual
+    else:
+        separator = _separator([line for line in lines if line.strip()], usual)
+    if separator == " ":
+        lines = [line.strip().expandtabs(1) for line in lines]
 
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows: list[list[str]] = []
@@ -94,8 +99,8 @@ def _shape(source: Opener, usual: str, kinds: Mapping[str, Kind], required: Sequ
     for row in islice(reader, layout.HEAD):
         rows.append([] if told and not rows else [cell.strip() for cell in row])
         ends.append(reader.line_num)
-    position = layout.find_header(rows, required, kinds)
-    header, body = rows[position], [row for row in rows[position + 1 :] if any(row)]
+    position, header = layout.find_header(rows, required, kinds, reading)
+    body = [row for row in rows[position + 1 :] if any(row) or (reading.strict and len(row) > 1)]
     if not body and len(rows) < layout.HEAD:
         raise DataError(layout.NO_ROWS)
     # A separator at the end of the header alone, or of every row alone, adds no column.
@@ -110,11 +115,15 @@ def _shape(source: Opener, usual: str, kinds: Mapping[str, Kind], required: Sequ
     floats = {
         number
         for number, (name, cells) in enumerate(first)
-        if kind_of.get(name) in (None, "number") and numerals.start_floats(list(cells))
+        if kind_for(name, kind_of) in (None, "number")
+        and reading.reads_points(name, separator)
+        and numerals.start_floats(list(cells))
     }
-    skipped = len("".join(lines[: ends[position]]).encode()) + 3 * start.startswith(codecs.BOM_UTF8)
-    spaced = any(f'{separator} "' in line for line in lines)
-    return Shape(separator, header, ends[position], skipped, floats, max(map(len, lines)), spaced)
+    above = ends[position] if position >= 0 else 0
+    skipped = len("".join(lines[:above]).encode()) + 3 * start.startswith(codecs.BOM_UTF8)
+    irregular = separator == " " or any(f'{separator} "' in line for line in lines)
+    blank_rows = reading.strict and len(header) == 1
+    return Shape(separator, header, above, skipped, floats, max(map(len, lines)), irregular, blank_rows)
 
 
 def _separator(lines: list[str], usual: str) -> str:
@@ -134,7 +143,7 @@ def _separator(lines: list[str], usual: str) -> str:
 
 def _columns(source: Opener, shape: Shape) -> list[pa.ChunkedArray]:
     """Arrow reads what is regular. Python's parser, which is slower but stricter, sees to the rest."""
-    attempts = [] if shape.spaced_quotes else [shape.floats, set()] if shape.floats else [set()]
+    attempts = [] if shape.irregular else [shape.floats, set()] if shape.floats else [set()]
     for floats in attempts:
         with suppress(pa.ArrowInvalid), source() as stream:
             stream.read(shape.skipped_bytes)
@@ -145,7 +154,7 @@ def _columns(source: Opener, shape: Shape) -> list[pa.ChunkedArray]:
             return columns
     regular = io.StringIO()
     csv.writer(regular, delimiter=shape.separator).writerows(_checked_rows(source, shape))
-    data = regular.getvalue().encode()
+    data = regular.getvalue().removeprefix("\ufeff").encode()
     if not data:
         raise DataError(layout.NO_ROWS)
     return _parse(pa.BufferReader(data), shape, set(), min(len(data) + 1, LARGEST))
@@ -159,7 +168,9 @@ def _parse(stream: pa.NativeFile, shape: Shape, floats: set[int], block: int) ->
         table = pyarrow.csv.read_csv(
             stream,
             pyarrow.csv.ReadOptions(column_names=list(types), block_size=block, use_threads=threaded),
-            pyarrow.csv.ParseOptions(delimiter=shape.separator, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(
+                delimiter=shape.separator, newlines_in_values=True, ignore_empty_lines=not shape.blank_rows
+            ),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=numerals.GAPS),
         )
     return list(table.columns)
@@ -172,12 +183,12 @@ def _spans_lines(column: pa.ChunkedArray) -> bool:
 
 
 def _checked_rows(source: Opener, shape: Shape) -> Iterator[list[str]]:
-    lines = islice(_lines(source), shape.skipped_lines, None)
+    lines = islice(_lines(source, shape.separator), shape.skipped_lines, None)
     reader = csv.reader(lines, delimiter=shape.separator, skipinitialspace=True, strict=True)
     line, width = shape.skipped_lines + 1, len(shape.header)
     try:
         for row in reader:
-            if any(map(str.strip, row)):
+            if any(map(str.strip, row)) or len(row) == width:
                 if len(row) != width:
                     raise DataError(
                         f"Line {line:,} has {len(row):,} field{'s' * (len(row) != 1)} where the header has "

@@ -5,12 +5,14 @@ from typing import Literal
 
 from ...errors import SettingsError
 
-Format = Literal["csv", "tsv", "parquet", "xlsx"]
+Format = Literal["csv", "tsv", "parquet", "xlsx", "arff"]
 
 TEXT: dict[str, Format] = {".csv": "csv", ".tsv": "tsv", ".txt": "tsv"}
+READ_ONLY: dict[str, Format] = {".data": "csv", ".dat": "csv", ".arff": "arff"}
 EXTENSIONS: dict[str, Format] = {
     **TEXT,
-    **{f"{extension}.gz": name for extension, name in TEXT.items()},
+    **READ_ONLY,
+    **{f"{extension}.gz": name for extension, name in (TEXT | READ_ONLY).items()},
     ".parquet": "parquet",
     ".pq": "parquet",
     ".xlsx": "xlsx",
@@ -23,7 +25,7 @@ def format_of(path: Path) -> Format:
             return name
     raise SettingsError(
         f"The name {path} does not tell a format that Steelyard knows. "
-        "Use .csv, .tsv or .txt (each also with .gz), .parquet or .xlsx."
+        "Use .csv, .tsv or .txt (each also with .gz), .parquet or .xlsx; for input also .data, .dat or .arff."
     )
 
 
@@ -33,3 +35,7 @@ def is_gzipped(path: Path) -> bool:
 
 def separator_of(path: Path) -> str:
     return "," if format_of(path) == "csv" else "\t"
+
+
+def is_read_only(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(tuple(READ_ONLY))

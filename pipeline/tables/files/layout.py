@@ -15,6 +15,8 @@ from ...errors import DataError, listing
 from ..cells import folded, refuse_duplicates
 from .columns import is_text
 from .numerals import GAPS, is_number, matches
+from .parquet import are_row_numbers
+from .reading import Reading
 
 Rows = Sequence[Sequence[str]]
 
@@ -24,21 +26,44 @@ INDEX = re.compile(r"|Unnamed: 0(\.[0-9]+)?")
 TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average|mean|合計|合计|итого):?")
 
 
-def find_header(rows: Rows, required: Sequence[str], known: Collection[str]) -> int:
-    """The position of the header among the first rows, whose cells are stripped.
+def find_header(
+    rows: Rows, required: Sequence[str], known: Collection[str], reading: Reading
+) -> tuple[int, list[str]]:
+    """The header among the first rows, whose cells are stripped, and its position; -1 if there is none.
 
     `required` are names that it should have, and `known` names that it may have.
     """
     filled = [number for number, row in enumerate(rows) if any(row)]
     if not filled:
         raise DataError("It is empty.")
+    if not reading.header:
+        return -1, _names_by_position(len(rows[filled[0]]), reading)
     named = row_naming(rows, required)
     header = _first_full_row(rows, filled) if named is None else named
     body = [row for row in rows[header + 1 : header + 21] if any(row)]
-    if named is None and set(map(folded, known)).isdisjoint(map(folded, rows[header])):
+    # A name that is a number may just as well be a value.
+    names = {
+        folded(name) for name in (*known, *(() if named is None else required)) if not is_number(str(name))
+    }
+    if names.isdisjoint(map(folded, rows[header])) and not (reading.strict and named is not None):
         _refuse_values_as_names(rows[header], body)
-    _refuse_second_header(body)
-    return header
+    if not reading.strict:
+        _refuse_second_header([row for row in body if row != rows[header]])
+    if above := filled.index(header):
+        reading.notes.append(f"{above} line{'s' * (above > 1)} of text above the header: skipped.")
+    return header, list(rows[header])
+
+
+def _names_by_position(width: int, reading: Reading) -> list[str]:
+    if not reading.layouts:
+        return list(map(str, range(width)))
+    for names in reading.layouts:
+        if len(names) == width:
+            return list(names)
+    raise DataError(
+        f"It has {width} columns and no header. Give it training's {len(reading.layouts[0])}, in the same "
+        "order, or those without the label."
+    )
 
 
 def row_naming(rows: Rows, required: Sequence[str]) -> int | None:
@@ -46,10 +71,11 @@ def row_naming(rows: Rows, required: Sequence[str]) -> int | None:
     wanted, width = set(map(folded, required)), _width(rows)
     for number, row in enumerate(rows if wanted else ()):
         if 2 * _filled(row) > width and wanted <= set(map(folded, row)):
-            above = [earlier for earlier in rows[:number] if _filled(earlier) >= max(width, 3)]
-            return (
-                None if above and (any(map(is_number, row)) or _recurs(row, rows[number + 1 :])) else number
-            )
+            numbers = any(map(is_number, row))
+            above = [
+                earlier for earlier in rows[:number] if _filled(earlier) >= max(width, 2 if numbers else 3)
+            ]
+            return None if above and (numbers or _recurs(row, rows[number + 1 :])) else number
     return None
 
 
@@ -103,7 +129,7 @@ def _refuse_values_as_names(header: Sequence[str], body: Rows) -> None:
     if numbered or _recurs(header, body):
         raise DataError(
             f"It seems to have no header: its first row holds values ({listing(header, 4)}). "
-            "Add a row of column names."
+            "Add a row of column names, or give --no-header (`header: false`) to name them 0, 1, 2 and so on."
         )
 
 
@@ -119,32 +145,55 @@ def _refuse_second_header(body: Rows) -> None:
 
 
 def name_columns(
-    header: Sequence[str], columns: Sequence[pa.ChunkedArray]
+    header: Sequence[str], columns: Sequence[pa.ChunkedArray], known: Collection[str], reading: Reading
 ) -> dict[Hashable, pa.ChunkedArray]:
-    """The columns by name, without empty rows, unnamed empty columns and pandas' index."""
+    """The columns by name, without unnamed empty ones, pandas' index, repeats of the header and empty rows.
+
+    Read strictly, a row of empty cells is a row.
+    """
+    dropped = _repeats_of(header, columns) if reading.header else np.zeros(len(columns[0]), bool)
+    if dropped.any():
+        rows = listing((np.flatnonzero(dropped) + 1).tolist(), 3)
+        reading.notes.append(f"The header comes again in row {rows}: skipped.")
     named: list[tuple[str, pa.ChunkedArray]] = []
     for number, (name, column) in enumerate(zip(header, columns, strict=True), 1):
         name = unicodedata.normalize("NFC", name)
         if not name and _blank(column).all():
             continue
         if not named and INDEX.fullmatch(name):
-            if matches(column.cast(pa.string()), r"\s*[0-9]*\s*")[~_blank(column)].all():
-                continue
             name = name or "index"
+            if name not in known and (reading.strict or _is_index(column.filter(~_blank(column) & ~dropped))):
+                reading.notes.append("The first column has no name and numbers the rows: skipped.")
+                continue
         if not name:
             raise DataError(f"Column {number} has values but no name. Name it in the header, or delete it.")
         named.append((name, column))
     refuse_duplicates(name for name, _ in named)
 
-    empty = np.ones(len(columns[0]), bool)
+    empty = np.full(len(dropped), not reading.strict)
     for column in sorted(columns, key=lambda column: is_text(column.type)):
-        empty &= _blank(column)
-        if not empty.any():
-            break
-    if empty.all() or not named:
+        if empty.any():
+            empty &= _blank(column)
+    dropped |= empty
+    if dropped.all() or not named:
         raise DataError(NO_ROWS)
-    kept = pa.array(~empty) if empty.any() else None
+    kept = pa.array(~dropped) if dropped.any() else None
     return {name: column if kept is None else column.filter(kept) for name, column in named}
+
+
+def _repeats_of(header: Sequence[str], columns: Sequence[pa.ChunkedArray]) -> Mask:
+    """The rows that are the header again, as in files that were joined end to end."""
+    repeats = np.full(len(columns[0]), len(header) > 1 and not all(map(is_number, filter(None, header))))
+    for name, column in zip(header, columns, strict=True):
+        if name and repeats.any():
+            cells = pc.utf8_trim(column, " \t\ufeff") if is_text(column.type) else None
+            repeats &= cells is not None and np.asarray(pc.equal(cells, name).fill_null(False))
+    return repeats
+
+
+def _is_index(column: pa.ChunkedArray) -> bool:
+    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    return bool(matches(text, "[0-9]{1,18}").all()) and are_row_numbers(text.cast(pa.int64()))
 
 
 def _blank(column: pa.ChunkedArray) -> Mask:

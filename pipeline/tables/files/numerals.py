@@ -15,7 +15,23 @@ import pyarrow.compute as pc
 from ...arrays import Mask, Positions
 
 GAPS = ["", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "null", "None", r"\N"]
-GAPS = sorted({spelling for gap in GAPS for spelling in (gap, gap.lower(), gap.upper(), gap.title())})
+GAPS += [
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    ".",
+    "n.a.",
+    "n.a",
+    "n.d.",
+    "nil",
+    "unknown",
+    "missing",
+    "not available",
+]
+GAPS = sorted(
+    {spelling for gap in GAPS for spelling in (gap, gap.lower(), gap.upper(), gap.title(), gap.capitalize())}
+)
 
 SPACES = " '\u00a0\u202f\u2009\u2019"  # between thousands
 WIDE_DIGITS = "\uff10-\uff19\uff0e"
@@ -41,10 +57,14 @@ DRESSED = (
 )
 SHEET_ERROR = "#[A-Z/0_]+[!?]"
 PADDED = r"0[0-9][0-9.]*|\+[0-9]{7,}"  # 00501, 038.9, +4915112345678
-DIGIT_CODE = r"\+?[0-9]+|[0-9]{2,}\.[0-9]{1,2}"
+MONTH = r"(?:0?[1-9]|1[0-2])\.(?:19|20)[0-9]{2}"  # 01.2020
+DIGIT_CODE = rf"\+?[0-9]+|[0-9]{{2,}}\.[0-9]{{1,2}}|{MONTH}"
+SMALL_CODE = "[0-9]{1,3}"
 LETTER_CODE = "[A-Z][^a-z]*[0-9]"  # PC 17599
 GROUPED_CODE = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9]{3} [0-9]{3} [0-9]{3}"  # IP addresses, telephones
 FEW = 10  # this many distinct numbers may well be the levels of a category
+
+CODE_NAME = re.compile(r"(?i)(^|[\W_])(icd\w*|diag\w*|dx\d*|code|version|section)([\W_]\d*)?$")
 
 _FLOAT = re.compile(r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _DOUBTFUL = re.compile(f"{INTEGER}|{TWO_WAYS}")
@@ -120,6 +140,10 @@ class Spellings:
         words = rest & ~errors & ~numeric
         if self.cells(words) >= self.cells(numeric):
             return False
+        # Other text that is common, and comes back again and again, is levels among numbered ones.
+        levels = words & (self.counts > 2)
+        if self.cells(levels) > 0.1 * self.cells(~self.gaps) and self.match(SMALL_CODE)[numeric].all():
+            return False
         distinct = int(numeric.sum())
         if distinct > FEW or (numbers.any() and distinct > 3 and 2 * distinct > self.cells(numeric)):
             return True
@@ -131,6 +155,8 @@ class Spellings:
     def _are_codes(self) -> bool:
         filled = self.cells(~self.gaps)
         if 2 * self.cells(self.match(GROUPED_CODE)) > filled:
+            return True
+        if filled > FEW and self.cells(self.match(MONTH)) == filled:
             return True
         if not self.match(DIGIT_CODE)[self.numbers].all():
             return False

@@ -1,7 +1,7 @@
 """Parquet, and lossless conversion between Arrow tables and DataFrames."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from ... import threads
 from ...errors import DataError
+from .sizes import check_parquet_size
 
 NULLABLE = {f"{sign}int{bits}": f"{sign.upper()}Int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 NULLABLE["bool"] = "boolean"
@@ -24,18 +25,45 @@ REMEMBERED = {
 }
 
 
+VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary(), "null": pa.float64()}
+YEARS = range(1800, 2200)
+
+
+def _resize_arrow_pool(undo: ExitStack) -> None:
+    if threads.count() not in (1, pa.cpu_count()):
+        undo.callback(pa.set_cpu_count, pa.cpu_count())
+        pa.set_cpu_count(threads.count())
+
+
+_arrow_pool = threads.SharedSetting(_resize_arrow_pool)
+
+
 @contextmanager
 def arrow_threads() -> Iterator[bool]:
     """Hold Arrow's own pool to the limit in force, and say whether to use it at all."""
-    before, allowed = pa.cpu_count(), threads.count()
-    resize = allowed not in (1, before)
-    if resize:
-        pa.set_cpu_count(allowed)
-    try:
-        yield allowed > 1
-    finally:
-        if resize:
-            pa.set_cpu_count(before)
+    with _arrow_pool.held():
+        yield threads.count() > 1
+
+
+def are_row_numbers(numbers: pa.ChunkedArray) -> bool:
+    """Whether whole numbers without a name are pandas' or R's index, and not data such as years."""
+    low, high = (bound or 0 for bound in pc.min_max(numbers).as_py().values())
+    if low in YEARS and high in YEARS:
+        return False
+    return bool(0 <= low <= 1 or len(pc.unique(numbers)) == len(numbers))
+
+
+def is_exotic(datatype: pa.DataType) -> bool:
+    """Whether this is a type that pandas can hold but not work on."""
+    return isinstance(datatype, pa.BaseExtensionType) or str(datatype) in VIEWS
+
+
+def _workable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if getattr(column.type, "extension_name", "") == "arrow.uuid":
+        return pa.chunked_array([[cell and str(cell) for cell in column.to_pylist()]], pa.large_string())
+    if getattr(column.type, "extension_name", "") in ("arrow.json", "arrow.bool8", "arrow.opaque"):
+        column = column.cast(column.type.storage_type)
+    return column.cast(VIEWS.get(str(column.type), column.type))
 
 
 def to_frame(table: pa.Table | pa.RecordBatch, borrow: bool = False) -> pd.DataFrame:
@@ -48,14 +76,11 @@ def to_frame(table: pa.Table | pa.RecordBatch, borrow: bool = False) -> pd.DataF
     stored = table.schema.pandas_metadata or {}
     table = _index_as_columns(pa.table(table), stored.get("index_columns", []))
     notes = {note.get("field_name"): note for note in stored.get("columns", [])}
-    names, columns, nullable = table.column_names, table.columns, []
+    names, nullable = table.column_names, []
+    columns = [_workable(column) if is_exotic(column.type) else column for column in table.columns]
     for position, (name, column) in enumerate(zip(names, columns, strict=True)):
         note, datatype = notes.get(name, {}), str(column.type)
-        if datatype == "string_view":
-            columns[position] = column.cast(pa.large_string())
-        elif datatype == "null":
-            columns[position] = column.cast(pa.float64())
-        elif note.get("pandas_type") == "categorical" and not pa.types.is_dictionary(column.type):
+        if note.get("pandas_type") == "categorical" and not pa.types.is_dictionary(column.type):
             columns[position] = _categories(column, note["metadata"]["ordered"])
         elif (dtype := REMEMBERED.get(datatype)) and (
             note.get("numpy_type") == dtype or (column.null_count and datatype in NULLABLE)
@@ -89,7 +114,7 @@ def _index_as_columns(table: pa.Table, index: list[Any]) -> pa.Table:
             if level["name"] not in (None, *table.column_names) and len(numbers) == len(table):
                 table = table.append_column(str(level["name"]), pa.array(numbers, pa.int64()))
         elif level.startswith("__index_level_") and level in table.column_names:
-            if pa.types.is_integer(table[level].type):
+            if pa.types.is_integer(table[level].type) and are_row_numbers(table[level]):
                 table = table.drop_columns(level)
             elif "index" not in table.column_names:
                 table = table.rename_columns({level: "index"})
@@ -120,11 +145,39 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
     return pa.table(columns, schema=pa.schema(fields, {"pandas": json.dumps(stored)}))
 
 
+def int96_unit(files: Sequence[Path]) -> str:
+    """The unit in which Spark's and Impala's old timestamps are exact.
+
+    Nanoseconds wrap around outside the years 1678 to 2261, as for the common end date 9999-12-31.
+    """
+    import pyarrow.parquet as pq
+
+    for path in files:
+        with pq.ParquetFile(path, coerce_int96_timestamp_unit="ms") as file:
+            columns = (file.schema.column(number) for number in range(len(file.schema)))
+            names = [column.path for column in columns if column.physical_type == "INT96"]
+            for batch in file.iter_batches(columns=names) if names else ():
+                times = (column for column in batch.columns if pa.types.is_timestamp(column.type))
+                if any(
+                    (pc.max(pc.abs(column.cast(pa.int64()))).as_py() or 0) > 2**63 // 10**6
+                    for column in times
+                ):
+                    return "us"
+        if not names:
+            break
+    return "ns"
+
+
 def read_parquet(path: Path) -> pa.Table:
     import pyarrow.parquet as pq
 
     try:
-        with arrow_threads() as threaded, pq.ParquetFile(path, pre_buffer=False) as file:
+        check_parquet_size([path])
+        unit = int96_unit([path])
+        with (
+            arrow_threads() as threaded,
+            pq.ParquetFile(path, pre_buffer=False, coerce_int96_timestamp_unit=unit) as file,
+        ):
             return file.read(use_threads=threaded)
     except pa.ArrowException as error:
         raise DataError(f"It is not a Parquet file, or is damaged: {error}") from error

@@ -1,5 +1,6 @@
 """Read a table from a file of any format."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,34 +11,39 @@ from ...errors import DataError, SettingsError
 from ..cells import Kind, conform, kinds_by_column, refuse_duplicates
 from ..failures import collect
 from . import layout
+from .arff import is_arff, read_arff
 from .columns import read_columns
 from .delimited import read_delimited
-from .formats import format_of
+from .encodings import encoding_of, undecodable
+from .formats import format_of, is_read_only
 from .parquet import read_parquet, to_frame
+from .reading import Reading
 from .sheets import read_sheet
+from .sizes import check_text_size
 
 
 def read_table(
-    path: Path, kinds: Mapping[str, Kind] = {}, required: Sequence[str] = ()
+    path: Path, kinds: Mapping[str, Kind] = {}, required: Sequence[str] = (), reading: Reading | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table, and the failures of the cells that could not be read and so became gaps.
 
     `kinds` says what columns hold; the others are inferred. `required` names help to find the header and
     the sheet, and may be missing from the result.
     """
+    reading = reading or Reading()
     if not path.exists():
         raise SettingsError(f"There is no file {path}.")
     if path.is_dir():
         raise SettingsError(f"{path} is a folder, not a file.")
     try:
         if format_of(path) == "parquet":
-            return conform(_stored(path), kinds)
-        return _written(path, kinds, required)
+            return conform(_stored(path), kinds, reading)
+        return _written(path, kinds, required, reading)
     except DataError as error:
         raise DataError(f"Cannot read {path}. {error}") from error
     except PermissionError as error:
         raise SettingsError(f"Cannot read {path}: permission denied.") from error
-    except OSError as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise DataError(f"Cannot read {path}. It may be damaged or cut short: {error}") from error
     finally:
         pa.default_memory_pool().release_unused()
@@ -53,19 +59,29 @@ def _stored(path: Path) -> pd.DataFrame:
 
 
 def _written(
-    path: Path, kinds: Mapping[str, Kind], required: Sequence[str]
+    path: Path, kinds: Mapping[str, Kind], required: Sequence[str], reading: Reading
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A table as people write it, in a sheet or as text."""
     separator, pointed = "", set[str]()
     if format_of(path) == "xlsx":
-        header, cells, pointed = read_sheet(path, kinds, required)
+        header, cells, pointed = read_sheet(path, kinds, required, reading)
     else:
-        header, cells, separator = read_delimited(path, kinds, required)
-    columns = layout.name_columns(header, cells)
+        check_text_size(path)
+        encoding = encoding_of(path, reading.encoding)
+        try:
+            if format_of(path) == "arff" or (is_read_only(path) and is_arff(path, encoding)):
+                header, cells = read_arff(path, encoding)
+                return conform(to_frame(pa.table(cells, header)), kinds, reading)
+            header, cells, separator = read_delimited(path, encoding, kinds, required, reading)
+        except UnicodeError:
+            raise undecodable(path, encoding) from None
+    columns = layout.name_columns(header, cells, kinds, reading)
     del cells  # so that each column's text is freed once it is read
     words = layout.last_words(columns.values())
-    failed = read_columns(columns, kinds_by_column(kinds, columns), separator, pointed)
+    failed = read_columns(columns, kinds_by_column(kinds, columns), reading, separator, pointed)
     table = pa.table(columns)
-    layout.refuse_totals(table, words)
+    if not reading.strict:
+        reading.separator = separator or None
+        layout.refuse_totals(table, words)
     pa.default_memory_pool().release_unused()
     return to_frame(table), collect(failed)

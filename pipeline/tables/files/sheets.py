@@ -1,25 +1,28 @@
 """Read the table in an xlsx workbook."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import pyarrow as pa
 
 from ...errors import DataError, listing
 from ..cells import Kind, kinds_by_column
 from . import layout
+from .reading import Reading
+from .sizes import check_workbook_size
 
 
 def read_sheet(
-    path: Path, kinds: Mapping[str, Kind], required: Sequence[str]
+    path: Path, kinds: Mapping[str, Kind], required: Sequence[str], reading: Reading
 ) -> tuple[list[str], list[pa.ChunkedArray], set[str]]:
     """The header, the columns, and the names of those that hold fractions stored as numbers."""
     rows = _rows(path, required)
-    head = _head(rows)
-    position = layout.find_header(head, required, kinds)
-    header, body = head[position], rows[position + 1 :]
+    position, header = layout.find_header(_head(rows), required, kinds, reading)
+    body = rows[position + 1 :]
     if not body:
         raise DataError(layout.NO_ROWS)
     kind_of = kinds_by_column(kinds, header)
@@ -35,6 +38,7 @@ def _rows(path: Path, required: Sequence[str]) -> list[list[Any]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
+        check_workbook_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = {
                 about.name: book.get_sheet_by_name(about.name, load_merged_cells=False).to_python(
@@ -43,7 +47,7 @@ def _rows(path: Path, required: Sequence[str]) -> list[list[Any]]:
                 for about in book.sheets_metadata
                 if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
             }
-    except CalamineError as error:
+    except (CalamineError, BadZipFile, zlib.error) as error:
         raise DataError(f"It is not an xlsx workbook, or is damaged or locked: {error}.") from error
     filled = [name for name, rows in sheets.items() if rows]
     if not filled:
@@ -65,10 +69,10 @@ def _head(rows: list[list[Any]]) -> list[list[str]]:
 def _column(cells: Sequence[Any], kind: Kind | None) -> pa.Array:
     """Values, where all cells are stored as one type that fits the kind; otherwise text."""
     types = set(map(type, cells)) - {type(None)}
-    if types == {float} and kind in (None, "number"):
-        whole = kind is None and all(cell is None or _is_whole(cell) for cell in cells)
+    if types == {float} and kind in (None, "number", "code"):
+        whole = kind != "number" and all(cell is None or _is_whole(cell) for cell in cells)
         return pa.array(cells, pa.float64()).cast(pa.int64() if whole else pa.float64())
-    if types and types <= {date, datetime} and kind in (None, "date"):
+    if types and types <= {date, datetime} and kind in (None, "date", "code"):
         times = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
         return pa.array(times, pa.timestamp("us"))
     return pa.array(map(_text, cells), pa.large_string())

@@ -9,11 +9,15 @@ from typing import Any
 from pandera.engines.pandas_engine import Engine
 from pandera.pandas import Check, Column, DataFrameSchema
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
+from yaml import ScalarNode
+from yaml.resolver import Resolver
 
 from ...errors import suggestion
+from ...yaml_text import safe_load
 from .mistakes import within
-from .rules import WORDS
+from .rules import BOUNDS, WORDS
 
 _NOTES = {"name", "title", "description"}
 _SHARED = {
@@ -35,12 +39,50 @@ _FLAGS = ("nullable", "unique", "required", "regex")
 _COLUMN = {*_SHARED, *_FLAGS, "default"}
 _OPTIONS = {*_NOTES, "error", "ignore_na", "raise_warning", "n_failure_cases", "groupby", "groups"}
 _CHECKS = {*WORDS, "unique_values_eq", "eq", "ne", "gt", "ge", "lt", "le", "between"}
+_BOUNDS = {*BOUNDS, "gt", "ge", "lt", "le", "between", "str_length"}
 _DTYPES = ("int64", "float64", "str", "bool", "datetime64[ns]", "category")
+
+
+class _Numeral(str):
+    """Such as 08 or 1e3: a number in YAML 1.2, and text in the 1.1 that pandera writes and reads."""
+
+    number: float
+
+
+class _Constructor(SafeConstructor):
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        value = super().construct_object(node, deep)
+        if type(value) in (int, float) and Resolver().resolve(ScalarNode, node.value, (True, False)).endswith(
+            ":str"
+        ):
+            numeral = _Numeral(node.value)
+            numeral.number = value
+            return numeral
+        return value
+
+
+def _settled(value: Any, numbers: bool) -> Any:
+    """With each numeral as a number or as text. Those of a bound are always numbers."""
+    if isinstance(value, dict):
+        name = (
+            (value.get("options") or {}).get("check_name") if isinstance(value.get("options"), dict) else None
+        )
+        return {
+            str(key) if isinstance(key, _Numeral) else key: _settled(
+                item, numbers or key in _BOUNDS or name in _BOUNDS
+            )
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_settled(item, numbers) for item in value]
+    return (value.number if numbers else str(value)) if isinstance(value, _Numeral) else value
 
 
 def read_yaml(path: Path) -> DataFrameSchema:
     try:
-        document = YAML(typ="safe", pure=True).load(path)
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _Constructor
+        document = safe_load(path.read_text(encoding="utf-8-sig"), yaml)
     except MarkedYAMLError as error:
         raise ValueError(f"line {error.problem_mark.line + 1}: {error.problem}") from error
     if document is None:
@@ -54,16 +96,16 @@ def read_yaml(path: Path) -> DataFrameSchema:
     columns = {}
     for name, entry in entries.items():
         with within(f"column {name!r}"):
-            columns[name] = _column(entry)
+            columns[_settled(name, False)] = _column(entry)
     with within("index"):
         for entry in table.get("index") or []:
             _column(entry)
-    unique = table.get("unique")
+    unique = _settled(table.get("unique"), False)
     if not isinstance(unique, str | list | None):
         raise ValueError("unique must be a list of columns")
     return DataFrameSchema(
         columns,
-        checks=list(_checks(table.get("checks"))),
+        checks=list(_checks(_settled(table.get("checks"), False))),
         dtype=_dtype(table.get("dtype")),
         unique=unique,
         strict=table.get("strict") == "filter" or _flags(table, ["strict"]).get("strict", False),
@@ -94,6 +136,9 @@ def _known_checks() -> set[str]:
 
 def _column(entry: Any) -> Column:
     entry = _mapping({} if entry is None else entry, _COLUMN | _known_checks())
+    entry = _settled(
+        entry, numbers=str(entry.get("dtype")).lower().startswith(("int", "uint", "float", "decimal"))
+    )
     beside = {key: value for key, value in entry.items() if key not in _COLUMN}
     checks = [*_checks(beside), *_checks(entry.get("checks"))]
     return Column(_dtype(entry.get("dtype")), checks, **_flags(entry, _FLAGS))

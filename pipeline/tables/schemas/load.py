@@ -3,12 +3,14 @@
 import importlib
 import re
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...errors import suggestion
+from .imports import importing_from
 from .mistakes import within
 
 if TYPE_CHECKING:
@@ -45,7 +47,11 @@ def load_schema(source: "str | Path | DataFrameSchema | type[DataFrameModel]") -
         if path is not None and not path.is_file():
             raise ValueError("no such file. Draft a schema with `steelyard schema`.")
         if reference := _IN_PYTHON.fullmatch(name):
-            return convert(_attribute(_module(reference["module"], path), reference["name"]), name)
+            beside = [path.resolve().parent] if path and reference["module"].endswith(".py") else []
+            folders = (Path.cwd(), *beside) if path else ()
+            with importing_from(folders):
+                schema = convert(_attribute(_module(reference["module"], path), reference["name"]), name)
+            return replace(schema, folders=folders)
         if name.endswith(".py"):
             raise ValueError(f"name the schema in this file, as in {name}:Name")
         from .from_yaml import read_yaml
@@ -64,12 +70,9 @@ def _module(name: str, path: Path | None) -> ModuleType:
     if path is None:
         return importlib.import_module(name)
     path = path.resolve()
-    is_file = name.endswith(".py")
-    name = path.stem if is_file else name
+    name = path.stem if name.endswith(".py") else name
     if getattr(sys.modules.get(name), "__file__", None) == str(path):
         return sys.modules[name]
-    folders = [Path.cwd(), path.parent] if is_file else [Path.cwd()]
-    sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
     return _run(name, path, path.read_bytes())
 
 

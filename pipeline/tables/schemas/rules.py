@@ -65,6 +65,38 @@ class Rule:
             return self._broken(_as_written(table[column].take(rows)))
         return rows
 
+    def aggregates(self, table: pd.DataFrame, column: str | None) -> bool:
+        """Whether the check gives one verdict for many rows, or another on rows that are alone or repeated.
+
+        A check that compares with a mean or a quantile shows itself on a single row, or on the extremes.
+        """
+        if self.check.element_wise:
+            return False
+        checked = table if column is None else table[column]
+        backend: Any = self.check.get_backend(checked)(self.check)
+        if (
+            self.check.groupby is not None
+            or np.ndim(backend.apply(backend.preprocess(checked.copy(), None))) == 0
+        ):
+            return True
+        whole, everyone = self.broken(table, column), np.arange(len(table))
+        numbers = pd.DataFrame(checked).select_dtypes("number").dropna(axis=1, how="all").iloc[:, :4]
+        extremes = np.unique([0, *numbers.idxmin(), *numbers.idxmax()])
+        parts = [
+            np.tile(everyone, 2),
+            *extremes[:, None],
+            *(np.append(np.zeros(99, int), row) for row in extremes),
+        ]
+        for rows in parts:
+            part = self.broken(table.take(rows).reset_index(drop=True), column)
+            if (
+                whole is None
+                or part is None
+                or not np.array_equal(part, np.flatnonzero(np.isin(rows, whole)))
+            ):
+                return True
+        return False
+
     def _broken(self, table: pd.DataFrame | pd.Series, column: str | None = None) -> Positions | None:
         backend: Any = self.check.get_backend(table)(self.check)
         checked = backend.preprocess(table.copy(deep=False), column)

@@ -1,8 +1,10 @@
 """A pandera schema as a judge of tables: it finds every failure and changes nothing."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from pandera.errors import SchemaWarning
 from ..cells import Kind, find_column
 from ..failures import collect, failures
 from .fields import Field
+from .imports import importing_from
 from .rules import Rule
 from .typed import in_zone, ranked, typed
 
@@ -25,6 +28,7 @@ class Schema:
     unique: list[tuple[str, ...]]  # left to the caller, who sees every block
     strict: bool
     ordered: bool
+    folders: tuple[Path, ...] = ()  # from which its checks may import
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -40,8 +44,34 @@ class Schema:
         """Whether a valid row stays valid when its unlisted numbers move within their observed ranges."""
         return not self.rules and all(field.interpolation_safe for field in self.fields)
 
+    @property
+    def custom(self) -> bool:
+        """Whether it has checks in the user's own code, which may look at many rows at once."""
+        return bool(self.rules) or any(not rule.builtin for field in self.fields for rule in field.rules)
+
     def check(self, frame: pd.DataFrame, without: Collection[str] = ()) -> pd.DataFrame:
         """Every failure in `frame`, by position, leaving out the columns in `without` and their rules."""
+        with importing_from(self.folders):
+            return self._check(frame, without, _apply)
+
+    def aggregating(self, frame: pd.DataFrame, without: Collection[str] = ()) -> list[str]:
+        """The checks whose verdict on a row of `frame` seems to depend on the other rows."""
+        found: list[str] = []
+
+        def probe(
+            rule: Rule, table: pd.DataFrame, key: Any, column: Any, absent: list[str]
+        ) -> list[pd.DataFrame]:
+            with suppress(Exception):  # a check that cannot run is reported by `check`
+                found.extend([rule.words] * (not rule.builtin and rule.aggregates(table, key)))
+            return []
+
+        with importing_from(self.folders):
+            self._check(frame, without, probe)
+        return found
+
+    def _check(
+        self, frame: pd.DataFrame, without: Collection[str], apply: Callable[..., list[pd.DataFrame]]
+    ) -> pd.DataFrame:
         left_out = [match for name in without if (match := find_column(name, frame.columns)) is not None]
         table = frame.drop(columns=left_out).reset_index(drop=True)
         matched = [(field, field.matches(table.columns)) for field in self.fields]
@@ -76,9 +106,9 @@ class Schema:
             elif field.kind == "date":
                 table[key] = in_zone(table[key], getattr(field.dtype.type, "tz", None))
             for rule in field.rules:
-                found += _apply(rule, table, key, column, absent)
+                found += apply(rule, table, key, column, absent)
         for rule in self.rules:
-            found += _apply(rule, table, None, "", absent)
+            found += apply(rule, table, None, "", absent)
         return collect(found)
 
     def _layout(self, columns: list[Any], pairs: list[tuple[Field, Any]]) -> Iterator[pd.DataFrame]:

@@ -1,0 +1,21 @@
+"""The files in a folder, as a reader of the folder sees them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from .errors import DataError
+
+
+def walk(folder: Path, hidden: str = ".", above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Links are followed. Names that start with one of the characters `hidden` are skipped."""
+    if folder.resolve() in above:
+        raise DataError(f"{folder} links to a folder that holds it. Remove the link.")
+    for path in folder.iterdir():
+        if path.name[0] in hidden:
+            continue
+        if path.is_dir():
+            yield from walk(path, hidden, (*above, folder.resolve()))
+        elif path.is_file():
+            yield path
+        elif not path.exists():
+            raise DataError(f"{path} is a link to nothing. Restore what it points to, or remove it.")

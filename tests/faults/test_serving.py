@@ -1,0 +1,124 @@
+"""New rows are read by what the release recorded, so a row's result never depends on its batch."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from repos import loans, run_stages
+
+from steelyard import DataError, load_model, load_release
+from steelyard.stages.graph import ORDER
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+HEADER = "amount;fee;grade;member;town\n"
+ROWS = ["4.000;5 €;Good;TRUE;Köln", "0;1.200 €;Average;FALSE;Köln", "0,5;7,5;Total;TRUE;Ulm", ";;;;"]
+
+
+def german(rows=200):
+    numbers = np.arange(rows)
+    amounts = [f"{value:,.1f}".translate(str.maketrans(",.", ".,")) for value in numbers * 37.5]
+    return pd.DataFrame(
+        {
+            "amount": amounts,
+            "fee": [f"{n % 40} €" for n in numbers],
+            "grade": np.resize(["Good", "Average", "Poor"], rows),
+            "member": np.resize(["TRUE", "FALSE"], rows),
+            "town": np.resize(["Köln", "Ulm", "Ulm", "Ulm", "Köln"], rows),
+            "label": np.where(numbers % 7, "no", "yes"),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("german")
+    german().to_csv(folder / "loans.csv", sep=";", index=False, encoding="cp1252")
+    return load_release(run_stages(folder, encoding="cp1252", normalized=False, enforce=False))
+
+
+def served(release, text, encoding="cp1252", **options):
+    Path("new.csv").write_text(text, encoding=encoding)
+    return release.apply("new.csv", **options).table
+
+
+def test_each_row_alone_gives_what_it_gives_in_a_batch(release, here):
+    batch = served(release, HEADER + "\n".join(row.replace("7,5", "7") for row in ROWS))
+    assert batch["amount"].tolist()[:3] == [4000, 0, 0.5]
+    assert batch["fee"].tolist()[:3] == [5, 1200, 7]
+    assert batch["town"].tolist()[:3] == ["Köln", "Köln", "Ulm"]
+    assert batch.iloc[3].isna().all()
+    for number, row in enumerate(ROWS):
+        alone = served(release, HEADER + row.replace("7,5", "7"))
+        assert_frame_equal(alone.set_axis([number]), batch.iloc[[number]], check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER + "4.5;5 €;Good;TRUE;Ulm", r"decimal comma: row 1 \('4.5'\)"),
+        (HEADER + "4;5 USD;Good;TRUE;Ulm", r"row 1 \('5 USD'\)"),
+        (HEADER.replace(";", ",") + "4.000,5,Good,TRUE,Ulm", r"reads two ways: row 1 \('4.000'\)"),
+    ],
+)
+def test_a_number_written_otherwise_than_in_training_is_refused(release, here, text, message):
+    with pytest.raises(DataError, match=message):
+        served(release, text)
+
+
+def test_the_encoding_and_header_can_be_overridden(release, here):
+    assert served(release, HEADER + ROWS[0], "utf-8-sig")["town"][0] == "Köln"
+    with pytest.raises(DataError, match="2 columns and no header"):
+        served(release, "1;2", header=False)
+    Path("new.csv").write_text(ROWS[0], encoding="utf-8")
+    assert release.apply("new.csv", encoding="utf-8", header=False).table.iloc[0].tolist() == [
+        4000,
+        5,
+        "Good",
+        "TRUE",
+        "Köln",
+    ]
+
+
+def test_flags_from_a_workbook_or_a_frame_get_trainings_spelling(release, here):
+    rows = pd.DataFrame(
+        {"amount": [1.234, 2], "fee": 5, "grade": "Good", "member": [True, False], "town": "Ulm"}
+    )
+    rows.to_excel("new.xlsx", index=False)
+    for source in ("new.xlsx", rows):
+        result = release.apply(source)
+        assert result.table["member"].tolist() == ["TRUE", "FALSE"]
+        assert result.table["amount"].tolist() == [1.234, 2]
+        assert "unseen" not in [finding["kind"] for finding in result.report["findings"]]
+
+
+def test_an_empty_line_is_a_row_of_one_missing_feature(here):
+    loans()[["debt", "label"]].to_csv("loans.csv", index=False)
+    release = load_release(run_stages(here, normalized=False, enforce=False))
+    assert served(release, "debt\n1\n\n2\n")["debt"].isna().tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("normalized", [True, False])
+def test_the_model_refuses_rows_in_the_wrong_units(here, normalized):
+    loans().to_csv("loans.csv", index=False)
+    release = load_release(run_stages(here, ORDER, trees=5, normalized=normalized))
+    model, ready = load_model("artifacts/train/model.skops"), release.apply(loans(50, 1)).table
+    wrong = loans(50, 1) if normalized else release.transform.normalized(loans(50, 1))
+    ready.to_csv("ready.csv", index=False)
+    assert (model.predict(ready) == model.predict(pd.read_csv("ready.csv"))).all()
+    for rows in (wrong, wrong[:1]):
+        with pytest.raises(DataError, match="through its release"):
+            model.predict_proba(rows)
+
+
+def test_format_2_loads_and_reads_as_it_recorded(here):
+    release = load_release(FIXTURES / "release-2")  # of german(), saved with semicolons in cp1252
+    assert (release.manifest["format"], len(release.unbalanced), len(release.test)) == (2, 150, 50)
+    assert served(release, HEADER + ROWS[0]).iloc[0].tolist() == [4000, 5, "Good", "TRUE", "Köln"]
+
+
+def test_format_1_recorded_no_number_format_and_guesses_none(here):
+    release, header = load_release(FIXTURES / "release-1"), "region;age;income;debt\n"
+    with pytest.raises(DataError, match="reads two ways"):
+        served(release, header + "north;30;50,5;1.000\nnorth;30;40;20,5\n")
