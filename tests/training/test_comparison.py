@@ -57,6 +57,7 @@ def test_noise_scores_as_noise_and_balancing_does_not_help(table):
 
 def test_groups_do_not_leak(table):
     copies = table((60, 20), gap=0).rename_axis("patient").reset_index().loc[np.arange(320) % 80]
+    copies["x0"] += np.random.default_rng(0).normal(0, 0.01, 320)  # exact copies never leak
     settings = QUICK.changed(models="forest", trees=15)
     leaky = compare(copies.drop(columns="patient"), settings).scores["roc_auc"].mean()
     assert leaky > 0.9
