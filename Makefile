@@ -10,15 +10,16 @@ repro: .venv/.base
 test: .venv/.dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy --strict pipeline
 	.venv/bin/pytest -n auto --dist loadfile $(ARGS)
 
 bench: .venv/.bench
 	.venv/bin/python -m benchmarks $(ARGS)
 
-# Rewrites dvc.yaml, params.yaml and the table in docs/settings.md from the code.
+# Rewrites dvc.yaml, params.yaml, docs/api.md and the table in docs/settings.md from the code.
 generated: .venv/.dev
-	UPDATE_SNAPSHOTS=1 .venv/bin/pytest -q tests/stages/test_generated.py
+	UPDATE_SNAPSHOTS=1 .venv/bin/pytest -q tests/dvc/test_generated.py
 
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv

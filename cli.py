@@ -12,6 +12,6 @@ sys.modules["steelyard"] = module_from_spec(spec)
 spec.loader.exec_module(sys.modules["steelyard"])
 
 if __name__ == "__main__":
-    from steelyard.commands import main
+    from steelyard.cli import main
 
     main()

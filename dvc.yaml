@@ -5,20 +5,7 @@ stages:
     deps:
     - ${validate.input}
     - schemas
-    - pipeline/settings.py
-    - pipeline/params.py
-    - pipeline/yaml_text.py
-    - pipeline/errors.py
-    - pipeline/threads.py
-    - pipeline/arrays.py
-    - pipeline/walking.py
-    - pipeline/stages
-    - pipeline/steps
-    - pipeline/blocks
-    - pipeline/tables
-    - pipeline/space
-    - pipeline/reports/saving.py
-    - pipeline/releases/hashes.py
+    - pipeline
     params:
     - version
     - run.engine
@@ -32,21 +19,7 @@ stages:
     deps:
     - schemas
     - artifacts/validate
-    - pipeline/settings.py
-    - pipeline/params.py
-    - pipeline/yaml_text.py
-    - pipeline/errors.py
-    - pipeline/threads.py
-    - pipeline/arrays.py
-    - pipeline/walking.py
-    - pipeline/stages
-    - pipeline/steps
-    - pipeline/blocks
-    - pipeline/tables
-    - pipeline/space
-    - pipeline/reports/saving.py
-    - pipeline/releases/hashes.py
-    - pipeline/sampling/streams.py
+    - pipeline
     params:
     - version
     - seed
@@ -59,20 +32,7 @@ stages:
     deps:
     - artifacts/validate
     - artifacts/split
-    - pipeline/settings.py
-    - pipeline/params.py
-    - pipeline/yaml_text.py
-    - pipeline/errors.py
-    - pipeline/threads.py
-    - pipeline/arrays.py
-    - pipeline/walking.py
-    - pipeline/stages
-    - pipeline/steps
-    - pipeline/blocks
-    - pipeline/tables
-    - pipeline/space
-    - pipeline/reports/saving.py
-    - pipeline/releases/hashes.py
+    - pipeline
     params:
     - version
     outs:
@@ -84,23 +44,7 @@ stages:
     - artifacts/validate
     - artifacts/split
     - artifacts/normalize
-    - pipeline/settings.py
-    - pipeline/params.py
-    - pipeline/yaml_text.py
-    - pipeline/errors.py
-    - pipeline/threads.py
-    - pipeline/arrays.py
-    - pipeline/walking.py
-    - pipeline/stages
-    - pipeline/steps
-    - pipeline/blocks
-    - pipeline/tables
-    - pipeline/space
-    - pipeline/reports/saving.py
-    - pipeline/releases/hashes.py
-    - pipeline/sampling
-    - pipeline/rules
-    - pipeline/fidelity
+    - pipeline
     params:
     - version
     - seed
@@ -116,25 +60,7 @@ stages:
     - artifacts/split
     - artifacts/normalize
     - artifacts/clean
-    - pipeline/settings.py
-    - pipeline/params.py
-    - pipeline/yaml_text.py
-    - pipeline/errors.py
-    - pipeline/threads.py
-    - pipeline/arrays.py
-    - pipeline/walking.py
-    - pipeline/stages
-    - pipeline/steps
-    - pipeline/blocks
-    - pipeline/tables
-    - pipeline/space
-    - pipeline/reports/saving.py
-    - pipeline/releases/hashes.py
-    - pipeline/sampling
-    - pipeline/rules
-    - pipeline/fidelity
-    - pipeline/training
-    - pipeline/ignored.py
+    - pipeline
     params:
     - version
     - seed
@@ -151,25 +77,7 @@ stages:
     - artifacts/split
     - artifacts/normalize
     - artifacts/oversample
-    - pipeline/settings.py
-    - pipeline/params.py
-    - pipeline/yaml_text.py
-    - pipeline/errors.py
-    - pipeline/threads.py
-    - pipeline/arrays.py
-    - pipeline/walking.py
-    - pipeline/stages
-    - pipeline/steps
-    - pipeline/blocks
-    - pipeline/tables
-    - pipeline/space
-    - pipeline/reports/saving.py
-    - pipeline/releases/hashes.py
-    - pipeline/sampling
-    - pipeline/rules
-    - pipeline/fidelity
-    - pipeline/reports
-    - pipeline/ignored.py
+    - pipeline
     params:
     - version
     - seed
@@ -198,22 +106,7 @@ stages:
     - artifacts/normalize
     - artifacts/oversample
     - artifacts/check/report.json
-    - pipeline/settings.py
-    - pipeline/params.py
-    - pipeline/yaml_text.py
-    - pipeline/errors.py
-    - pipeline/threads.py
-    - pipeline/arrays.py
-    - pipeline/walking.py
-    - pipeline/stages
-    - pipeline/steps
-    - pipeline/blocks
-    - pipeline/tables
-    - pipeline/space
-    - pipeline/reports/saving.py
-    - pipeline/releases/hashes.py
-    - pipeline/sampling
-    - pipeline/releases
+    - pipeline
     params:
     - version
     - seed
@@ -232,26 +125,7 @@ stages:
     - artifacts/release
     - artifacts/check/report.json
     - artifacts/check/views.json
-    - pipeline/settings.py
-    - pipeline/params.py
-    - pipeline/yaml_text.py
-    - pipeline/errors.py
-    - pipeline/threads.py
-    - pipeline/arrays.py
-    - pipeline/walking.py
-    - pipeline/stages
-    - pipeline/steps
-    - pipeline/blocks
-    - pipeline/tables
-    - pipeline/space
-    - pipeline/reports/saving.py
-    - pipeline/releases/hashes.py
-    - pipeline/sampling
-    - pipeline/rules
-    - pipeline/fidelity
-    - pipeline/releases
-    - pipeline/training
-    - pipeline/reports
+    - pipeline
     params:
     - version
     - seed

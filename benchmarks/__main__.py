@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import steelyard
-from steelyard.threads import cores
+from steelyard._utils.threads import cores
 
 SUITES = {
     "speed": "search, overlap deletion, SMOTE and whole commands against their peers",

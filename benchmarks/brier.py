@@ -15,7 +15,7 @@ import steelyard
 from .measuring import heading, line
 from .quality import MODELS, binary_paths, binary_table
 
-GOAL = 1.1
+NOTABLE = 1.1
 
 
 def _ratio(path: Path, kind: str) -> float:
@@ -35,9 +35,9 @@ def _ratio(path: Path, kind: str) -> float:
 
 def main(tables: Path, only: str) -> None:
     paths = binary_paths(tables)
-    heading(f"Brier score, {len(paths)} tables", "model", "mean", "median", f"tables over {GOAL}")
+    heading(f"Brier score, {len(paths)} tables", "model", "mean", "median", f"tables over {NOTABLE}")
     for kind in (kind for kind in MODELS if only in kind):
         found = Parallel(-1)(delayed(_ratio)(path, kind) for path in paths)
         ratios = pd.Series(found, [path.stem for path in paths])
-        over = ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios[ratios > GOAL].items())
+        over = ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios[ratios > NOTABLE].items())
         line(kind, f"{ratios.mean():.2f}", f"{ratios.median():.2f}", over or "none")

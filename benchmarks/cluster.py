@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from steelyard.tables.files.write import write_table
+from steelyard.io.write import write_table
 
 from .measuring import STEELYARD, frame, heading, line, scratch, watched
 

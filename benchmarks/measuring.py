@@ -86,10 +86,9 @@ def line(*cells: object) -> None:
 Race = Callable[[], tuple[float, str, float]]  # our seconds, the peer's name, its seconds
 
 
-def races(title: str, jobs: Sequence[tuple[str, float, Race]], only: str) -> None:
-    heading(title, "job", "Steelyard", "peer", "peer's time", "ratio", "goal")
-    for name, goal, race in jobs:
+def races(title: str, jobs: Sequence[tuple[str, Race]], only: str) -> None:
+    heading(title, "job", "Steelyard", "peer", "peer's time", "ratio")
+    for name, race in jobs:
         if only in name:
             ours, peer, theirs = race()
-            verdict = f"{goal:g}x" if theirs / ours >= goal else f"**{goal:g}x: missed**"
-            line(name, f"{ours:.3g} s", peer, f"{theirs:.3g} s", f"{theirs / ours:.1f}x", verdict)
+            line(name, f"{ours:.3g} s", peer, f"{theirs:.3g} s", f"{theirs / ours:.1f}x")

@@ -10,31 +10,31 @@ from imblearn import over_sampling as over
 from imblearn import under_sampling as under
 
 import steelyard
-from steelyard.threads import cores
+from steelyard._utils.threads import cores
 
 from .measuring import PLAIN, arrays, races, seconds
 
 CLEAN = {"method": "none", "overlap": "before", "max_deleted": 1}
-JOBS: dict[str, tuple[float, dict[str, Any], Any]] = {
-    "smote": (3, {}, over.SMOTE()),
-    "borderline-smote": (3, {}, over.BorderlineSMOTE()),
-    "adasyn": (3, {}, over.ADASYN()),
-    "svm-smote": (3, {}, over.SVMSMOTE()),
-    "kmeans-smote": (3, {}, over.KMeansSMOTE(cluster_balance_threshold=0.02)),  # its default finds no cluster
-    "prowsyn": (3, {}, smote_variants.ProWSyn(n_jobs=cores())),
-    "random-smote": (2, {}, smote_variants.Random_SMOTE(n_jobs=cores())),
-    "polynomial-fit-smote": (2, {}, smote_variants.polynom_fit_SMOTE_star()),
-    "kernel": (2, {}, over.RandomOverSampler(shrinkage=1)),
-    "duplicate": (2, {}, over.RandomOverSampler()),
-    "tomek": (20, {**CLEAN, "rule": "tomek"}, under.TomekLinks(n_jobs=-1)),
-    "enn": (20, {**CLEAN, "rule": "enn"}, under.EditedNearestNeighbours(n_jobs=-1)),
+JOBS: dict[str, tuple[dict[str, Any], Any]] = {
+    "smote": ({}, over.SMOTE()),
+    "borderline-smote": ({}, over.BorderlineSMOTE()),
+    "adasyn": ({}, over.ADASYN()),
+    "svm-smote": ({}, over.SVMSMOTE()),
+    "kmeans-smote": ({}, over.KMeansSMOTE(cluster_balance_threshold=0.02)),  # its default finds no cluster
+    "prowsyn": ({}, smote_variants.ProWSyn(n_jobs=cores())),
+    "random-smote": ({}, smote_variants.Random_SMOTE(n_jobs=cores())),
+    "polynomial-fit-smote": ({}, smote_variants.polynom_fit_SMOTE_star()),
+    "kernel": ({}, over.RandomOverSampler(shrinkage=1)),
+    "duplicate": ({}, over.RandomOverSampler()),
+    "tomek": ({**CLEAN, "rule": "tomek"}, under.TomekLinks(n_jobs=-1)),
+    "enn": ({**CLEAN, "rule": "enn"}, under.EditedNearestNeighbours(n_jobs=-1)),
 }
 FEWER = {"prowsyn": 25_000}  # at 100,000 rows, smote_variants asks for 56 GB
 
 
 def race(name: str) -> tuple[float, str, float]:
     x, y = arrays(FEWER.get(name, 100_000), 30, 0.02)
-    _, settings, peer = JOBS[name]
+    settings, peer = JOBS[name]
     ours = steelyard.Balancer(**{"method": name, **PLAIN, **settings})
     theirs = peer.sample if hasattr(peer, "sample") else peer.fit_resample
     return (
@@ -47,5 +47,5 @@ def race(name: str) -> tuple[float, str, float]:
 def main(tables: Path | None, only: str) -> None:
     logging.getLogger("smote_variants").setLevel(logging.ERROR)
     sizes = {name: f", {rows:,} rows" for name, rows in FEWER.items()}
-    jobs = [(name + sizes.get(name, ""), job[0], partial(race, name)) for name, job in JOBS.items()]
+    jobs = [(name + sizes.get(name, ""), partial(race, name)) for name in JOBS]
     races("Methods", jobs, only)

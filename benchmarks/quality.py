@@ -97,7 +97,7 @@ def _fold(
             settings = {**OURS[name], "enforce": False, "seed": seed, "threads": 1}
             result = steelyard.balance(table.iloc[train].assign(label=y), "label", **settings)
             x, y = encode.transform(result.table.drop(columns="label")), result.table["label"].to_numpy()
-            passed = result.outcome.fidelity.verdict.passed
+            passed = result._run.fidelity.verdict.passed
         for kind, model in MODELS.items():
             model = clone(model).set_params(class_weight="balanced" if name == "class weights" else None)
             margin = margins(model.fit(x, y), tested) - (

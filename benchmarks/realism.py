@@ -193,8 +193,8 @@ def _harsh_verdict(seed: int) -> dict[str, bool]:
     table = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "makers.py"))["harsh"](seed)
     result = steelyard.balance(table, "label", seed=seed, threads=1, enforce=False)
     return {
-        "numbers": bool(result.outcome.balanced.training.transform.numbers),
-        "passed": result.outcome.fidelity.verdict.passed,
+        "numbers": bool(result._run.transform.numbers),
+        "passed": result._run.fidelity.verdict.passed,
     }
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from steelyard.tables.files.read import read_table
-from steelyard.tables.files.write import write_table
+from steelyard.io.read import read_table
+from steelyard.io.write import write_table
 
 from .measuring import STEELYARD, frame, heading, line, scratch, watched
 

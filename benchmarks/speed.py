@@ -15,9 +15,9 @@ from imblearn.over_sampling import SMOTE, SMOTENC
 from sklearn.neighbors import NearestNeighbors
 
 import steelyard
-from steelyard.space.points import Points
-from steelyard.space.search import nearest
-from steelyard.tables.files.write import write_table
+from steelyard.io.write import write_table
+from steelyard.neighbors.search import nearest
+from steelyard.preprocessing.rows import Points
 
 from . import peer
 from .measuring import PLAIN, STEELYARD, Race, arrays, command, frame, races, scratch, seconds
@@ -134,19 +134,19 @@ def pipelines() -> tuple[float, str, float]:
 
 
 def main(tables: Path | None, only: str) -> None:
-    jobs: list[tuple[str, float, Race]] = [
-        *((f"5 nearest, 50,000 x {n}", 4, partial(neighbours, n)) for n in (10, 30, 200)),
-        ("overlap deletion, 200,000 x 30, 1%", 100, partial(overlap, 0.01)),
-        ("overlap deletion, 200,000 x 30, 20%", 8, partial(overlap, 0.2)),
+    jobs: list[tuple[str, Race]] = [
+        *((f"5 nearest, 50,000 x {n}", partial(neighbours, n)) for n in (10, 30, 200)),
+        ("overlap deletion, 200,000 x 30, 1%", partial(overlap, 0.01)),
+        ("overlap deletion, 200,000 x 30, 20%", partial(overlap, 0.2)),
         *(
-            (f"plain smote, 1,000,000 x 30 {container}, {share:.0%}", goal, partial(smote, share, container))
-            for share, goal in ((0.05, 3), (0.01, 2))
+            (f"plain smote, 1,000,000 x 30 {container}, {share:.0%}", partial(smote, share, container))
+            for share in (0.05, 0.01)
             for container in ("array", "DataFrame")
         ),
-        ("`steelyard balance`, CSV, 200,000 x 30, 1%", 15, partial(whole_command, None)),
-        ("`dvc repro` to release, 200,000 x 30, 1%", 8, pipelines),
+        ("`steelyard balance`, CSV, 200,000 x 30, 1%", partial(whole_command, None)),
+        ("`dvc repro` to release, 200,000 x 30, 1%", pipelines),
     ]
     if tables:
-        jobs.append(("plain smote, fars", 20, partial(smote_on_fars, tables)))
-        jobs.append(("`steelyard balance`, pima", 2, partial(whole_command, tables / "pima.csv")))
+        jobs.append(("plain smote, fars", partial(smote_on_fars, tables)))
+        jobs.append(("`steelyard balance`, pima", partial(whole_command, tables / "pima.csv")))
     races("Main jobs", jobs, only)

@@ -1,4 +1,12 @@
-"""Turn an imbalanced table into a validated, checked and versioned training set."""
+"""Turn an imbalanced table into a validated, checked and versioned training set.
+
+balance             Validate, clean, oversample and check a DataFrame or a file.
+compare             Find out by cross-validation whether balancing helps, and which kind.
+Balancer            The same steps as `balance`, behind imbalanced-learn's `fit_resample`.
+BalancedClassifier  A scikit-learn classifier that balances inside `fit`, and gives real probabilities.
+load_release        Open the training set that `dvc repro` made, and transform new rows like it.
+load_model          Open the model of the train stage.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,40 +15,37 @@ from .errors import DataError, FidelityError, SettingsError, SteelyardError
 from .version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from .api import Result, balance
-    from .releases.loading import Release, load_release
-    from .training.balancer import Balancer
-    from .training.classifier import BalancedClassifier
-    from .training.predictor import load_model
+    from .api.balance import balance as balance
+    from .api.balancer import Balancer as Balancer
+    from .api.classifier import BalancedClassifier as BalancedClassifier
+    from .api.compare import Comparison as Comparison
+    from .api.compare import compare as compare
+    from .api.result import Result as Result
+    from .modeling.predictor import Predictor as Predictor
+    from .modeling.predictor import load_model as load_model
+    from .releases.loading import Release as Release
+    from .releases.loading import load_release as load_release
 
-__all__ = [
-    "BalancedClassifier",
-    "Balancer",
-    "DataError",
-    "FidelityError",
-    "Release",
-    "Result",
-    "SettingsError",
-    "SteelyardError",
-    "__version__",
-    "balance",
-    "load_model",
-    "load_release",
-]
-
-# Imported on first use, so that nobody pays for a library they do not need.
-_HOMES = {
-    "Release": ".releases.loading",
-    "load_release": ".releases.loading",
-    "Result": ".api",
-    "balance": ".api",
-    "Balancer": ".training.balancer",
-    "BalancedClassifier": ".training.classifier",
-    "load_model": ".training.predictor",
+# Imported on first use, so that nobody waits for a library that they do not need.
+_MODULES = {
+    ".api.balance": ["balance"],
+    ".api.result": ["Result"],
+    ".api.compare": ["compare", "Comparison"],
+    ".api.balancer": ["Balancer"],
+    ".api.classifier": ["BalancedClassifier"],
+    ".releases.loading": ["load_release", "Release"],
+    ".modeling.predictor": ["load_model", "Predictor"],
 }
+__all__ = ["DataError", "FidelityError", "SettingsError", "SteelyardError", "__version__"]
+__all__ += [name for names in _MODULES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

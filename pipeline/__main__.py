@@ -1,4 +1,6 @@
-from .commands import main
+"""`python -m steelyard`."""
+
+from .cli import main
 
 if __name__ == "__main__":
     main()

@@ -1,4 +1,4 @@
-"""The errors that a user can cause, each with the exit status that the command line gives it."""
+"""The errors that a user can cause. Each has the exit status that the command line gives it."""
 
 import re
 from collections.abc import Iterable
@@ -6,12 +6,12 @@ from difflib import get_close_matches
 
 
 class SteelyardError(ValueError):
-    """Something the user can mend. The message names the cause and the remedy."""
+    """A problem that the user can fix. The message names the cause and the remedy."""
 
     exit_status = 1
 
     def __str__(self) -> str:
-        """A message may open with a table's name, which is a path or a phrase such as "the table"."""
+        """Capitalise a message that opens with a table's name, such as "the table"."""
         return re.sub(r"^the ", "The ", super().__str__())
 
 
@@ -34,7 +34,7 @@ class FidelityError(SteelyardError):
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
-    """The first few items, for a message.
+    """Format the first few items for a message.
 
     >>> listing("abc", most=2)
     "'a', 'b' and 1 more"
@@ -45,7 +45,7 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 
 def suggestion(word: object, choices: Iterable[object]) -> str:
-    """A sentence that offers the nearest choice, or else lists the choices."""
+    """A sentence that offers the choice nearest to `word`, or else lists the choices."""
     names = [str(choice) for choice in choices]
     close = get_close_matches(str(word), names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(names, 16)}."

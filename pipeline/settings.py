@@ -1,4 +1,4 @@
-"""Every setting, once: the model behind params.yaml, the flags and the keyword arguments."""
+"""Every setting, defined once for params.yaml, the command line's flags and Python's keywords."""
 
 import reprlib
 from collections.abc import Collection, Iterable, Mapping
@@ -6,15 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    TypeAdapter,
-    ValidationError,
-    with_config,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, with_config
 from pydantic_core import ErrorDetails
 
 from .errors import SettingsError, suggestion
@@ -38,6 +30,7 @@ Method = Literal[
 ]
 Model = Literal["forest", "svm", "logistic", "boosting"]
 Metric = Literal["g_mean", "f_measure", "roc_auc", "average_precision"]
+NO_BALANCING = {"method": "none", "counts": None, "overlap": "off", "undersample": None}
 
 
 def _not_a_switch(value: object) -> object:
@@ -67,53 +60,55 @@ Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_switch)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)]
 Tolerance = Annotated[float, Field(ge=0), BeforeValidator(_not_a_switch)]
 # YAML 1.1 tools turn `off` into false.
-Order = Annotated[Literal["before", "after", "off"], BeforeValidator(lambda v: "off" if v is False else v)]
+OverlapOrder = Annotated[
+    Literal["before", "after", "off"], BeforeValidator(lambda v: "off" if v is False else v)
+]
 
 Value = TypeVar("Value")
-_checked = with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+_checked = with_config({"extra": "forbid", "allow_inf_nan": False})
 
 
 def setting(default: Value, meaning: str) -> Value:
-    """A field with the comment that params.yaml gives it."""
+    """Declare a setting with its default, and the explanation that params.yaml and the docs give it."""
     return field(default=default, metadata={"meaning": meaning})
 
 
 @_checked
 @dataclass(frozen=True)
-class Run:
+class RunSettings:
     """Where the work runs."""
 
     engine: Literal["local", "dask"] = setting("local", "local, or dask for Parquet larger than memory")
     scheduler: str | None = setting(None, "address of a dask.distributed cluster; null starts one here")
     workers: Count | None = setting(None, "processes of a cluster started here; null: one per core")
-    threads: Count | None = setting(None, "null: all cores. Results do not depend on it")
+    threads: Count | None = setting(None, "most threads to use; null: all cores. Results do not depend on it")
 
 
 @_checked
 @dataclass(frozen=True)
-class Validate:
+class ValidateSettings:
     """The table, its schema, and the column roles that should not be inferred."""
 
     input: str | None = setting(None, "CSV, TSV, Parquet or xlsx file, or a folder of Parquet files")
     target: Name | None = setting(None, "the column that holds the class")
     encoding: Encoding | None = setting(
-        None, "of a text file, such as cp1252; null: UTF-8, or by its byte-order mark"
+        None, "encoding of a text file, such as cp1252; null: UTF-8, or by its byte-order mark"
     )
     header: bool = setting(True, "false if the file has none: columns are then named 0, 1, 2 and so on")
     schema: str | None = setting(None, "pandera schema: a YAML file, module:Name or file.py:Name")
     set_aside: Share = setting(0.0, "share of rows that may be invalid and set aside; 0 stops at any")
-    numeric: Names = setting((), "interpolated")
-    integer: Names = setting((), "interpolated, then rounded without bias")
-    categorical: Names = setting((), "in the distance; copied from the parent")
-    id: Names = setting((), "out of the distance; empty in synthetic rows")
-    carried: Names = setting((), "out of the distance; copied from the parent")
-    weight: Name | None = setting(None, "sample weights; copied from the parent")
+    numeric: Names = setting((), "quantities that may get fractions, even if their values are whole")
+    integer: Names = setting((), "quantities that stay whole in synthetic rows")
+    categorical: Names = setting((), "categories or codes; a synthetic row has its base row's")
+    id: Names = setting((), "identifiers: no features, and empty in synthetic rows")
+    carried: Names = setting((), "no features, but copied from the base row, as dates are")
+    weight: Name | None = setting(None, "sample weights; a synthetic row has its base row's")
     group: Name | None = setting(None, "rows that share a value stay on one side of a split")
 
 
 @_checked
 @dataclass(frozen=True)
-class Split:
+class SplitSettings:
     """Test rows are held out before anything is fitted."""
 
     test_size: Annotated[Share, Field(lt=1)] = setting(0.25, "share of each class held out; 0 for none")
@@ -123,54 +118,62 @@ class Split:
 
 @_checked
 @dataclass(frozen=True)
-class Clean:
+class CleanSettings:
     """Which real rows are deleted."""
 
-    overlap: Order = setting("before", "delete overlapping rows before or after oversampling, or off")
-    rule: Literal["xie", "tomek", "enn"] = setting("xie", "xie, tomek (links) or enn (edited neighbours)")
-    neighbours: Count | None = setting(None, "rows that judge a row; null: 5 for xie, 3 for enn")
+    overlap: OverlapOrder = setting("before", "delete overlapping rows before or after oversampling, or off")
+    rule: Literal["xie", "tomek", "enn"] = setting(
+        "xie", "what counts as overlap: xie, tomek (links) or enn (edited neighbours)"
+    )
+    neighbours: Count | None = setting(None, "neighbours that the rule looks at; null: 5 for xie, 3 for enn")
     max_deleted: Share = setting(0.1, "largest share of a class that the rule may delete")
     undersample: Annotated[Share, Field(gt=0)] | None = setting(
-        None, "first thin large classes at random until the smallest is this share of each"
+        None, "first drop rows of large classes until the smallest is this share of each"
     )
 
 
 @_checked
 @dataclass(frozen=True)
-class Oversample:
+class OversampleSettings:
     """How synthetic rows are made."""
 
-    method: Method = setting("copula", ", ".join(get_args(Method)))
+    method: Method = setting("copula", f"one of {', '.join(get_args(Method))}")
     ratio: Positive = setting(1.0, "each class grows to this share of the largest")
     counts: dict[Label, Count] | None = setting(None, "final rows per class, such as {fraud: 5000}, instead")
     restore: bool = setting(True, "give synthetic rows the shape of each column; false is the plain method")
     learn_rules: bool = setting(
         True, "find sums, orders and other rules in the real rows; keep and check them"
     )
-    k: Count = setting(5, "neighbours of a seed, or of a cluster centre in akn-random-smote")
-    clusters: Count | None = setting(None, "for akn-random-smote and kmeans-smote; null: from the size")
-    sigma: Positive = setting(1.0, "normal-smote: deviation of f, in class deviations")
-    bandwidth: Share = setting(0.5, "kernel: 0 copies the seed, 1 draws from the class's normal")
+    k: Count = setting(5, "neighbours of a base row, or of a cluster centre in akn-random-smote")
+    clusters: Count | None = setting(
+        None, "K-means clusters of akn-random-smote and kmeans-smote; null: from the size"
+    )
+    sigma: Positive = setting(1.0, "for normal-smote: spread of its random factor, in class deviations")
+    bandwidth: Share = setting(0.5, "for kernel: 0 copies the base row, 1 draws from the class's normal")
 
 
 @_checked
 @dataclass(frozen=True)
-class Check:
+class CheckSettings:
     """How far the balanced table may differ from the real rows."""
 
-    enforce: bool = setting(True, "release no table that fails")
-    distance_tolerance: Tolerance = setting(0.05, "share of the original centre distance")
-    spread_tolerance: Tolerance = setting(0.01, "or this share of the pooled spread, where that is more")
-    variance_tolerance: Tolerance = setting(0.10, "share of the original class variance")
+    enforce: bool = setting(True, "stop with an error if the check fails; false only records the verdict")
+    distance_tolerance: Tolerance = setting(
+        0.05, "allowed change in the distance between class centres, as a share"
+    )
+    spread_tolerance: Tolerance = setting(
+        0.01, "that distance may also change by this share of the table's spread"
+    )
+    variance_tolerance: Tolerance = setting(0.10, "allowed change in a class's variance, as a share")
     distribution_tolerance: Tolerance = setting(
-        0.10, "largest gap between a column's shares before and after, in a class; wider below 100 rows"
+        0.10, "share of a class's rows that may move in one column; wider below 100 rows"
     )
     rule_tolerance: Tolerance = setting(0.0, "share of a class's rows that may break a learned rule")
 
 
 @_checked
 @dataclass(frozen=True)
-class Release:
+class ReleaseSettings:
     """What training receives."""
 
     normalized: bool = setting(True, "numbers min-max scaled; false keeps their units")
@@ -178,7 +181,7 @@ class Release:
 
 @_checked
 @dataclass(frozen=True)
-class Train:
+class TrainSettings:
     """The model that scores the release."""
 
     model: Model = setting("forest", ", ".join(get_args(Model)))
@@ -191,15 +194,15 @@ class Train:
 
 @_checked
 @dataclass(frozen=True)
-class Compare:
+class CompareSettings:
     """Cross-validation by `steelyard compare` and `method: auto`."""
 
     models: Annotated[tuple[Model, ...], Field(min_length=1), BeforeValidator(_several)] = setting(
-        ("forest",), "scores are averaged over these"
+        ("forest",), "models that score the candidates; their scores are averaged"
     )
-    folds: Annotated[Count, Field(ge=2)] = setting(5, "stratified, and grouped if there is a group column")
-    repeats: Count = setting(2, "times that the folds are drawn")
-    metric: Metric = setting("g_mean", ", ".join(get_args(Metric)))
+    folds: Annotated[Count, Field(ge=2)] = setting(5, "number of folds; they follow the split's rules")
+    repeats: Count = setting(2, "how often the folds are drawn")
+    metric: Metric = setting("g_mean", f"what ranks the candidates: {', '.join(get_args(Metric))}")
     grid: dict[str, tuple[Any, ...]] | None = setting(
         None, "candidates, such as {method: [smote, kernel], ratio: [0.5, 1]}; null: the usual ones"
     )
@@ -208,22 +211,24 @@ class Compare:
 @_checked
 @dataclass(frozen=True)
 class Settings:
+    """All settings, in the sections of params.yaml."""
+
     version: str | None = setting(None, "the installed Steelyard; changing it reruns every stage")
     seed: Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_not_a_switch)] = setting(
         0, "the same input, settings and seed give the same bytes"
     )
-    run: Run = Run()
-    validate: Validate = Validate()
-    split: Split = Split()
-    clean: Clean = Clean()
-    oversample: Oversample = Oversample()
-    check: Check = Check()
-    release: Release = Release()
-    train: Train = Train()
-    compare: Compare = Compare()
+    run: RunSettings = RunSettings()
+    validate: ValidateSettings = ValidateSettings()
+    split: SplitSettings = SplitSettings()
+    clean: CleanSettings = CleanSettings()
+    oversample: OversampleSettings = OversampleSettings()
+    check: CheckSettings = CheckSettings()
+    release: ReleaseSettings = ReleaseSettings()
+    train: TrainSettings = TrainSettings()
+    compare: CompareSettings = CompareSettings()
 
     def changed(self, **keywords: object) -> "Settings":
-        """A copy with some settings changed. They need no section, as each name is used once.
+        """Return a validated copy with some settings changed. Each name is unique, so no section is needed.
 
         >>> Settings().changed(ratio=0.7).oversample.ratio
         0.7
@@ -235,9 +240,13 @@ class Settings:
             (tree[SECTION_OF[name]] if SECTION_OF[name] else tree)[name] = value
         return parse(tree)
 
+    def flat(self) -> dict[str, Any]:
+        """Every setting by its name, without sections: the inverse of `changed`."""
+        return {name: getattr(getattr(self, section, self), name) for name, section in SECTION_OF.items()}
+
     def standalone(self) -> "Settings":
-        """Outside the stages, nothing is held out and numbers keep their units unless asked."""
-        return replace(self, split=Split(test_size=0), release=Release(normalized=False))
+        """Apply the defaults for use outside DVC: no rows are held out, and numbers keep their units."""
+        return replace(self, split=SplitSettings(test_size=0), release=ReleaseSettings(normalized=False))
 
 
 SECTIONS: dict[str, Any] = {
@@ -270,12 +279,16 @@ OTHER_NAMES = {
 
 
 def no_such_setting(key: str, known: Iterable[str]) -> str:
+    """The message for an unknown name, with the likeliest intended one."""
     ours = OTHER_NAMES.get(key.rpartition(".")[2])
     return f"There is no setting {key!r}. {f'Did you mean {ours}?' if ours else suggestion(key, known)}"
 
 
 def setting_named(key: str) -> str:
-    """The setting that `ratio` or `oversample.ratio` names. A wrong section is an error."""
+    """The bare name of a setting that is given as `ratio` or `oversample.ratio`.
+
+    A wrong section is an error.
+    """
     section, _, name = key.strip().removeprefix("steelyard.").rpartition(".")
     if name not in SECTION_OF:
         raise SettingsError(no_such_setting(name, SECTION_OF))
@@ -288,7 +301,10 @@ def setting_named(key: str) -> str:
 def check_usable(
     names: Iterable[str], user: str, without: Collection[str], but: Collection[str] = ()
 ) -> None:
-    """Refuse the settings and sections `without`, which `user` has no use for, bar the settings `but`."""
+    """Raise SettingsError for a name that the command `user` would ignore.
+
+    It ignores the settings and sections in `without`, except the settings in `but`.
+    """
     for name in names:
         if name not in but and (name in without or SECTION_OF.get(name) in without):
             raise SettingsError(f"The setting {name!r} has no effect on {user}. Leave it out.")
@@ -300,7 +316,7 @@ def _adapter() -> TypeAdapter[Settings]:
 
 
 def parse(tree: Mapping[str, Any], source: str = "") -> Settings:
-    """Settings from nested mappings, or an error that names every unknown key and bad value."""
+    """Build settings from nested mappings, or raise an error that names every unknown key and bad value."""
     try:
         return _adapter().validate_python(tree)
     except ValidationError as error:
@@ -324,3 +340,8 @@ def _problem(key: str, details: ErrorDetails) -> str:
     return (
         f"{key or 'The top level'} is {reprlib.repr(details['input'])}, but {reason[0].lower()}{reason[1:]}."
     )
+
+
+def meaning_of(name: str) -> str:
+    """What a setting does, as params.yaml, the manual and `help()` describe it."""
+    return str(SECTIONS.get(SECTION_OF[name], Settings).__dataclass_fields__[name].metadata["meaning"])

@@ -1,1 +1,3 @@
+"""The version of Steelyard."""
+
 VERSION = "0.2.0"

@@ -2,6 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from steelyard.selection.cross_validation import cross_validate
+from steelyard.steps.run import Run
 
 
 def blobs(seed=0, sizes=(120, 30), columns=3, apart=1.0):
@@ -101,3 +105,28 @@ def synthetic(result):
     """The synthetic rows of a result, and the positions of their base rows in the input."""
     lines = result.lineage.query("status == 'synthetic'")
     return result.table.iloc[lines["output_row"]].reset_index(drop=True), lines["parent_1"].to_numpy(int)
+
+
+def compare_with(table, settings):
+    """Cross-validate the candidates of some settings on a DataFrame."""
+    return cross_validate(Run(settings, table))
+
+
+class NearestMean(ClassifierMixin, BaseEstimator):
+    """A classifier whose pickles hold only lists, and so open under any version of scikit-learn."""
+
+    def fit(self, X, y):
+        self.labels_ = np.unique(y).tolist()
+        self.means_ = [np.asarray(X)[y == label].mean(axis=0).tolist() for label in self.labels_]
+        return self
+
+    @property
+    def classes_(self):
+        return np.array(self.labels_)
+
+    def predict_proba(self, X):
+        nearness = np.exp(-np.linalg.norm(np.asarray(X)[:, None] - self.means_, axis=2))
+        return nearness / nearness.sum(axis=1, keepdims=True)
+
+    def predict(self, X):
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from steelyard.dvc.graph import ORDER
+from steelyard.dvc.params_text import params_text
+from steelyard.dvc.running import run_stage
 from steelyard.settings import Settings
-from steelyard.stages.graph import ORDER
-from steelyard.stages.running import run_stage
-from steelyard.stages.texts import params_text
 
 QUIET = {
     "DVC_NO_ANALYTICS": "1",

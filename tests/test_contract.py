@@ -12,7 +12,8 @@ from pandas.testing import assert_frame_equal
 import steelyard
 from steelyard.sampling.methods import METHODS
 from steelyard.settings import Method, Settings
-from steelyard.steps.validate import drafted, validate
+from steelyard.steps.draft_schema import draft_for
+from steelyard.steps.validate import validate
 
 MOVING = ["x0", "x1", "single", "coarse", "gappy", "tiny", "huge", "visits", "whole"]
 
@@ -26,7 +27,7 @@ def test_every_named_method_exists():
 def test_mixed_tables(method, seed, tmp_path):
     table, ratio = mixed(seed), [1, 0.7, 0.5, 1.25][seed]
     untouched, schema = table.copy(), tmp_path / "schema.yaml"
-    schema.write_text(drafted(validate(table, Settings().changed(target="label"), None)))
+    schema.write_text(draft_for(validate(table, Settings().changed(target="label"), None)))
     settings = {"ratio": ratio, "restore": seed != 2, "enforce": False, "neighbours": 2, "seed": seed}
     result = steelyard.balance(table, "label", method=method, schema=schema, **settings)
     out, lines = result.table, result.lineage

@@ -1,14 +1,15 @@
-"""Wang's published figures, and the default's verdict, on the public tables."""
+"""Wang's published figures, our own on the same tables, and the default's verdict, on the public tables."""
 
 import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedKFold
 
 import steelyard
-from steelyard.tables.files.read import read_table
+from steelyard.io.read import read_table
 
-# table: distance and variance with our scaling; variance kept by normal-smote with sigma 1 and 1/3
-WANG = {
+# Our own figures, not the paper's: the distance and variance with all classes scaled together, and the share
+# of variance that normal-smote keeps with sigma 1 and 1/3.
+OURS = {
     "pima": (0.230557, 0.029300, 0.774, 0.766),
     "wisconsin": (1.484579, 0.094468, 0.790, 0.771),
     "ionosphere": (0.744284, 0.107958, 0.815, 0.798),
@@ -31,11 +32,11 @@ def figures(table, **settings):
     return last["distances"][0]["original"], variance["original"] * n / (n - 1), variance["now"] * m / (m - 1)
 
 
-@pytest.mark.parametrize("name", WANG)
-def test_wangs_tables_with_our_scaling(tables, name):
+@pytest.mark.parametrize("name", OURS)
+def test_our_figures_for_the_papers_tables_do_not_change(tables, name):
     table = pd.read_csv(tables / f"{name}.csv")
-    assert figures(table, method="none")[:2] == pytest.approx(WANG[name][:2], abs=5e-7)
-    for sigma, kept in zip((1, 1 / 3), WANG[name][2:], strict=True):
+    assert figures(table, method="none")[:2] == pytest.approx(OURS[name][:2], abs=5e-7)
+    for sigma, kept in zip((1, 1 / 3), OURS[name][2:], strict=True):
         _, before, after = figures(table, method="normal-smote", ratio=0.7, sigma=sigma)
         assert after / before == pytest.approx(kept, abs=0.01)
 
@@ -66,7 +67,7 @@ def test_defaults_pass_on_every_table_and_its_training_folds(tables):
         table = read_table(path)[0]
         folds = StratifiedKFold(5, shuffle=True, random_state=0).split(table, table["label"])
         for rows in [table, *(table.iloc[train] for train, _ in folds)]:
-            if not steelyard.balance(rows, "label", enforce=False).outcome.fidelity.verdict.passed:
+            if not steelyard.balance(rows, "label", enforce=False)._run.fidelity.verdict.passed:
                 failed.append(path.name)
     assert paths
     assert not failed

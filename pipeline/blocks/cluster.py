@@ -1,21 +1,21 @@
-"""Check someone's Dask cluster before giving it work."""
+"""Check a user's own Dask cluster before giving it work."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .._utils.atomic import transaction
 from ..errors import SettingsError
-from ..tables.files.atomic import transaction
 from ..version import VERSION
 
 WAIT_SECONDS = 10
 
 
 def check_cluster(client: Any, address: str, reads: Sequence[Path], writes: Path | None) -> None:
-    """It needs workers, this Steelyard everywhere, and access to the inputs and to the output's folder."""
+    """Raise SettingsError unless it has workers, this version of Steelyard, and access to the given paths."""
 
-    # Nested functions travel as code, and so run where Steelyard is not installed.
+    # Nested functions are pickled by value, so they also run where Steelyard is not installed.
     def installed() -> str | None:
         try:
             return str(__import__("steelyard").__version__)
@@ -38,10 +38,8 @@ def check_cluster(client: Any, address: str, reads: Sequence[Path], writes: Path
             f"The Dask cluster at {address} has had no workers for {WAIT_SECONDS} s. "
             "Start some with `dask worker`."
         ) from None
-    for who, version in {
-        "the scheduler": client.run_on_scheduler(installed),
-        **ask_workers(installed),
-    }.items():
+    versions = {"the scheduler": client.run_on_scheduler(installed), **ask_workers(installed)}
+    for who, version in versions.items():
         if version != VERSION:
             has = f"Steelyard {version}" if version else "no Steelyard"
             raise SettingsError(

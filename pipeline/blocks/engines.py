@@ -1,4 +1,4 @@
-"""Start the engine that the settings ask for. Dask only schedules: the work on a block is the same."""
+"""Start the engine that the settings ask for. Dask only schedules: the work on each block is the same."""
 
 import logging
 import pickle
@@ -10,25 +10,26 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from .. import progress, threads
+from .._utils import progress, threads
 from ..errors import SettingsError, SteelyardError
-from ..settings import Run
-from .table import Engine, Item, Value, in_turn
+from ..settings import RunSettings
+from .table import Engine, Item, Value, serial_engine
 
 CONNECT_SECONDS = 10
 OWN_CLUSTER = {
     "distributed.worker.profile.enabled": False,
-    # Dask has its workers give freed memory back at once, so each chunk would fault its arrays in afresh.
+    # Dask's workers return freed memory at once, so every chunk would pay for page faults again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
 }
 
 
 @contextmanager
-def engine_for(run: Run, reads: Sequence[Path] = (), writes: Path | None = None) -> Iterator[Engine]:
-    """A cluster of our own starts only once there is work for it.
+def engine_for(run: RunSettings, reads: Sequence[Path] = (), writes: Path | None = None) -> Iterator[Engine]:
+    """Yield the engine, under the settings' thread limit.
 
-    Someone else's is checked first, also for access to the paths that the work `reads` and `writes`.
+    A local cluster starts only once there is work for it. A user's own is checked first, also for access to
+    the paths that the work `reads` and `writes`.
     """
     with threads.limit(run.threads), ExitStack() as stack:
         connect = cache(lambda: _client(run, stack))
@@ -36,10 +37,10 @@ def engine_for(run: Run, reads: Sequence[Path] = (), writes: Path | None = None)
             from .cluster import check_cluster
 
             check_cluster(connect(), run.scheduler, reads, writes)
-        yield in_turn if run.engine == "local" else _OnDask(run, connect)
+        yield serial_engine if run.engine == "local" else _DaskEngine(run, connect)
 
 
-def _client(run: Run, stack: ExitStack) -> Any:
+def _client(run: RunSettings, stack: ExitStack) -> Any:
     try:
         import dask
         import distributed
@@ -67,17 +68,17 @@ def _client(run: Run, stack: ExitStack) -> Any:
 
 
 @dataclass(frozen=True)
-class _OnDask:
-    run: Run
+class _DaskEngine:
+    run: RunSettings
     connect: Callable[[], Any]
 
     def __call__(
-        self, work: Callable[[Item], Value], items: Sequence[Item], doing: str = ""
+        self, work: Callable[[Item], Value], items: Sequence[Item], description: str = ""
     ) -> Iterator[Value]:
-        if len(items) <= 1 and self.run.scheduler is None:  # nothing to share out, so use this process
+        if len(items) <= 1 and self.run.scheduler is None:  # a single task runs in this process
             with threads.limit(self.run.threads or self.run.workers):
                 return iter(list(map(work, items)))
-        return progress.track(self._results(work, items), len(items), doing)
+        return progress.track(self._results(work, items), len(items), description)
 
     def _results(self, work: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
         client = self.connect()
@@ -88,11 +89,10 @@ class _OnDask:
         # What the tasks share is sent once, and as a task, so that Dask can make it again if a worker dies.
         packed = cloudpickle.dumps((work, items))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about the graph's size
-            shared = client.submit(_Shared, pa.compress(packed, asbytes=True), len(packed), pure=False)
+            shared = client.submit(_SharedPayload, pa.compress(packed, asbytes=True), len(packed), pure=False)
         del packed
-        futures = client.map(_run, range(len(items)), shared=shared, limit=self.run.threads or 1, pure=False)[
-            ::-1
-        ]
+        limit = self.run.threads or 1
+        futures = client.map(_run, range(len(items)), shared=shared, limit=limit, pure=False)[::-1]
         try:
             while futures:
                 yield futures.pop().result()
@@ -102,14 +102,14 @@ class _OnDask:
             client.cancel(futures)
 
 
-class _Shared:
-    """Travels compressed, and is unpacked by each worker on first use."""
+class _SharedPayload:
+    """What all tasks of a job need. It is sent compressed, and each worker unpacks it on first use."""
 
     def __init__(self, packed: bytes, size: int) -> None:
         self.packed, self.size = packed, size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Shared, (self.packed, self.size)
+        return _SharedPayload, (self.packed, self.size)
 
     @cached_property
     def contents(self) -> Any:
@@ -118,7 +118,7 @@ class _Shared:
         return pickle.loads(pa.decompress(self.packed, self.size))
 
 
-def _run(number: int, shared: _Shared, limit: int) -> Any:
+def _run(number: int, shared: _SharedPayload, limit: int) -> Any:
     work, items = shared.contents
     with threads.limit(limit):
         return work(items[number])

@@ -1,4 +1,4 @@
-"""A table as consecutive blocks of rows. One block in memory is the simple case."""
+"""A table as consecutive blocks of rows. A table in memory has a single block."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import progress
+from .._utils import progress
 
 Block = TypeVar("Block")
 Other = TypeVar("Other")
@@ -18,27 +18,29 @@ Columns = Sequence[Any] | None
 
 
 class Engine(Protocol):
-    """Runs `work` on each item, somewhere, and yields the results in order."""
+    """Runs `work` on each item, here or on a cluster, and yields the results in order."""
 
     def __call__(
-        self, work: Callable[[Item], Value], items: Sequence[Item], doing: str = ""
+        self, work: Callable[[Item], Value], items: Sequence[Item], description: str = ""
     ) -> Iterator[Value]: ...
 
 
-def in_turn(work: Callable[[Item], Value], items: Sequence[Item], doing: str = "") -> Iterator[Value]:
-    """The local engine. The work on each block brings its own threads."""
-    return progress.track(map(work, items), len(items), doing)
+def serial_engine(
+    work: Callable[[Item], Value], items: Sequence[Item], description: str = ""
+) -> Iterator[Value]:
+    """The local engine, which takes one block after another. The work on a block may use threads."""
+    return progress.track(map(work, items), len(items), description)
 
 
-class Part(NamedTuple):
-    """One task's worth of rows. `read` yields its blocks, with at least the columns asked for."""
+class Partition(NamedTuple):
+    """The rows of one task. `read(columns)` yields their blocks, with at least those columns."""
 
     size: int
     read: Callable[[Columns], Iterable[Any]]
 
 
 @dataclass(frozen=True)
-class _Held:
+class _InMemory:
     block: Any
 
     def __call__(self, columns: Columns) -> Iterable[Any]:
@@ -47,14 +49,15 @@ class _Held:
 
 @dataclass(frozen=True)
 class Table(Generic[Block]):
-    """Blocks, each with a `shape`, and the engine that visits them."""
+    """Blocks of any type that has a `shape`, with the engine that runs work on them."""
 
-    parts: tuple[Part, ...]
-    engine: Engine = in_turn
+    parts: tuple[Partition, ...]
+    engine: Engine = serial_engine
 
     @staticmethod
     def of(block: Other) -> "Table[Other]":
-        return Table((Part(_size(block), _Held(block)),))
+        """A table of one block in memory."""
+        return Table((Partition(_size(block), _InMemory(block)),))
 
     def __len__(self) -> int:
         return sum(part.size for part in self.parts)
@@ -63,14 +66,15 @@ class Table(Generic[Block]):
         return Table(self.parts + other.parts, self.engine)
 
     @property
-    def held(self) -> Block | None:
-        """The whole table, if it is one block in memory."""
+    def in_memory(self) -> Block | None:
+        """The whole table if it is one block in memory, and otherwise None."""
         read = self.parts[0].read if len(self.parts) == 1 else None
-        return read.block if isinstance(read, _Held) else None
+        return read.block if isinstance(read, _InMemory) else None
 
     @property
-    def streams(self) -> bool:
-        return self.engine is not in_turn
+    def is_streamed(self) -> bool:
+        """Whether Dask reads the table, block by block."""
+        return self.engine is not serial_engine
 
     @cached_property
     def first(self) -> Block:
@@ -78,15 +82,19 @@ class Table(Generic[Block]):
         return next(self.blocks())
 
     def blocks(self) -> Iterator[Block]:
-        """Each block, read by this process."""
+        """Read each block in this process."""
         for part in self.parts:
             yield from part.read(None)
 
     def view(self, change: Callable[[Block], Other]) -> "Table[Other]":
-        """The same rows after `change`, which is applied at once in memory and else at each read."""
-        if (block := self.held) is not None:
+        """The same rows with `change` applied to each block: at once if in memory, else at every read."""
+        if (block := self.in_memory) is not None:
             return Table.of(change(block))
-        return Table(tuple(Part(p.size, partial(_changed, p.read, change)) for p in self.parts), self.engine)
+
+        def read(part: Partition, columns: Columns) -> Iterable[Other]:
+            return map(change, part.read(columns))
+
+        return Table(tuple(Partition(part.size, partial(read, part)) for part in self.parts), self.engine)
 
     def map(
         self,
@@ -94,12 +102,13 @@ class Table(Generic[Block]):
         *vectors: NDArray[Any],
         columns: Columns = None,
         only: NDArray[np.bool_] | None = None,
-        doing: str = "",
+        description: str = "",
     ) -> Iterator[Value]:
         """Yield `work(block, start, *slices)` for each block, in order.
 
-        `start` is the block's first row, and `slices` its share of `vectors`, which have a value per row.
-        Parts without a row in `only` are not read.
+        `start` is the position of the block's first row. `vectors` have a value for each row of the table,
+        and `slices` are the block's parts of them. Partitions that have no row in the mask `only` are not
+        read.
         """
         tasks, start = [], 0
         for part in self.parts:
@@ -107,7 +116,7 @@ class Table(Generic[Block]):
             if only is None or only[span].any():
                 tasks.append((part, start, [vector[span] for vector in vectors]))
             start = span.stop
-        for results in self.engine(partial(_visit, work, columns), tasks, doing):
+        for results in self.engine(partial(_visit, work, columns), tasks, description):
             yield from results
 
 
@@ -115,14 +124,8 @@ def _size(block: Any) -> int:
     return int(block.shape[0])
 
 
-def _changed(
-    read: Callable[[Columns], Iterable[Block]], change: Callable[[Block], Other], columns: Columns
-) -> Iterable[Other]:
-    return map(change, read(columns))
-
-
 def _visit(
-    work: Callable[..., Value], columns: Columns, task: tuple[Part, int, list[NDArray[Any]]]
+    work: Callable[..., Value], columns: Columns, task: tuple[Partition, int, list[NDArray[Any]]]
 ) -> list[Value]:
     part, start, vectors = task
     results, done = [], 0

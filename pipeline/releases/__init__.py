@@ -1,1 +1,1 @@
-"""The release: the folder that training reads. Write it, verify it, and transform new rows by it."""
+"""The release, which is the folder that training reads: write it, verify it, and apply it to new rows."""

@@ -1,52 +1,53 @@
-"""Make new rows look as training's did, and say where they go beyond what training saw."""
+"""Transform new rows as the training rows were, and report what training never saw."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..arrays import Mask
-from ..blocks.frames import collect
+from .._utils.arrays import Mask
+from ..blocks.frames import as_floats, collect
 from ..blocks.table import Table
 from ..errors import DataError, listing
-from ..space.transform import AS_RELEASED, Column, Transform
-from ..steps.validate import examine, refuse
-from ..tables.cells import find_column, kinds_by_column
-from ..tables.files.parquet import NULLABLE
-from ..tables.files.reading import Reading
-from ..tables.labels import tidied
-from ..tables.opening import Input, name_of, open_table
-from ..tables.roles import NUMBERS, kind_of
-from ..tables.values import distinct, in_order, plain
-
-if TYPE_CHECKING:
-    from ..tables.schemas.schema import Schema
+from ..io.kinds import kind_of
+from ..io.names import find_column, kinds_by_column
+from ..io.open_table import Input, name_of, open_table
+from ..io.parquet import NULLABLE
+from ..io.reading import Reading
+from ..preprocessing.transform import AS_RELEASED, Column, Transform
+from ..validation.labels import with_normalized_labels
+from ..validation.roles import NUMBERS
+from ..validation.schemas.schema import Schema
+from ..validation.table_checks import find_failures, raise_if_invalid
+from ..validation.values import distinct_values, plain_value, sort_values
 
 EXAMPLES = 5
 WORDS = {
     "unseen": "a category that training lacks",
     "out_of_range": "a value outside training's range",
-    "gap": "a gap, where training has none",
+    "gap": "a missing value, where training has none",
 }
 
 
 @dataclass(frozen=True)
 class Applied:
-    """The rows in their own order, and a report whose `findings` count rows from 1."""
+    """New rows after `Release.apply`: the `table` in its own order, and a `report` that counts rows from
+    1.
+    """
 
     table: pd.DataFrame
     report: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Reference:
-    """What training's rows look like."""
+class TrainingLayout:
+    """The columns, dtypes and scaling of a release's training rows."""
 
     transform: Transform
     normalized: bool
@@ -55,28 +56,29 @@ class Reference:
     reading: Reading
 
     def known(self, column: Column) -> list[Any] | None:
+        """The classes or categories that training has in a column, or None for other columns."""
         return self.classes if column.role == "target" else column.levels
 
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """With training's types, wherever those can hold the values."""
+        """Give a frame training's dtypes, wherever those can hold its values."""
         columns = {
-            item.name: _typed(frame[item.name], self.dtypes[item.name], self.known(item) or [])
+            item.name: _cast(frame[item.name], self.dtypes[item.name], self.known(item) or [])
             for item in self.transform.columns
             if item.name in frame and item.name in self.dtypes
         }
         return pd.DataFrame(columns, frame.index, copy=False)
 
 
-def _typed(values: "pd.Series[Any]", dtype: Any, levels: list[Any]) -> "pd.Series[Any]":
+def _cast(values: "pd.Series[Any]", dtype: Any, levels: list[Any]) -> "pd.Series[Any]":
     if isinstance(dtype, pd.CategoricalDtype):
         held = dtype.categories
         if values.dtype != dtype:
-            values = _typed(values.astype(object).infer_objects(), held.dtype, [])
+            values = _cast(values.astype(object).infer_objects(), held.dtype, [])
         # Parquet keeps the list of categories only for text. Training's come first, and so keep their codes.
         known = held.tolist() if kind_of(held.to_series()) == "text" else levels
         seen = values.dropna().unique().tolist()
-        new = set(map(plain, seen)) - set(known)
-        categories = pd.Index([*known, *in_order(new)], dtype=held.dtype)
+        new = set(map(plain_value, seen)) - set(known)
+        categories = pd.Index([*known, *sort_values(new)], dtype=held.dtype)
         return values.astype(object).astype(pd.CategoricalDtype(categories, dtype.ordered))
     if values.dtype == dtype:
         return values
@@ -89,26 +91,29 @@ def _typed(values: "pd.Series[Any]", dtype: Any, levels: list[Any]) -> "pd.Serie
         return values
 
 
-def applied(
-    rows: Input, like: Reference, schema: "Schema | None", lenient: bool, notes: Sequence[str] = ()
+def apply_release(
+    rows: Input, like: TrainingLayout, schema: Schema | None, lenient: bool, notes: Sequence[str] = ()
 ) -> Applied:
-    """`lenient` reports a category that training lacks even where the schema refuses it."""
+    """Validate and transform new rows. With `lenient`, a category that the schema lacks is only reported."""
     transform, source = like.transform, name_of(rows)
     frame, unread, ignored = _read(rows, like)
     absent = [item.name for item in transform.columns if item.name not in frame]
-    failures = examine(Table.of(frame), unread, schema, [transform.target, *absent])[0]
+    failures = find_failures(Table.of(frame), unread, schema, [transform.target, *absent])[0]
 
     numbers = transform.named(*NUMBERS) if like.normalized else []
     frame = like.typed(frame.drop(columns=numbers)).join(frame[numbers])
     beyond = [
-        found for item in transform.columns if item.name in frame for found in _beyond(frame, item, like)
+        found
+        for item in transform.columns
+        if item.name in frame
+        for found in _unseen_values(frame, item, like)
     ]
     for item, kind, mask in beyond:
         if lenient and kind == "unseen":
             failures = failures[
                 (failures["column"] != item.name) | ~failures["row"].isin(np.flatnonzero(mask))
             ]
-    refuse(failures, source, "Mend these rows.")
+    raise_if_invalid(failures, source, "Fix these rows.")
 
     findings = [_finding(frame[item.name], item, kind, mask) for item, kind, mask in beyond]
     table = like.typed(transform.normalized(frame) if like.normalized else frame)
@@ -122,8 +127,10 @@ def applied(
     return Applied(table.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else table, report)
 
 
-def _read(rows: Input, like: Reference) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """Those of training's columns that the rows have, the failures of their cells, and the other columns."""
+def _read(rows: Input, like: TrainingLayout) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Return the rows' columns that training has, the failures of their cells, and the other columns'
+    names.
+    """
     transform = like.transform
     wanted = [item for item in transform.columns if item.role != "id"]
     kinds = {item.name: item.kind for item in wanted if item.kind}
@@ -139,21 +146,19 @@ def _read(rows: Input, like: Reference) -> tuple[pd.DataFrame, pd.DataFrame, lis
         )
     ids = {find_column(name, frame.columns) for name in transform.named("id")}
     ignored = [str(name) for name in frame.columns if name not in names and name not in ids]
-    frame = frame[list(names)].rename(columns=names)
-    if transform.target in frame and kind_of(frame[transform.target]) == "text":
-        frame[transform.target] = tidied(frame[transform.target])
+    frame = with_normalized_labels(transform.target, frame[list(names)].rename(columns=names))
     frame = frame[[item.name for item in wanted if item.name in frame]]
     sheet = isinstance(rows, Path) and rows.suffix.lower() == ".xlsx"
     for item in wanted:
         if item.name in frame and item.kind == "text" and (levels := like.known(item)):
-            frame[item.name] = _respelled(
+            frame[item.name] = _match_spelling(
                 frame[item.name], levels, sheet or kind_of(frame[item.name]) != "text"
             )
     return frame, unread[unread["column"].isin(list(map(str, names)))], ignored
 
 
-def _respelled(values: "pd.Series[Any]", levels: list[Any], typed: bool) -> "pd.Series[Any]":
-    """Flags in training's spelling, such as TRUE for True. So too numbers, such as 007 for 7, if `typed`.
+def _match_spelling(values: "pd.Series[Any]", levels: list[Any], typed: bool) -> "pd.Series[Any]":
+    """Spell flags as training does, such as TRUE for True. If `typed`, numbers too, such as 007 for 7.
 
     A workbook or a DataFrame that holds a number has lost how it was written, whereas text has not.
     """
@@ -168,24 +173,25 @@ def _respelled(values: "pd.Series[Any]", levels: list[Any], typed: bool) -> "pd.
     for level in levels:
         spellings.setdefault(meaning(level), []).append(level)
     sole = {key: found[0] for key, found in spellings.items() if key is not None and len(found) == 1}
-    unseen = distinct(values) - {None, *levels} if sole else set()
+    unseen = distinct_values(values) - {None, *levels} if sole else set()
     changes = {value: sole[meaning(value)] for value in unseen if meaning(value) in sole}
-    return (
-        values.astype(object).map(lambda v: changes.get(v, v), na_action="ignore").astype("str")
-        if changes
-        else values
-    )
+    if not changes:
+        return values
+    return values.astype(object).map(lambda v: changes.get(v, v), na_action="ignore").astype("str")
 
 
-def _beyond(frame: pd.DataFrame, item: Column, like: Reference) -> Iterator[tuple[Column, str, Mask]]:
+def _unseen_values(
+    frame: pd.DataFrame, item: Column, like: TrainingLayout
+) -> Iterator[tuple[Column, str, Mask]]:
+    """Yield masks of a column's new categories, out-of-range numbers and unexpected missing values."""
     values, masks = frame[item.name], {}
     if (known := like.known(item)) is not None:
         masks["unseen"] = replace(item, levels=known).codes(values) == len(known)
     elif item.role in NUMBERS:
-        numbers = values.to_numpy(np.float64, na_value=np.nan)
-        empty = item.low is None or item.high is None
-        masks["out_of_range"] = ~np.isnan(numbers) if empty else (numbers < item.low) | (numbers > item.high)
-    if item.role in (*NUMBERS, "categorical") and not item.gaps:
+        numbers = as_floats(values)
+        low, high = (np.inf, -np.inf) if item.low is None or item.high is None else (item.low, item.high)
+        masks["out_of_range"] = (numbers < low) | (numbers > high)
+    if item.role in (*NUMBERS, "categorical") and not item.missing:
         masks["gap"] = values.isna().to_numpy()
     return ((item, kind, mask) for kind, mask in masks.items() if mask.any())
 
@@ -197,12 +203,13 @@ def _finding(values: "pd.Series[Any]", item: Column, kind: str, mask: Mask) -> d
         "kind": kind,
         "count": len(rows),
         "rows": (rows[:EXAMPLES] + 1).tolist(),
-        "values": in_order(distinct(values.iloc[rows[:1000]]) - {None})[:EXAMPLES],
+        "values": sort_values(distinct_values(values.iloc[rows[:1000]]) - {None})[:EXAMPLES],
         "range": [item.low, item.high] if kind == "out_of_range" else None,
     }
 
 
-def in_words(finding: dict[str, Any]) -> str:
+def describe_finding(finding: dict[str, Any]) -> str:
+    """One finding of `apply_release` as a sentence."""
     count, (low, high) = finding["count"], finding["range"] or (None, None)
     bounds = "" if low is None else f" of {low:g} to {high:g}"
     examples = f": {listing(finding['values'])}" if finding["values"] else ""

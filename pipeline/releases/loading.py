@@ -1,37 +1,59 @@
-"""A verified release, for training and for serving."""
+"""Load a verified release, for training and for serving."""
 
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from ..blocks.folders import parquet_files, read_folder
-from ..blocks.frames import join
+from ..blocks.frames import concat_frames
+from ..io.open_table import TableLike, as_input
+from ..io.parquet import read_parquet, to_frame
+from ..io.parquet_folder import parquet_files, read_folder
+from ..io.reading import Reading
+from ..preprocessing.transform import Transform
 from ..settings import Settings
-from ..space.transform import Transform
-from ..tables.files.parquet import read_parquet, to_frame
-from ..tables.files.reading import Reading
-from ..tables.opening import as_input
-from ..tables.schemas.load import load_schema
-from .applying import Applied, Reference, applied
-from .manifest import SCHEMA, TRANSFORM, verified
+from ..validation.schemas.load import load_schema
+from ..validation.schemas.schema import Schema
+from .applying import Applied, TrainingLayout, apply_release
+from .manifest import SCHEMA, TRANSFORM, verify
 from .withholding import check_not_withheld
 
-if TYPE_CHECKING:
-    from ..tables.schemas.schema import Schema
+UNCHECKED = "The release was validated by a schema in Python. Pass it as the schema to check its rules."
 
 
 def load_release(path: str | PathLike[str]) -> "Release":
-    """Verify every file of a release against its manifest. Tables are read when they are first used."""
+    """Open a release, after verifying every file against its manifest.
+
+    Parameters
+    ----------
+    path : str or path
+        The release folder, such as `artifacts/release`.
+
+    Returns
+    -------
+    Release
+
+    Raises
+    ------
+    DataError
+        If the release is damaged or incomplete, or has a newer format.
+    FidelityError
+        If an experiment withheld it, because its table failed the check.
+
+    Examples
+    --------
+    >>> release = steelyard.load_release("artifacts/release")  # doctest: +SKIP
+    >>> X, y = release.train[release.features], release.train[release.target]  # doctest: +SKIP
+    """
     folder = Path(path)
     check_not_withheld(folder)
-    manifest = verified(folder)
+    manifest = verify(folder)
     described = json.loads((folder / TRANSFORM).read_bytes())
     transform = Transform.from_json(described["columns"])
     reading = Reading.from_json(described.get("reading", {}))  # format 1 recorded none
@@ -42,6 +64,34 @@ def load_release(path: str | PathLike[str]) -> "Release":
 
 @dataclass(frozen=True)
 class Release:
+    """A verified training set, as `steelyard.load_release` returns it. Tables are read when first used.
+
+    Attributes
+    ----------
+    train : pandas.DataFrame
+        The kept real rows, then the synthetic ones.
+    test : pandas.DataFrame
+        The held-out real rows.
+    unbalanced : pandas.DataFrame
+        The real training rows before any was deleted, for fitting a baseline.
+    lineage : pandas.DataFrame
+        Where each row came from.
+    features : list
+        The names of the columns that a model should read.
+    target : str
+        The name of the column that holds the class.
+    classes : list
+        The class labels.
+    normalized : bool
+        Whether the numbers are min-max scaled.
+    id : str
+        A hash that identifies the release.
+    passed : bool
+        Whether the table passed the fidelity check.
+    manifest : dict
+        The hashes, settings, counts and verdict.
+    """
+
     path: Path
     manifest: dict[str, Any] = field(repr=False)
     transform: Transform = field(repr=False)
@@ -51,76 +101,89 @@ class Release:
 
     @property
     def id(self) -> str:
+        """A hash that identifies the release."""
         return str(self.manifest["id"])
 
     @property
     def passed(self) -> bool:
-        """False only for a release made with `enforce: false`."""
+        """Whether the table passed the check. It is False only for a release made with `enforce: false`."""
         return bool(self.manifest["verdict"] == "pass")
 
     @property
     def target(self) -> Any:
+        """The name of the column that holds the class."""
         return self.transform.target
 
     @property
     def features(self) -> list[Any]:
+        """The names of the columns that a model should read."""
         return self.transform.features
 
     @cached_property
     def train(self) -> pd.DataFrame:
         """The kept real rows, then the synthetic ones."""
-        return self._reference.typed(self._read("train"))
+        return self._layout.typed(self._read("train"))
 
     @cached_property
     def test(self) -> pd.DataFrame:
-        return self._reference.typed(self._read("test"))
+        """The held-out real rows."""
+        return self._layout.typed(self._read("test"))
 
     @cached_property
     def lineage(self) -> pd.DataFrame:
+        """Where each row came from, and what became of each input row."""
         return self._read("lineage")
 
     @cached_property
     def unbalanced(self) -> pd.DataFrame:
-        """The training rows as they came: none synthetic, none deleted."""
+        """The real training rows before any was deleted."""
         status, source = self.lineage["status"], self.lineage["source_row"]
         real, deleted = (np.sort(source[status == word].to_numpy(np.int64)) for word in ("real", "deleted"))
-        rows = self._reference.typed(join([self.train.iloc[: len(real)], self._read("deleted")]))
+        rows = self._layout.typed(concat_frames([self.train.iloc[: len(real)], self._read("deleted")]))
         return rows.take(np.argsort(np.concatenate([real, deleted]))).reset_index(drop=True)
 
     def apply(
-        self, rows: Any, schema: Any = None, *, encoding: str | None = None, header: bool | None = None
+        self, rows: TableLike, schema: Any = None, *, encoding: str | None = None, header: bool | None = None
     ) -> Applied:
-        """Validate new rows, a DataFrame or a file, and give them training's columns, types and scaling.
+        """Validate new rows, and give them the columns, dtypes and scaling of the training rows.
 
-        `schema` takes the place of the release's own, and also refuses categories that it does not list.
-        A file is read as the training table was, unless `encoding` or `header` says otherwise.
+        Parameters
+        ----------
+        rows : DataFrame or path
+            Raw rows. They need no label and no IDs.
+        schema : path, DataFrameSchema or DataFrameModel, default=None
+            A schema to use instead of the release's own. It also refuses categories that it does not list.
+        encoding : str, default=None
+            The file's encoding, if it is not that of the training table.
+        header : bool, default=None
+            Whether the file has a header, if that differs from the training table.
+
+        Returns
+        -------
+        Applied
+            The rows as `table`, in their own order, and a `report` on values that training never saw.
         """
-        given = {
-            name: value for name, value in (("encoding", encoding), ("header", header)) if value is not None
-        }
-        Settings().changed(**given)
-        source, like = (
-            as_input(rows),
-            replace(self._reference, reading=Reading.from_json(self.reading.to_json(), **given)),
-        )
+        changes: dict[str, Any] = {"encoding": encoding, "header": header}
+        given = {name: value for name, value in changes.items() if value is not None}
+        Settings().changed(**given)  # which validates them
+        source, like = as_input(rows), replace(self._layout, reading=replace(self.reading, **given))
         if schema is not None:
-            return applied(source, like, load_schema(schema), lenient=False)
-        unchecked = (
-            "The release was validated by a schema in Python. Pass it as the schema to check its rules."
-        )
-        notes = [unchecked] if self.manifest["schema"] == "python" else []
-        return applied(source, like, self._schema, lenient=True, notes=notes)
+            return apply_release(source, like, load_schema(schema), lenient=False)
+        notes = [UNCHECKED] if self.manifest["schema"] == "python" else []
+        return apply_release(source, like, self._schema, lenient=True, notes=notes)
 
     def _read(self, name: str) -> pd.DataFrame:
         path = self.path / f"{name}.parquet"
         return read_folder(path) if path.is_dir() else to_frame(read_parquet(path))
 
     @cached_property
-    def _schema(self) -> "Schema | None":
+    def _schema(self) -> Schema | None:
         return load_schema(self.path / SCHEMA) if SCHEMA in self.manifest["files"] else None
 
     @cached_property
-    def _reference(self) -> Reference:
+    def _layout(self) -> TrainingLayout:
         with pq.ParquetFile(parquet_files(self.path / "train.parquet")[0]) as file:
             first = to_frame(next(file.iter_batches(1)))
-        return Reference(self.transform, self.normalized, self.classes, first.dtypes.to_dict(), self.reading)
+        return TrainingLayout(
+            self.transform, self.normalized, self.classes, first.dtypes.to_dict(), self.reading
+        )

@@ -1,37 +1,37 @@
-"""manifest.json: seal a release, and verify one."""
+"""Write a release's manifest.json, and verify a release against it."""
 
 import json
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from .. import threads
+from .._utils import threads
+from .._utils.hashes import digest, files_in, text_digest
+from .._utils.json import write_json
 from ..errors import DataError, SettingsError, listing
-from ..reports.saving import write_json
 from ..version import VERSION
-from .hashes import digest, files_in, text_digest
 
 FORMAT = 2
 MANIFEST, TRANSFORM, SCHEMA = "manifest.json", "transform.json", "schema.yaml"
 TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
 
 
-def identity(manifest: dict[str, Any]) -> str:
-    """The hash of all else in the manifest, and so of every file."""
+def release_id(manifest: dict[str, Any]) -> str:
+    """Hash everything in the manifest but its ID. That covers every file, through their hashes."""
     rest = {key: value for key, value in manifest.items() if key != "id"}
     return text_digest(json.dumps(rest, sort_keys=True, separators=(",", ":")))
 
 
-def seal(folder: Path, facts: dict[str, Any]) -> None:
+def write_manifest(folder: Path, facts: dict[str, Any]) -> None:
     """Write the manifest of a folder whose other files are complete."""
     files = files_in(folder)
     hashes = dict(zip(files, threads.each(digest, list(files.values())), strict=True))
     manifest = {"format": FORMAT, "id": None, "steelyard": VERSION, **facts, "files": hashes}
     manifest = json.loads(json.dumps(manifest))  # as a reader will see it
-    write_json(manifest | {"id": identity(manifest)}, folder / MANIFEST)
+    write_json(manifest | {"id": release_id(manifest)}, folder / MANIFEST)
 
 
-def verified(folder: Path) -> dict[str, Any]:
-    """The manifest, once every file is found to match it."""
+def verify(folder: Path) -> dict[str, Any]:
+    """Check every file against the manifest, and return the manifest."""
     if not folder.is_dir():
         raise SettingsError(f"There is no release folder {folder}. Make it with `dvc repro` or `dvc pull`.")
     try:
@@ -60,7 +60,7 @@ def _read(folder: Path) -> dict[str, Any]:
             f"The release {folder} has format {manifest['format']}, which is newer than the format {FORMAT} "
             f"that Steelyard {VERSION} reads. Upgrade Steelyard."
         )
-    if manifest.get("id") != identity(manifest) or not isinstance(manifest.get("files"), dict):
+    if manifest.get("id") != release_id(manifest) or not isinstance(manifest.get("files"), dict):
         raise _damaged(folder, f"{MANIFEST} was changed")
     return manifest
 

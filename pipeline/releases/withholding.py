@@ -1,32 +1,29 @@
-"""What stands in a release's place in a DVC experiment whose table failed the check.
+"""The marker that replaces a release in a DVC experiment whose table failed the check.
 
-DVC shows the baseline's metrics for an experiment that fails, so there the stages must succeed. They
-write this note and no tables, and whoever loads the release gets the check's error.
+DVC shows the baseline's metrics for an experiment that fails, so there the stages must succeed. They write
+this marker and no tables, and loading the release raises the check's error.
 """
 
 import json
-import os
 from pathlib import Path
 
+from .._utils.json import write_json
 from ..errors import FidelityError
-from ..reports.saving import write_json
 
 WITHHELD = "withheld.json"
 
 
-def in_experiment() -> bool:
-    """Whether `dvc exp run` started this process."""
-    return "DVC_EXP_BASELINE_REV" in os.environ
-
-
 def withhold(reason: str, folder: Path) -> None:
+    """Write the marker."""
     write_json({"reason": reason}, folder / WITHHELD)
 
 
 def is_withheld(folder: Path) -> bool:
+    """Whether a folder holds the marker instead of a release."""
     return (folder / WITHHELD).is_file()
 
 
 def check_not_withheld(folder: Path) -> None:
+    """Raise the check's FidelityError if the release was withheld."""
     if is_withheld(folder):
         raise FidelityError(json.loads((folder / WITHHELD).read_bytes())["reason"])

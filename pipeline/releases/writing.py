@@ -5,30 +5,31 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..arrays import marked
-from ..blocks.frames import masked
-from ..reports.saving import write_json
+from .._utils.arrays import mask_of
+from .._utils.json import write_json
+from ..blocks.frames import filter_table
+from ..io.write import write_frames, write_table
 from ..settings import PATHS, Settings
 from ..steps.lineage import lineage
-from ..steps.run import Outcome
-from ..steps.saving import save
-from ..tables.files.write import write_table
-from ..tables.schemas.load import schema_file
-from .manifest import SCHEMA, TRANSFORM, seal
+from ..steps.run import Run
+from ..validation.schemas.load import schema_file
+from .manifest import SCHEMA, TRANSFORM, write_manifest
 
 COUNTS = ("class", "input", "test", "train", "deleted", "synthetic", "output")
 
 
-def write_release(outcome: Outcome, facts: dict[str, Any], inputs: dict[str, Any], folder: Path) -> None:
-    """Fill an empty folder. `facts` is the check's report, and `inputs` has the hashes of the tables read."""
-    balanced, settings = outcome.balanced, outcome.settings
-    data, transform = balanced.training.data, balanced.training.transform
-    gone, size, ids = balanced.deletions.rows, len(data.labels), transform.named("id")
-    deleted = outcome.in_units(masked(data.table, marked(size, gone[gone < size])))
-    for name, table in (("train", outcome.table), ("test", outcome.test), ("deleted", deleted)):
+def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], folder: Path) -> None:
+    """Fill an empty folder.
+
+    `report` is the check's report, and `inputs` has the hashes of the tables read.
+    """
+    data, transform, settings = run.data, run.transform, run.settings
+    gone, size, ids = run.deletions.rows, len(data.labels), transform.named("id")
+    deleted = run.as_released(filter_table(data.table, mask_of(size, gone[gone < size])))
+    for name, table in (("train", run.table), ("test", run.test), ("deleted", deleted)):
         # IDs are empty in synthetic rows, and so would give the class away.
-        save(table.view(lambda frame: frame.drop(columns=ids)), folder / f"{name}.parquet")
-    write_table(lineage(balanced, settings), folder / "lineage.parquet")
+        write_frames(table.view(lambda frame: frame.drop(columns=ids)), folder / f"{name}.parquet")
+    write_table(lineage(run), folder / "lineage.parquet")
     roles = {
         "target": transform.target,
         "classes": data.classes,
@@ -44,25 +45,26 @@ def write_release(outcome: Outcome, facts: dict[str, Any], inputs: dict[str, Any
         "reading": data.reading.to_json(),
     }
     write_json(roles | columns, folder / TRANSFORM)
-    seal(
-        folder,
-        {
-            "verdict": facts["verdict"],
-            "problems": facts["problems"],
-            "inputs": inputs,
-            "table_sha256": facts["table_sha256"],
-            "schema": _keep_schema(settings.validate.schema, folder),
-            "method": facts["method"],
-            "settings": _recorded(settings)
-            | ({"chosen": facts["choice"]["settings"]} if facts["choice"] else {}),
-            "rows": facts["rows"],
-            "classes": [{key: item[key] for key in COUNTS} for item in facts["classes"]],
-        },
-    )
+    chosen = {"chosen": report["choice"]["settings"]} if report["choice"] else {}
+    manifest = {
+        "verdict": report["verdict"],
+        "problems": report["problems"],
+        "inputs": inputs,
+        "table_sha256": report["table_sha256"],
+        "schema": _keep_schema(settings.validate.schema, folder),
+        "method": report["method"],
+        "settings": _recorded(settings) | chosen,
+        "rows": report["rows"],
+        "classes": [{key: item[key] for key in COUNTS} for item in report["classes"]],
+    }
+    write_manifest(folder, manifest)
 
 
 def _keep_schema(reference: str | None, folder: Path) -> str | None:
-    """Copy a YAML schema. One in Python is code, which a release never holds."""
+    """Copy a YAML schema into the release, and return the schema's type.
+
+    A release never holds Python code.
+    """
     if reference is None:
         return None
     if schema_file(reference) != Path(reference):

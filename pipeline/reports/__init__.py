@@ -1,1 +1,1 @@
-"""What people read: the terminal summary and the HTML page."""
+"""What people read: the JSON report, the terminal summary and the HTML page."""

@@ -5,51 +5,34 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from ..modeling.metric_names import METRICS
 from . import charts
-from .terminal import printable, worst_columns
+from .terminal import columns_by_role, printable, worst_columns, worst_moments
 
 Data = Mapping[str, Any]
 
 CLASSES = 20
 FIGURES = 10  # lines in each table of figures
 LINES = 30  # of failures, notes, or names in a role
-SCORES = {  # the name, and the direction that is better
-    "recall": ("Recall", 1),
-    "precision": ("Precision", 1),
-    "specificity": ("Specificity", 1),
-    "f_measure": ("F-measure", 1),
-    "g_mean": ("G-mean", 1),
-    "roc_auc": ("ROC AUC", 1),
-    "average_precision": ("Average precision", 1),
-    "accuracy": ("Accuracy", 1),
-    "brier": ("Brier score (lower is better)", -1),
-    "threshold": ("Decision threshold", 0),
-}
 
 
-def render(facts: Data, views: Data, scores: Data | None = None) -> str:
-    """`facts` and `views` are of one run. `scores` holds the train stage's `balanced` and `unbalanced`."""
-    roles: dict[str, list[str]] = {}
-    for name, role in facts["roles"].items():
-        roles.setdefault(role, []).append(name)
-    return _filled(
-        "report.html",
-        facts["input"],
-        facts["failures"],
-        facts=facts,
-        views=views,
-        ours="rows" in facts,
-        classes=_classes(facts["classes"]),
-        distances=_figures(facts["fidelity"], "distances"),
-        variances=_figures(facts["fidelity"], "variances"),
-        distributions=worst_columns(facts["columns"], FIGURES),
-        scores=_scores(scores or {}),
-        roles=roles,
-    )
+def render(report: Data, views: Data, scores: Data | None = None) -> str:
+    """Fill in the page of one run. `scores` holds the train stage's `balanced` and `unbalanced` scores."""
+    values: dict[str, Any] = {
+        k: worst_moments(report["fidelity"], k, FIGURES) for k in ("distances", "variances")
+    }
+    values |= {
+        "ours": "rows" in report,
+        "classes": _classes(report["classes"]),
+        "distributions": worst_columns(report["columns"], FIGURES),
+        "scores": _scores(scores or {}),
+        "roles": columns_by_role(report["roles"]),
+    }
+    return _filled("report.html", report["input"], report["failures"], report=report, views=views, **values)
 
 
 def render_failures(source: str, failures: Data) -> str:
-    """The page of a run that validation stopped."""
+    """Fill in the page of a run that validation stopped."""
     return _filled("stopped.html", source, failures)
 
 
@@ -65,19 +48,16 @@ def _filled(template: str, source: str, failures: Data, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"text": _text, "count": "{:,}".format, "share": _share, "figure": _figure}
-    return environment.get_template(template).render(
-        source=PurePath(source).name,
-        failures=failures,
-        rules=Counter((item["column"], item["rule"]) for item in failures["first"]).most_common(),
-        charts=charts,
-        FIGURES=FIGURES,
-        LINES=LINES,
-        **values,
-    )
+    environment.globals |= {"charts": charts, "FIGURES": FIGURES, "LINES": LINES}
+    rules = Counter((item["column"], item["rule"]) for item in failures["first"]).most_common()
+    page = environment.get_template(template)
+    return page.render(source=PurePath(source).name, failures=failures, rules=rules, **values)
 
 
 def _text(value: object, most: int = 80) -> str:
-    """Users' text, cut in the middle, since long names often differ only at one end."""
+    """Make users' text printable, and shorten it in the middle, since long names often differ only at one
+    end.
+    """
     text = printable(value)
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3 - 1) :]}"
 
@@ -96,27 +76,17 @@ def _figure(value: float | None) -> str:
 
 
 def _classes(classes: Sequence[Data]) -> list[Data]:
-    """The largest first. Of too many, the largest and the smallest."""
+    """Sort the classes from the largest down. If there are too many, keep the largest and the smallest."""
     ranked = sorted(classes, key=lambda item: -item["input"])
     return ranked if len(ranked) <= CLASSES else ranked[: CLASSES // 2] + ranked[-CLASSES // 2 :]
 
 
-def _figures(steps: Sequence[Data], key: str) -> list[list[Data]]:
-    """Each figure at every step, with the signed share of its tolerance that it `used`. The worst first."""
-
-    def used(figure: Data) -> float:
-        return (figure["now"] - figure["original"]) / figure["allowed"] if figure["allowed"] else 0.0
-
-    lines = sorted(zip(*(step[key] for step in steps), strict=True), key=lambda line: -abs(used(line[-1])))
-    return [[{**figure, "used": used(figure)} for figure in line] for line in lines[:FIGURES]]
-
-
 def _scores(scores: Data) -> list[Data]:
     lines: list[Data] = []
-    for key, (name, direction) in SCORES.items():
+    for key, (label, direction) in METRICS.items():
         before, after = ((scores.get(side) or {}).get(key) for side in ("unbalanced", "balanced"))
         if before is not None or after is not None:
             change = None if before is None or after is None else round(after - before, 3) + 0.0
-            gain = direction * (change or 0)
+            name, gain = label[0].upper() + label[1:], direction * (change or 0)
             lines.append({"name": name, "before": before, "after": after, "change": change, "gain": gain})
     return lines

@@ -1,10 +1,11 @@
-"""The report as a short summary for the terminal."""
+"""Format the report as a short summary for the terminal."""
 
 import sys
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from typing import Any
 
+from ..checks.tolerance import tolerance_used
 from ..errors import listing
 
 MOST_LINES = 12
@@ -12,13 +13,13 @@ FEATURES = ("numeric", "integer", "categorical")
 
 
 def printable(value: object) -> str:
-    """Users' text without control characters, which a terminal would obey."""
+    """Escape the control characters in users' text, which a terminal would obey."""
     text = str(value)
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def columns(header: Sequence[str], lines: Sequence[Sequence[object]], left: int = 1) -> list[str]:
-    """Aligned columns; the first `left` of them flush left."""
+def format_table(header: Sequence[str], lines: Sequence[Sequence[object]], left: int = 1) -> list[str]:
+    """Align a table in columns. The first `left` columns are flush left, and the others flush right."""
     cells = [list(header), *([f"{c:,}" if type(c) is int else printable(c) for c in line] for line in lines)]
     widths = [max(len(line[n]) for line in cells) for n in range(len(header))]
     sides = [str.ljust if n < left else str.rjust for n in range(len(header))]
@@ -28,23 +29,28 @@ def columns(header: Sequence[str], lines: Sequence[Sequence[object]], left: int 
     ]
 
 
-def roles(assigned: Mapping[Any, str]) -> list[str]:
-    by_role: dict[str, list[Any]] = {}
-    for name, role in assigned.items():
-        by_role.setdefault(role, []).append(name)
-    # A column that is no feature may be so by a wrong guess, so those are all shown.
+def columns_by_role(roles: Mapping[Any, str]) -> dict[str, list[Any]]:
+    """The names of the columns that have each role."""
+    return {role: [name for name in roles if roles[name] == role] for role in dict.fromkeys(roles.values())}
+
+
+def format_roles(roles: Mapping[Any, str]) -> list[str]:
+    """A line for each role, naming its columns."""
+    by_role = columns_by_role(roles)
+    # Columns that are not features are all named, so that a wrong guess is noticed.
     shown = {role: listing(names, 4 if role in FEATURES else len(names)) for role, names in by_role.items()}
     return [f"{role + ':':<13}{names}" for role, names in sorted(shown.items())]
 
 
-def summary(facts: Mapping[str, Any]) -> str:
-    sections = [roles(facts["roles"]), _counts(facts["classes"]), _figures(facts)]
-    sections.append(_rules(facts["rules"]))
-    notes = [f"Note: {printable(note)}" for note in facts["notes"]]
+def format_summary(report: Mapping[str, Any]) -> str:
+    """The roles, counts, worst measurements, rules, notes and verdict."""
+    sections = [format_roles(report["roles"]), _counts(report["classes"]), _figures(report)]
+    sections.append(_rules(report["rules"]))
+    notes = [f"Note: {printable(note)}" for note in report["notes"]]
     more = [f"and {len(notes) - MOST_LINES} more notes in the report"] * (len(notes) > MOST_LINES)
-    if facts.get("choice"):
-        notes.insert(0, f"Note: method auto chose {facts['method']}.")
-    sections += [notes[:MOST_LINES] + more, [_verdict(facts["passed"])]]
+    if report.get("choice"):
+        notes.insert(0, f"Note: method auto chose {report['method']}.")
+    sections += [notes[:MOST_LINES] + more, [_verdict(report["passed"])]]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
@@ -60,13 +66,27 @@ def _verdict(passed: bool) -> str:
 def _counts(classes: Sequence[Mapping[str, Any]]) -> list[str]:
     keys = [k for k in ("input", "test", "deleted", "synthetic", "output") if k in classes[0]]
     keys = [key for key in keys if key != "test" or any(item[key] for item in classes)]
-    lines = columns(["class", *keys], [[item["class"], *(item[key] for key in keys)] for item in classes])
+    lines = format_table(
+        ["class", *keys], [[item["class"], *(item[key] for key in keys)] for item in classes]
+    )
     return lines[: MOST_LINES + 1] + [f"and {len(classes) - MOST_LINES} more"] * (len(classes) > MOST_LINES)
 
 
 def worst_columns(columns: Sequence[Mapping[str, Any]], most: int) -> list[Mapping[str, Any]]:
-    """The report's `columns` whose distributions use most of their tolerance."""
-    return nlargest(most, columns, key=lambda item: item["distance"] / (item["allowed"] or 1e-9))
+    """The report's `format_table` whose distributions use most of their tolerance."""
+    return nlargest(most, columns, key=lambda item: tolerance_used(item["distance"], item["allowed"]))
+
+
+def worst_moments(steps: Sequence[Mapping[str, Any]], key: str, most: int) -> list[list[dict[str, Any]]]:
+    """The report's distances or variances that end up using most of their tolerance.
+
+    Each comes as a list of its values after every step, with the signed share `used` added.
+    """
+    lines = (
+        [{**item, "used": tolerance_used(item["now"] - item["original"], item["allowed"])} for item in line]
+        for line in zip(*(step[key] for step in steps), strict=True)
+    )
+    return nlargest(most, lines, key=lambda line: abs(line[-1]["used"]))
 
 
 def _rules(rules: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -80,33 +100,25 @@ def _rules(rules: Sequence[Mapping[str, Any]]) -> list[str]:
     return ["Rules learned from the real rows:", *lines, *more] if rules else []
 
 
-def _figures(facts: Mapping[str, Any]) -> list[str]:
-    """The distances, variances and distributions that use most of their tolerance, at each step."""
-    lines, steps = [], facts["fidelity"]
+def _figures(report: Mapping[str, Any]) -> list[str]:
+    """A table of the measurements that use most of their tolerance, after each step."""
+    lines, steps = [], report["fidelity"]
     for key, most in (("distances", 3), ("variances", 4)):
-        rows = sorted(
-            zip(*(step[key] for step in steps), strict=True), key=lambda figures: -_used(figures[-1])
-        )
-        for figures in rows[:most]:
+        for figures in worst_moments(steps, key, most):
             last = figures[-1]
             name = (
                 f"variance of {last['class']}"
                 if "class" in last
                 else "distance {} to {}".format(*last["classes"])
             )
-            allowed = (
-                f"{last['allowed'] / last['original']:.1%}" if last["original"] else f"{last['allowed']:.2g}"
-            )
+            share = last["allowed"] / (last["original"] or 1)
+            allowed = f"{share:.1%}" if last["original"] else f"{share:.2g}"
             lines.append([name, f"{last['original']:.4g}", *map(_change, figures), allowed])
-    for item in worst_columns(facts["columns"], 3):
+    for item in worst_columns(report["columns"], 3):
         moved = f"{'' if item['passed'] else 'FAIL '}{item['distance']:.1%}"
         name = f"distribution of {item['column']} in {item['class']}"
         lines.append([name, *[""] * len(steps), moved, f"{item['allowed']:.1%}"])
-    return columns(["", "original", *(step["step"] for step in steps), "allowed"], lines)
-
-
-def _used(figure: Mapping[str, Any]) -> float:
-    return abs(figure["now"] - figure["original"]) / figure["allowed"] if figure["allowed"] else 0.0
+    return format_table(["", "original", *(step["step"] for step in steps), "allowed"], lines)
 
 
 def _change(figure: Mapping[str, Any]) -> str:

@@ -1,1 +1,1 @@
-"""Deleting overlap, choosing seeds, drawing and restoring, on arrays alone."""
+"""Delete overlapping rows and draw synthetic ones. Everything here works on arrays."""

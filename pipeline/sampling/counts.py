@@ -1,23 +1,24 @@
-"""How many rows each class gains or loses."""
+"""Work out how many rows each class gains or loses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from math import ceil, floor
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Positions
+from .._utils.arrays import Positions
+from .._utils.random import keyed_generator
 from ..errors import DataError, SettingsError, suggestion
-from ..settings import Oversample
-from ..space.source import Source
-from .streams import generator
+from ..preprocessing.dataset import EncodedDataset
+from ..settings import OversampleSettings, Settings
 
 MOST_ROWS = 2**31 - 1
 
 
 def find_class(name: object, classes: Sequence[Any], setting: str) -> int:
-    """The number of the class that a setting names, as a value or as text."""
+    """The number of the class that a setting names, by its value or as text."""
     for label, known in enumerate(classes):
         if name == known or str(name) == str(known):
             return label
@@ -26,8 +27,8 @@ def find_class(name: object, classes: Sequence[Any], setting: str) -> int:
     )
 
 
-def to_add(counts: Positions, classes: Sequence[Any], oversample: Oversample) -> Positions:
-    """Each class grows to the smallest count that is at least `ratio` times the largest, or to `counts`."""
+def rows_to_add(counts: Positions, classes: Sequence[Any], oversample: OversampleSettings) -> Positions:
+    """How many rows each class needs to reach `ratio` times the largest class, or its size in `counts`."""
     goals = [int(count) for count in counts]
     if oversample.method == "none":
         return np.zeros_like(counts)
@@ -57,17 +58,28 @@ def to_add(counts: Positions, classes: Sequence[Any], oversample: Oversample) ->
     return np.array(goals - counts)
 
 
-def thinned(counts: Positions, share: float | None) -> Positions:
+def undersampled_counts(counts: Positions, share: float | None) -> Positions:
     """The class sizes at which the smallest class is at least `share` of every other."""
     if share is None:
         return counts
     return np.minimum(counts, min(floor(int(counts.min()) / Fraction(str(share))), MOST_ROWS))
 
 
-def undersampled(source: Source, share: float | None, seed: int) -> Positions:
-    """The rows to drop, at random."""
-    dropped, sizes = [np.empty(0, np.int64)], thinned(source.counts, share)
-    for label in map(int, np.flatnonzero(source.counts > sizes)):
-        rows = np.flatnonzero(source.labels == label)
-        dropped.append(generator(seed, "undersample", label).permutation(rows)[sizes[label] :])
+def undersample(dataset: EncodedDataset, share: float | None, seed: int) -> Positions:
+    """Choose the rows to drop, at random, to reach the `undersampled_counts`."""
+    dropped, sizes = [np.empty(0, np.int64)], undersampled_counts(dataset.counts, share)
+    for label in map(int, np.flatnonzero(dataset.counts > sizes)):
+        rows = np.flatnonzero(dataset.labels == label)
+        dropped.append(keyed_generator(seed, "undersample", label).permutation(rows)[sizes[label] :])
     return np.sort(np.concatenate(dropped))
+
+
+def scale_counts(settings: Settings, classes: Sequence[Any], whole: Positions, part: Positions) -> Settings:
+    """Adapt the settings to a `part` of the `whole` rows: `counts` shrink, and keep their proportions."""
+    if settings.oversample.counts is None:
+        return settings
+    counts = {}
+    for name, count in settings.oversample.counts.items():
+        present = int(part[find_class(name, classes, "counts")])
+        counts[name] = max(ceil(count * int(part.max()) / int(whole.max())), present)
+    return replace(settings, oversample=replace(settings.oversample, counts=counts))

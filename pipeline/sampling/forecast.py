@@ -1,4 +1,4 @@
-"""Foresee the fidelity check's verdict on a plan, without drawing or reading the whole table again."""
+"""Predict the fidelity check's verdict on a plan, without drawing all its rows or rereading the table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,45 +6,49 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Positions, marked
-from ..fidelity.distributions import Distribution, allowed_distance, column_distances
-from ..fidelity.moments import Moments, by_class, measure
-from ..fidelity.verdict import Verdict, judge
-from ..settings import Check
-from ..space.rows import Rows
-from ..space.sample import sample_of, sample_size
-from ..space.source import Source
-from .grower import Grower
+from .._utils.arrays import Positions, mask_of
+from ..checks.distributions import Distribution, allowed_distance
+from ..checks.verdict import Verdict, evaluate_fidelity
+from ..preprocessing.dataset import EncodedDataset
+from ..preprocessing.rows import Rows
+from ..preprocessing.sample import sample_of, sample_size
+from ..settings import CheckSettings
+from ..statistics.distances import column_distances
+from ..statistics.moments import Moments, class_moments, moments_by_class
+from .class_sampler import ClassSampler
 
 PILOT_CELLS = 2**19  # synthetic values per class that stand for all of them
 PILOT_ROWS = 4096  # at the least
-UNCHANGED = 0.02  # a class that only loses this share of its rows cannot lose its distribution
+UNCHANGED = 0.02  # losing this share of its rows cannot make a class's distribution fail
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """The first synthetic rows of a class, and the moments that all `count` of them will have."""
+    """A pilot sample of a class's synthetic rows, and the moments that all `count` of them are expected
+    to have.
+    """
 
     rows: Rows
     count: int
     moments: Moments
 
     @staticmethod
-    def of(grower: Grower, source: Source) -> "Pilot":
-        rows = grower.pilot(max(PILOT_ROWS, PILOT_CELLS // max(len(source.scale.low), 1)))
-        moments = Moments.of(rows, source.scale).repeated(grower.count / len(rows))
-        return Pilot(rows.take(np.arange(min(len(rows), sample_size(source)))), grower.count, moments)
+    def of(sampler: ClassSampler, dataset: EncodedDataset) -> "Pilot":
+        """Draw a sampler's first rows, and scale their moments up to its count."""
+        rows = sampler.pilot(max(PILOT_ROWS, PILOT_CELLS // max(len(dataset.scaler.low), 1)))
+        moments = Moments.of(rows, dataset.scaler).repeated(sampler.count / len(rows))
+        return Pilot(rows.take(np.arange(min(len(rows), sample_size(dataset)))), sampler.count, moments)
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Judges `table`, less some of the rows in `candidates` and plus synthetic ones, against `real`.
+    """Compares `table` with `real`, after deleting some of the `candidates` and adding synthetic rows.
 
-    It uses the default tolerances, so that the user's own only ever change the verdict and not the rows.
+    It uses the default tolerances, so that a user's own change only the verdict and never the rows.
     """
 
-    real: Source
-    table: Source
+    real: EncodedDataset
+    table: EncodedDataset
     candidates: Positions  # in ascending order
 
     @cached_property
@@ -52,15 +56,16 @@ class Forecast:
         return self.table.rows(self.candidates)
 
     def verdict(self, deleted: Positions, pilots: Mapping[int, Pilot] = {}) -> Verdict:
-        table, moments = self.table, list(measure(self.table))
+        """Predict the verdict if these rows are deleted, and the classes grow as their `pilots` show."""
+        table, moments = self.table, list(class_moments(self.table))
         for label, pilot in pilots.items():
             moments[label] += pilot.moments
         if len(deleted):
             rows = self._candidate_rows.take(np.searchsorted(self.candidates, deleted))
-            lost = by_class(rows, table.labels[deleted], table)
+            lost = moments_by_class(rows, table.labels[deleted], table)
             moments = [all_rows - part for all_rows, part in zip(moments, lost, strict=True)]
         before, sample = sample_of(self.real), sample_of(table)
-        stays = ~marked(len(table.labels), deleted)[sample.positions]
+        stays = ~mask_of(len(table.labels), deleted)[sample.positions]
         left = table.counts - np.bincount(table.labels[deleted], minlength=len(moments))
         distributions = {}
         for label, had in enumerate(self.real.counts):
@@ -70,5 +75,5 @@ class Forecast:
                 weights = np.concatenate([np.full(len(rows), n / max(len(rows), 1)) for rows, n in parts])
                 after = Rows.join([rows for rows, _ in parts])
                 distances = column_distances(before.of_class(label), after, weights)
-                distributions[label] = Distribution(distances, allowed_distance(had, Check()))
-        return judge(measure(self.real), moments, Check(), distributions)
+                distributions[label] = Distribution(distances, allowed_distance(had, CheckSettings()))
+        return evaluate_fidelity(class_moments(self.real), moments, CheckSettings(), distributions)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Mask, Positions
-from ..space.cells import is_sparse
-from ..space.points import Points
-from ..space.search import nearest
-from ..space.source import Source
+from .._utils.arrays import Mask, Positions, is_sparse
+from ..neighbors.search import nearest
+from ..preprocessing.dataset import EncodedDataset
+from ..preprocessing.rows import Points
 
 ROUNDS = 10
 SETTLED = 0.03
@@ -14,15 +13,17 @@ ROWS_PER_CLUSTER = 64  # of the sample that is clustered
 FEWEST_ROWS = 1024
 
 
-def sampled(source: Source, among: Mask, most: int, random: np.random.Generator) -> Points:
-    """Drawn by position, which no partitioning of the table can change."""
+def sample_points(dataset: EncodedDataset, among: Mask, most: int, random: np.random.Generator) -> Points:
+    """Sample up to `most` of the masked rows by position, so that no partitioning changes the sample."""
     positions = np.flatnonzero(among)
-    return source.points(np.sort(random.choice(positions, min(len(positions), most), replace=False)))
+    return dataset.points(np.sort(random.choice(positions, min(len(positions), most), replace=False)))
 
 
-def cluster_centres(source: Source, among: Mask, clusters: int, random: np.random.Generator) -> Points:
-    """Lloyd's algorithm on a sample, until hardly a row changes its cluster."""
-    points = sampled(source, among, max(FEWEST_ROWS, ROWS_PER_CLUSTER * clusters), random)
+def cluster_centres(
+    dataset: EncodedDataset, among: Mask, clusters: int, random: np.random.Generator
+) -> Points:
+    """Run Lloyd's algorithm on a sample of the masked rows, until hardly any row changes its cluster."""
+    points = sample_points(dataset, among, max(FEWEST_ROWS, ROWS_PER_CLUSTER * clusters), random)
     size = len(points)
     centres = points[random.choice(size, min(clusters, size), replace=False)]
     members = np.full(size, -1)

@@ -1,81 +1,86 @@
-"""The synthetic rows of every class, as a table whose blocks are drawn when they are read."""
+"""The synthetic rows of every class, as a table whose blocks are drawn only when they are read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .. import threads
-from ..arrays import Codes
-from ..blocks.table import Columns, Engine, Part, Table
-from ..space.rows import Encoded, Rows
-from .grower import PARENTS, Grower
+from .._utils import threads
+from .._utils.arrays import Codes
+from ..blocks.table import Columns, Engine, Partition, Table
+from ..preprocessing.rows import EncodedBlock, Rows
+from .class_sampler import PARENTS, ClassSampler
 
 Block = TypeVar("Block")
 
 CHUNKS_PER_PART = 16
 
 
-class Piece(NamedTuple):
-    grower: Grower
-    chunk: slice
+class Chunk(NamedTuple):
+    """A span of one class's synthetic rows."""
+
+    sampler: ClassSampler
+    span: slice
 
     @property
     def size(self) -> int:
-        return int(self.chunk.stop - self.chunk.start)
+        """The number of rows."""
+        return int(self.span.stop - self.span.start)
 
 
 @dataclass(frozen=True)
-class _Making:
-    """A part's reader: the rows exist only while someone looks at them."""
+class SyntheticRows:
+    """All synthetic rows, class by class. They are drawn anew, and alike, each time that they are read."""
 
-    make: Callable[[Sequence[Piece]], Any]
-    pieces: Sequence[Piece]
-
-    def __call__(self, columns: Columns) -> Iterable[Any]:
-        return [self.make(self.pieces)]
-
-
-@dataclass(frozen=True)
-class Synthesis:
-    """All synthetic rows, class by class, not yet drawn."""
-
-    growers: tuple[Grower, ...]
+    samplers: tuple[ClassSampler, ...]
     engine: Engine
 
     def __len__(self) -> int:
-        return sum(made.count for made in self.growers)
+        return sum(sampler.count for sampler in self.samplers)
 
     @property
-    def pieces(self) -> list[Piece]:
-        return [Piece(made, chunk) for made in self.growers for chunk in made.chunks]
+    def chunks(self) -> list[Chunk]:
+        """Every chunk of every class, in order."""
+        return [Chunk(sampler, chunk) for sampler in self.samplers for chunk in sampler.chunks]
 
     @property
     def labels(self) -> Codes:
-        return np.repeat(np.array([g.label for g in self.growers], np.int32), [g.count for g in self.growers])
+        """Each row's class number."""
+        return np.repeat(
+            np.array([sampler.label for sampler in self.samplers], np.int32),
+            [sampler.count for sampler in self.samplers],
+        )
 
-    def table(self, make: Callable[[Sequence[Piece]], Block]) -> Table[Block]:
-        """The rows as a table whose blocks `make` builds from consecutive pieces."""
-        parts = (Part(sum(p.size for p in batch), _Making(make, batch)) for batch in self._batches())
+    def table(self, make: Callable[[Sequence[Chunk]], Block]) -> Table[Block]:
+        """The rows as a lazy table, whose blocks `make` builds from consecutive chunks."""
+
+        def read(batch: Sequence[Chunk], columns: Columns) -> list[Block]:
+            return [make(batch)]
+
+        parts = (Partition(sum(p.size for p in batch), partial(read, batch)) for batch in self._batches())
         return Table(tuple(parts), self.engine)
 
-    def encoded(self) -> Table[Encoded]:
+    def encoded(self) -> Table[EncodedBlock]:
+        """The rows as a lazy table of arrays."""
         return self.table(_rows)
 
     def parents(self) -> Codes:
-        """Each row's parents, as positions in the table, the seed first, padded with -1."""
+        """Each row's parents as positions in the table: the base row first, padded with -1."""
         return np.concatenate([np.empty((0, PARENTS), np.int32), *self.engine(_parents, self._batches())])
 
-    def _batches(self) -> list[list[Piece]]:
-        pieces = self.pieces
-        return [pieces[span] for span in threads.spans(len(pieces), CHUNKS_PER_PART)]
+    def _batches(self) -> list[list[Chunk]]:
+        chunks = self.chunks
+        return [chunks[span] for span in threads.spans(len(chunks), CHUNKS_PER_PART)]
 
 
-def _rows(pieces: Sequence[Piece]) -> Encoded:
-    return Rows.join(threads.each(lambda piece: piece.grower.rows(piece.chunk), pieces))
+def _rows(chunks: Sequence[Chunk]) -> EncodedBlock:
+    return Rows.join(threads.each(lambda chunk: chunk.sampler.rows(chunk.span), chunks))
 
 
-def _parents(pieces: Sequence[Piece]) -> Codes:
-    parts = threads.each(lambda piece: piece.grower.in_table(piece.grower.drawn(piece.chunk).parents), pieces)
+def _parents(chunks: Sequence[Chunk]) -> Codes:
+    parts = threads.each(
+        lambda chunk: chunk.sampler.in_table(chunk.sampler.sample(chunk.span).parents), chunks
+    )
     return np.concatenate(parts).astype(np.int32)

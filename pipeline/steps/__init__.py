@@ -1,1 +1,1 @@
-"""The steps that the stages, the command line and the Python API share."""
+"""The steps of the pipeline, which DVC, the command line and Python all share."""

@@ -1,111 +1,112 @@
-"""Check: measure the balanced table against the training rows as they came, and validate it again."""
+"""The check step: compare the balanced table with the training rows as they were before any deletion."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._utils.arrays import Positions
+from ..checks.distributions import Distribution, compare_distributions
+from ..checks.messages import describe_problems, failure_message, suggest_changes
+from ..checks.verdict import Verdict, evaluate_fidelity, evaluate_rules
 from ..errors import FidelityError
-from ..fidelity.distributions import Distribution, compare_distributions
-from ..fidelity.moments import Moments, added, measure
-from ..fidelity.verdict import Verdict, judge, judge_rules
-from ..fidelity.wording import advice, failure_message, problems
-from ..rules.breaches import find_breaches
-from ..rules.kinds import Rule
-from ..rules.learning import learn_rules
+from ..preprocessing.dataset import EncodedDataset
+from ..preprocessing.transform import Transform
 from ..settings import Settings
-from ..space.source import Source
-from ..space.transform import Transform
-from ..tables.checks import against_schema
-from .oversample import Balanced, named_as_numeric
-from .validate import refuse
-
-if TYPE_CHECKING:
-    from ..tables.schemas.schema import Schema
+from ..statistics.moments import Moments, add_by_class, class_moments
+from ..statistics.rules.kinds import Rule
+from ..statistics.rules.learning import learn_rules
+from ..statistics.rules.violations import find_violations
+from .oversample import named_as_numeric
 
 
 @dataclass(frozen=True)
 class Fidelity:
+    """Everything that the check measured."""
+
     classes: list[Any]
-    columns: list[Any]  # the names of the measured columns, numbers first
+    transform: Transform
     original: list[Moments]
     final: list[Moments]
     distributions: list[Distribution]
     rules: list[Rule]
-    formulas: list[str]  # each rule in words
-    steps: dict[str, Verdict]  # in the order they happened; the last is the verdict
+    steps: dict[str, Verdict]  # in the order in which they happened; the last one decides
     advice: str = ""
 
     @property
+    def columns(self) -> list[Any]:
+        """The names of the measured columns, numbers first."""
+        return [item.name for item in self.transform.measured]
+
+    @property
+    def formulas(self) -> list[str]:
+        """Each rule in words."""
+        return [rule.describe(self.transform.measured) for rule in self.rules]
+
+    @property
     def verdict(self) -> Verdict:
+        """The verdict on the final table."""
         return list(self.steps.values())[-1]
 
     @property
     def problems(self) -> list[str]:
-        return problems(self.verdict, self.classes, self.columns, self.formulas)
+        """A line for each failed measurement."""
+        return describe_problems(self.verdict, self.classes, self.columns, self.formulas)
 
     def enforce(self) -> None:
+        """Raise FidelityError unless the table passed."""
         if not self.verdict.passed:
             raise FidelityError(failure_message(self.problems, self.advice))
 
 
-def check(balanced: Balanced, settings: Settings) -> Fidelity:
-    real, synthetic, deleted = balanced.training.source, balanced.added, balanced.deletions.rows
+def check(
+    real: EncodedDataset,
+    synthetic: EncodedDataset,
+    deleted: Positions,
+    transform: Transform,
+    settings: Settings,
+) -> Fidelity:
+    """Measure the table after deletion and after oversampling, in the order in which those happened."""
     size = len(real.labels)
     lost, added_rows = deleted[deleted < size], synthetic.without(deleted[deleted >= size] - size)
 
-    def plus(moments: list[Moments], rows: Source) -> list[Moments]:
-        return added(moments, measure(rows)) if rows.counts.any() else moments
+    def plus(moments: list[Moments], rows: EncodedDataset) -> list[Moments]:
+        return add_by_class(moments, class_moments(rows)) if rows.counts.any() else moments
 
-    original, kept = measure(real), measure(real.without(lost))
+    original, kept = class_moments(real), class_moments(real.without(lost))
     after = settings.clean.overlap == "after"
-    first, last = (
-        ("after oversampling", "after deletion") if after else ("after deletion", "after oversampling")
+    first, last = ("after deletion", "after oversampling")[:: -1 if after else 1]
+    final = FinalTable(real.extended(synthetic).without(deleted), plus(kept, added_rows), added_rows)
+    fidelity = compare_with_real(real, final, transform, settings, last)
+    halfway = evaluate_fidelity(original, plus(original, synthetic) if after else kept, settings.check)
+    deleting_fails = not evaluate_fidelity(original, kept, settings.check).passed
+    return replace(
+        fidelity, steps={first: halfway} | fidelity.steps, advice=suggest_changes(settings, deleting_fails)
     )
-    final = FinalTable(balanced.grown.without(deleted), plus(kept, added_rows), added_rows)
-    fidelity = compare_with_real(real, final, balanced.training.transform, settings, last)
-    halfway = judge(original, plus(original, synthetic) if after else kept, settings.check)
-    deleting_fails = not judge(original, kept, settings.check).passed
-    return replace(fidelity, steps={first: halfway} | fidelity.steps, advice=advice(settings, deleting_fails))
 
 
 class FinalTable(NamedTuple):
-    rows: Source
+    """A balanced table, as `compare_with_real` needs it."""
+
+    rows: EncodedDataset
     moments: list[Moments]
-    new: Source  # those of the rows that may not be real, and so may break a rule
+    new: EncodedDataset  # those of the rows that may not be real, and so may break a rule
 
 
 def compare_with_real(
-    real: Source, final: FinalTable, transform: Transform, settings: Settings, step: str
+    real: EncodedDataset, final: FinalTable, transform: Transform, settings: Settings, step: str
 ) -> Fidelity:
-    """The verdict on a balanced table, whichever tool made it."""
+    """Measure a balanced table against the real rows, whichever tool made it."""
     changed = np.flatnonzero(final.new.counts).tolist()
     rules = learn_rules(real, changed) if settings.oversample.learn_rules else []
-    breaches = find_breaches(final.new, rules).counts
+    violations = find_violations(final.new, rules).counts
     stepped = ~named_as_numeric(transform, settings)
     distributions = compare_distributions(real, final.rows, settings.check, stepped, final.new.counts > 0)
-    verdict = judge(
-        measure(real),
-        final.moments,
-        settings.check,
-        dict(enumerate(distributions)),
-        judge_rules(rules, breaches, real.counts, final.rows.counts, settings.check),
+    broken = evaluate_rules(rules, violations, real.counts, final.rows.counts, settings.check)
+    original = class_moments(real)
+    verdict = evaluate_fidelity(
+        original, final.moments, settings.check, dict(enumerate(distributions)), broken
     )
     return Fidelity(
-        list(real.classes),
-        [item.name for item in transform.measured],
-        measure(real),
-        final.moments,
-        distributions,
-        rules,
-        [rule.describe(transform.measured) for rule in rules],
-        {step: verdict},
+        list(real.classes), transform, original, final.moments, distributions, rules, {step: verdict}
     )
-
-
-def revalidate(balanced: Balanced, schema: "Schema | None") -> None:
-    """The balanced table must pass the input's schema, its IDs aside, which synthetic rows lack."""
-    if schema:
-        failures = against_schema(balanced.table, schema, balanced.training.transform.named("id"))
-        remedy = "If a key must be unique, list one of its columns under `id`; else loosen the rule."
-        refuse(failures, "The balanced table", remedy)

@@ -7,29 +7,29 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .. import threads
-from ..arrays import Positions, marked
+from .._utils import threads
+from .._utils.arrays import Positions, mask_of
 from ..blocks.frames import collect
-from ..sampling.grower import PARENTS
-from ..sampling.overlap import RULES
-from ..settings import Settings
-from .oversample import Balanced
-from .validate import Validated
+from ..sampling.class_sampler import PARENTS
+from ..sampling.cleaning import CLEANING_RULES
+from ..validation.validated import Validated
+from .run import Run
 
 BLOCK_ROWS = 2**19
 
 
-def lineage(balanced: Balanced, settings: Settings) -> Iterator[pd.DataFrame]:
-    """Blocks of lines: the output's rows in order, then test, deleted, discarded and set-aside rows."""
-    data, size = balanced.training.data, len(balanced.training.data.labels)
-    output, overlap = np.flatnonzero(balanced.kept), np.sort(balanced.deletions.overlap)
+def lineage(run: Run) -> Iterator[pd.DataFrame]:
+    """Yield the lineage in blocks: the output's rows in order, then test, deleted, discarded and
+    set-aside rows.
+    """
+    size, output, overlap = len(run.data.labels), np.flatnonzero(run.kept), np.sort(run.deletions.overlap)
     real = int(np.searchsorted(output, size))
-    aside, why = reasons(data), RULES[settings.clean.rule][2]
+    aside, why = set_aside_reasons(run.data), CLEANING_RULES[run.settings.clean.rule][2]
     sections: list[tuple[str, Positions, int | None, Any]] = [
         ("real", output[:real], 0, None),
         ("synthetic", output[real:], real, None),
-        ("test", np.flatnonzero(balanced.training.split.held_out), 0, None),
-        ("deleted", balanced.deletions.thinned, None, "undersampled at random"),
+        ("test", np.flatnonzero(run.split.held_out), 0, None),
+        ("deleted", run.deletions.undersampled, None, "undersampled at random"),
         ("deleted", overlap[overlap < size], None, why),
         ("discarded", overlap[overlap >= size], None, why),
         ("set aside", aside.index.to_numpy(np.int64), None, aside.to_numpy(object)),
@@ -38,27 +38,21 @@ def lineage(balanced: Balanced, settings: Settings) -> Iterator[pd.DataFrame]:
         for span in threads.spans(len(positions), BLOCK_ROWS):
             rows = positions[span]
             none, synthetic = np.full(len(rows), -1), rows[0] >= size
-            parents = balanced.parents()[rows - size].T if synthetic else [none] * PARENTS
-            yield pd.DataFrame(
-                {
-                    "status": pd.Series(status, range(len(rows)), "str"),
-                    "output_row": _gapped(
-                        none if start is None else start + np.arange(span.start, span.stop)
-                    ),
-                    "source_row": _gapped(none if synthetic else rows),
-                    **{f"parent_{n}": _gapped(column) for n, column in enumerate(parents, 1)},
-                    "reason": pd.Series(
-                        reason[span] if isinstance(reason, np.ndarray) else reason, range(len(rows)), "str"
-                    ),
-                }
-            )
+            parents = run.oversampled.parents()[rows - size].T if synthetic else [none] * PARENTS
+            output_rows = none if start is None else start + np.arange(span.start, span.stop)
+            columns = {"output_row": output_rows, "source_row": none if synthetic else rows}
+            columns |= {f"parent_{number}": column for number, column in enumerate(parents, 1)}
+            lines = pd.DataFrame({name: _nullable(column) for name, column in columns.items()})
+            lines.insert(0, "status", pd.Series(status, lines.index, "str"))
+            text = reason[span] if isinstance(reason, np.ndarray) else reason
+            yield lines.assign(reason=pd.Series(text, lines.index, "str"))
 
 
-def _gapped(positions: NDArray[Any]) -> Any:
+def _nullable(positions: NDArray[Any]) -> Any:
     return pd.arrays.IntegerArray(positions.astype(np.int64), positions < 0)
 
 
-def reasons(data: Validated) -> "pd.Series[Any]":
+def set_aside_reasons(data: Validated) -> "pd.Series[Any]":
     """Why each set-aside row is invalid, indexed by its position."""
     found = data.failures
     text = (
@@ -68,10 +62,10 @@ def reasons(data: Validated) -> "pd.Series[Any]":
 
 
 def set_aside_rows(data: Validated) -> pd.DataFrame:
-    """The invalid rows, with their failing cells as they were written, after their row number and reasons."""
-    why = reasons(data)
+    """The invalid rows after their row number and reasons, with failing cells as they were written."""
+    why = set_aside_reasons(data)
     positions = why.index.to_numpy(np.int64)
-    rows = collect(data.table, marked(len(data.table), positions)).set_axis(positions)
+    rows = collect(data.table, mask_of(len(data.table), positions)).set_axis(positions)
     for name in rows.columns:
         cells = data.failures[(data.failures["column"] == str(name)) & (data.failures["value"] != "")]
         if len(cells):

@@ -1,18 +1,14 @@
-"""Normalize: fit min-max scaling on the training rows, and present them as arrays."""
+"""The normalize step: fit min-max scaling and category codes on the training rows."""
 
-from ..space.source import Source
-from ..space.transform import Transform, fit
+from ..preprocessing.sparse import SparseTransform
+from ..preprocessing.transform import Transform, fit_transform
+from ..validation.validated import Validated
 from .split import Split
-from .validate import Validated
 
 
 def normalize(data: Validated, split: Split) -> Transform:
-    return fit(
-        data.table, data.roles, split.training_labels(data) >= 0, {} if split.held_out.any() else data.ranges
-    )
-
-
-def training_rows(data: Validated, split: Split, transform: Transform) -> Source:
-    return Source(
-        data.table.view(transform.encode), transform.scale, split.training_labels(data), data.classes
-    )
+    """Fit the transform. Test rows and rows that were set aside have no influence on it."""
+    among = split.training_labels(data) >= 0
+    if data.is_sparse:
+        return SparseTransform.fit(data, among)
+    return fit_transform(data.table, data.roles, among, {} if split.held_out.any() else data.ranges)

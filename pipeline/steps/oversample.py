@@ -1,85 +1,47 @@
-"""Oversample: turn the plan of what to delete and draw into rows of the table."""
+"""The oversample step: plan the deletions and the synthetic rows, and turn those into rows of the table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .. import memory
-from ..arrays import Codes, Floats, Mask, Positions, marked
-from ..blocks.frames import Frames, collect, masked
+from .._utils import memory
+from .._utils.arrays import Codes, Floats, Mask, Positions, is_sparse, mask_of
+from ..blocks.frames import Frames, collect
 from ..blocks.table import Table
 from ..errors import SettingsError, listing
-from ..sampling.counts import thinned, to_add
-from ..sampling.grower import Inspector
-from ..sampling.plan import Deletions, planned
-from ..sampling.synthesis import Piece, Synthesis
+from ..io.names import find_column
+from ..preprocessing.assembly import Batch, assemble
+from ..preprocessing.dataset import EncodedDataset
+from ..preprocessing.sparse import assemble_sparse
+from ..preprocessing.transform import Transform
+from ..sampling.class_sampler import RowValidator
+from ..sampling.counts import rows_to_add, undersampled_counts
+from ..sampling.plan import Deletions, plan_balancing
+from ..sampling.synthesis import Chunk, SyntheticRows
 from ..settings import Settings
-from ..space.assembly import Batch, assemble
-from ..space.source import Source
-from ..space.transform import Transform
-from ..tables.cells import find_column
-from .split import Split
-from .validate import Validated
-
-if TYPE_CHECKING:
-    from ..tables.schemas.schema import Schema
+from ..validation.schemas.schema import Schema
+from ..validation.validated import Validated
 
 NONE = np.empty(0, np.int64)
 IN_MEMORY_ONLY = ("svm-smote", "auto")  # they fit models on all rows
 
 
-@dataclass(frozen=True)
-class Training:
-    """What the steps before cleaning made."""
+class Oversampled(NamedTuple):
+    """What the oversample step decided and drew."""
 
-    data: Validated
-    split: Split
-    transform: Transform
-    source: Source
-
-
-@dataclass(frozen=True)
-class Balanced:
-    """The training rows, what was deleted, and every synthetic row. Positions run on through both."""
-
-    training: Training
     deletions: Deletions
     synthetic: Frames
     labels: Codes  # of the synthetic rows
-    parents: Callable[[], Codes]  # their parents' positions, the seed first, padded with -1
+    parents: Callable[[], Codes]  # computes their parents' positions: the base row first, padded with -1
     notes: tuple[str, ...]
-    choice: dict[str, Any] | None = None  # what `method: auto` chose, and why
-    assembled: pd.DataFrame | None = None  # `table`, where it is in memory already
-
-    @cached_property
-    def added(self) -> Source:
-        """The synthetic rows alone, those that were deleted again included."""
-        blocks = self.synthetic.view(self.training.transform.encode)
-        return replace(self.training.source, blocks=blocks, labels=self.labels)
-
-    @cached_property
-    def grown(self) -> Source:
-        """The training rows followed by the synthetic ones, with nothing deleted."""
-        return self.training.source.extended(self.added.blocks, self.labels)
-
-    @cached_property
-    def kept(self) -> Mask:
-        labels = np.concatenate([self.training.source.labels, self.labels])
-        return (labels >= 0) & ~marked(len(labels), self.deletions.rows)
-
-    @property
-    def table(self) -> Frames:
-        """The kept real rows, in order, then the synthetic ones."""
-        if self.assembled is not None:
-            return Table.of(self.assembled)
-        return masked(self.training.data.table + self.synthetic, self.kept)
+    assembled: pd.DataFrame | None = None  # the whole balanced table, if it was built in one piece
 
 
-def refuse_unstreamable(settings: Settings) -> None:
+def check_engine(settings: Settings) -> None:
+    """Raise SettingsError if the method cannot run on the chosen engine."""
     if settings.run.engine == "dask" and settings.oversample.method in IN_MEMORY_ONLY:
         raise SettingsError(
             f"Method {settings.oversample.method} fits models on the whole table, so it cannot run on the "
@@ -87,18 +49,19 @@ def refuse_unstreamable(settings: Settings) -> None:
         )
 
 
-def refuse_oversize(training: Training, settings: Settings) -> None:
-    """Refuse at once what the counts alone show cannot be done."""
-    source, frame = training.source, training.data.table.held
-    counts = thinned(source.counts, settings.clean.undersample)
-    rows = int((counts + to_add(counts, source.classes, settings.oversample)).sum())
-    if frame is not None:
-        memory.fit(rows, _row_bytes(frame) + 24)
-    elif training.data.table.streams:
-        memory.hold(int(source.counts.sum() - source.counts.max()), 8 * len(training.data.roles))
+def check_size(data: Validated, dataset: EncodedDataset, settings: Settings) -> None:
+    """Refuse at once a result that the class counts alone show to be impossible or too large."""
+    counts = undersampled_counts(dataset.counts, settings.clean.undersample)
+    rows = int((counts + rows_to_add(counts, dataset.classes, settings.oversample)).sum())
+    if data.table.in_memory is not None:
+        memory.check_result(rows, _row_bytes(data.table.in_memory) + 24)
+    elif data.table.is_streamed:
+        memory.check_held(int(dataset.counts.sum() - dataset.counts.max()), 8 * len(data.roles))
 
 
-def _row_bytes(frame: pd.DataFrame) -> float:
+def _row_bytes(frame: Any) -> float:
+    if is_sparse(frame):
+        return float(12 * frame.nnz / frame.shape[0])
     sample = frame.iloc[:100]
     return sum(
         dtype.itemsize if hasattr(dtype, "itemsize") else sample[name].nbytes / len(sample)
@@ -107,69 +70,69 @@ def _row_bytes(frame: pd.DataFrame) -> float:
 
 
 def named_as_numeric(transform: Transform, settings: Settings) -> Mask:
-    """Which number columns the user named as numeric, and so wants fractions in."""
+    """Which number columns the user named as numeric, which asks for fractions in them."""
     names = [item.name for item in transform.numbers]
     named = {find_column(name, names) for name in settings.validate.numeric}
     return np.array([name in named for name in names], bool)
 
 
 def oversample(
-    training: Training, deletions: Deletions, settings: Settings, schema: "Schema | None", whole: bool = True
-) -> Balanced:
-    """`whole` builds a table that is in memory in one piece, real rows included."""
-    source, table, transform, choice = training.source, training.data.table, training.transform, None
-    if settings.oversample.method == "auto":
-        from ..training.auto import choose
-
-        chosen, choice = choose(training, settings)
-        settings = replace(settings, oversample=chosen)
-    inspectors = (
-        partial(_inspector, table, transform, schema) if schema and not schema.interpolation_safe else None
-    )
-    fractional = named_as_numeric(transform, settings)
-    plan = planned(
-        source, deletions, settings.clean, settings.oversample, settings.seed, inspectors, fractional
-    )
-    made, deleted, assembled = plan.synthesis, plan.deletions.rows, None
-    if table.held is None:
-        synthetic = _streamed(made, table, transform)
+    data: Validated,
+    transform: Transform,
+    dataset: EncodedDataset,
+    proposed: Deletions,
+    settings: Settings,
+    schema: Schema | None,
+    in_one_piece: bool,
+) -> Oversampled:
+    """Plan and draw the synthetic rows. With `in_one_piece`, a table in memory is also assembled whole."""
+    table, validators, assembled = data.table, None, None
+    if schema and not schema.interpolation_safe:
+        validators = partial(_row_validator, table, transform, schema)
+    plan = plan_balancing(dataset, proposed, settings, validators, named_as_numeric(transform, settings))
+    new, deleted = plan.synthetic_rows, plan.deletions.rows
+    batches = [_batch(chunk, None) for chunk in new.chunks]
+    if table.in_memory is None:
+        synthetic = _streamed(new, table, transform)
+    elif data.is_sparse:
+        synthetic = Table.of(assemble_sparse(table.in_memory, batches))
     else:
-        whole = whole and int(deleted.max(initial=-1)) < len(table)
-        kept = np.flatnonzero(source.without(deleted).labels >= 0) if whole else NONE
-        rows = assemble(table.held, kept, [_batch(piece, None) for piece in made.pieces], transform)
+        whole = in_one_piece and int(deleted.max(initial=-1)) < len(table)
+        kept = np.flatnonzero(dataset.without(deleted).labels >= 0) if whole else NONE
+        rows = assemble(table.in_memory, kept, batches, transform)
         synthetic, assembled = Table.of(rows.iloc[len(kept) :]), rows if whole else None
-    return Balanced(
-        training, plan.deletions, synthetic, made.labels, cache(made.parents), plan.notes, choice, assembled
-    )
+    return Oversampled(plan.deletions, synthetic, new.labels, cache(new.parents), plan.notes, assembled)
 
 
-def _batch(piece: Piece, donors: Positions | None) -> Batch:
-    """`donors` lists the table's rows that the frame holds, if it does not hold all."""
+def _batch(chunk: Chunk, donors: Positions | None) -> Batch:
+    """Wrap a chunk for `assemble`. `donors` lists the table's rows that the frame holds, if not all."""
 
     def make() -> tuple[Floats, Positions]:
-        values, parents = piece.grower.drawn(piece.chunk)
-        seeds = piece.grower.positions[parents[:, 0]]
-        return values, seeds if donors is None else np.searchsorted(donors, seeds)
+        values, parents = chunk.sampler.sample(chunk.span)
+        base_rows = chunk.sampler.positions[parents[:, 0]]
+        return values, base_rows if donors is None else np.searchsorted(donors, base_rows)
 
-    return Batch(piece.size, make)
-
-
-def _streamed(made: Synthesis, table: Frames, transform: Transform) -> Frames:
-    donors = np.sort(np.concatenate([NONE, *(grower.positions for grower in made.growers)]))
-    frame = collect(table, marked(len(table), donors))
-
-    def rows(pieces: Sequence[Piece]) -> pd.DataFrame:
-        return assemble(frame, NONE, [_batch(piece, donors) for piece in pieces], transform)
-
-    return made.table(rows) if len(made) else Table.of(frame)
+    return Batch(chunk.size, make)
 
 
-def _inspector(table: Frames, transform: Transform, schema: "Schema", positions: Positions) -> Inspector:
-    frame = collect(table, marked(len(table), positions))
+def _streamed(new: SyntheticRows, table: Frames, transform: Transform) -> Frames:
+    """The synthetic rows as a lazy table. Only the classes that grow are read into memory."""
+    donors = np.sort(np.concatenate([NONE, *(sampler.positions for sampler in new.samplers)]))
+    frame = collect(table, mask_of(len(table), donors))
 
-    def inspect(values: Floats, seeds: Positions) -> tuple[Mask, str]:
-        rows = assemble(frame, NONE, [Batch(len(seeds), lambda: (values, seeds))], transform)
+    def rows(chunks: Sequence[Chunk]) -> pd.DataFrame:
+        return assemble(frame, NONE, [_batch(chunk, donors) for chunk in chunks], transform)
+
+    return new.table(rows) if len(new) else Table.of(frame)
+
+
+def _row_validator(table: Frames, transform: Transform, schema: Schema, positions: Positions) -> RowValidator:
+    """Build the function that checks one class's synthetic rows against the schema."""
+    frame = collect(table, mask_of(len(table), positions))
+
+    def validator(values: Floats, base_rows: Positions) -> tuple[Mask, str]:
+        rows = assemble(frame, NONE, [Batch(len(base_rows), lambda: (values, base_rows))], transform)
         found = schema.check(rows, transform.named("id")).dropna(subset="row")
-        return marked(len(seeds), found["row"].to_numpy(np.int64)), listing(found["rule"].unique(), 3)
+        return mask_of(len(base_rows), found["row"].to_numpy(np.int64)), listing(found["rule"].unique(), 3)
 
-    return inspect
+    return validator

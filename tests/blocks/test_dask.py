@@ -17,12 +17,12 @@ from pandas.testing import assert_frame_equal
 
 import steelyard
 from steelyard import SettingsError
-from steelyard.blocks import folders
 from steelyard.blocks.engines import engine_for
+from steelyard.cli.outputs import Outputs, balance_to_files
+from steelyard.io import parquet_folder
 from steelyard.settings import Settings
-from steelyard.steps.delivery import Outputs, deliver
-from steelyard.steps.run import run
-from steelyard.tables.schemas.load import load_schema
+from steelyard.steps.run import Run
+from steelyard.validation.schemas.load import load_schema
 
 pytestmark = pytest.mark.xdist_group("dask")
 
@@ -37,7 +37,7 @@ def cluster():
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(folders, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(parquet_folder, "BLOCK_CELLS", 1)
 
 
 def partitioned(table, folder, cuts):
@@ -57,8 +57,8 @@ def settings_for(cluster, **changes):
 
 def on_dask(cluster, folder, **changes):
     outputs = Outputs(folder.with_suffix(".out"), folder.with_suffix(".lineage.parquet"), None)
-    facts, _ = deliver(folder, outputs, settings_for(cluster, **changes), force=True)
-    return folders.read_folder(outputs.table), pd.read_parquet(outputs.lineage), facts
+    facts, _ = balance_to_files(folder, outputs, settings_for(cluster, **changes), force=True)
+    return parquet_folder.read_folder(outputs.table), pd.read_parquet(outputs.lineage), facts
 
 
 def assert_as_local(got, table, **changes):
@@ -108,13 +108,13 @@ def test_schema_failures_are_found_across_partitions(cluster, tmp_path):
     )
     settings = settings_for(cluster)
     with engine_for(settings.run) as engine, pytest.raises(steelyard.DataError) as refusal:
-        run(partitioned(table, tmp_path / "in", 4), settings, schema, engine)
+        Run(settings, partitioned(table, tmp_path / "in", 4), schema, engine=engine).complete()
     assert refusal.value.failures[["row", "column"]].to_numpy().tolist() == [[2000, "x0"], [3900, "key"]]
 
 
 def test_a_minority_too_large_to_hold_is_refused(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr("steelyard.memory.SMALL", 0)
-    monkeypatch.setattr("steelyard.memory.available", lambda: 10_000)
+    monkeypatch.setattr("steelyard._utils.memory.SMALL", 0)
+    monkeypatch.setattr("steelyard._utils.memory.available", lambda: 10_000)
     with pytest.raises(steelyard.SettingsError, match=r"held in memory\. That is 100 rows"):
         on_dask(cluster, partitioned(blobs(0, (2000, 100)), tmp_path / "in", 2))
 
@@ -123,7 +123,7 @@ def test_files_that_disagree_are_refused(tmp_path):
     folder = partitioned(blobs(), tmp_path / "in", 2)
     blobs().drop(columns="x1").to_parquet(folder / "z.parquet")
     with pytest.raises(steelyard.DataError, match="differ in the columns 'x1'"):
-        folders.read_folder(folder)
+        parquet_folder.read_folder(folder)
 
 
 def test_killed_workers_are_survived(cluster, tmp_path):
@@ -190,7 +190,9 @@ def test_a_check_on_the_whole_column_is_never_judged_by_block(cluster, tmp_path,
     schema = load_schema(pa.DataFrameSchema({"x0": pa.Column(float, pa.Check(check))}))
     settings = settings_for(cluster)
     with engine_for(settings.run) as engine, pytest.raises(SettingsError, match="one block at a time"):
-        run(partitioned(blobs(0, (4000, 100)), tmp_path / "in", 4), settings, schema, engine)
+        Run(
+            settings, partitioned(blobs(0, (4000, 100)), tmp_path / "in", 4), schema, engine=engine
+        ).complete()
 
 
 def test_a_cluster_with_another_version_is_named(cluster, tmp_path, monkeypatch):

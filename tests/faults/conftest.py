@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from steelyard.commands.app import app
+from steelyard.cli.app import app
 
 
 @pytest.fixture

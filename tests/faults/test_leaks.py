@@ -3,16 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from makers import blobs
+from makers import blobs, compare_with
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 import steelyard
+from steelyard.preprocessing.relations import Relations
 from steelyard.settings import Settings
-from steelyard.steps.relations import Relations
 from steelyard.steps.validate import validate
-from steelyard.training.candidates import BASELINES
-from steelyard.training.comparison import compare
 
 
 def sides(table, **settings):
@@ -61,7 +59,10 @@ def test_copies_stay_on_one_side(columns):
 
 def test_copies_give_compare_no_skill():
     settings = Settings().standalone().changed(target="label", repeats=1, trees=20, threads=1)
-    assert compare(tripled(4), settings, BASELINES[:1]).scores["roc_auc"].mean() < 0.6
+    assert (
+        compare_with(tripled(4), settings.changed(grid={"method": ["duplicate"]})).scores["roc_auc"].mean()
+        < 0.6
+    )
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -106,4 +107,4 @@ def test_folds_go_forward_in_time():
     assert len(folds) == 5
     for test, unused in folds:
         assert table["day"][~test & ~unused].max() < table["day"][test].min()
-    assert len(compare(table, settings, BASELINES).scores) == 5 * len(BASELINES)
+    assert len(compare_with(table, settings.changed(grid={"method": ["duplicate"]})).scores) == 5 * 4

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 from makers import blobs
 
-from steelyard import memory
+from steelyard._utils import memory
 
 MEMORY, SECONDS = 3 * 2**30, 20  # of address space, and of processor time
 ALIASES = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

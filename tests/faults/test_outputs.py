@@ -12,9 +12,9 @@ import pytest
 from repos import contents, loans, run_stages
 
 from steelyard import FidelityError, SettingsError, load_release
-from steelyard.stages.graph import ORDER, Layout, dvc_file
-from steelyard.stages.texts import block
-from steelyard.steps import delivery
+from steelyard._utils.yaml import dump_yaml
+from steelyard.cli import outputs as cli_outputs
+from steelyard.dvc.graph import ORDER, RepoLayout, dvc_file
 
 BALANCE = "balance loans.csv -t label -o o.csv"
 EVERYTHING = f"{BALANCE} --test-size 0.25 --lineage sub/lineage.csv --report report.json --force"
@@ -65,13 +65,13 @@ def test_a_stale_companion_stops_the_run(command, here):
 
 
 def test_of_two_runs_at_once_one_is_refused(command, monkeypatch):
-    real = delivery.run
+    real = cli_outputs.choose_method
 
     def overtaken(*arguments):
         Path("o.csv").write_text("the other run's")
         return real(*arguments)
 
-    monkeypatch.setattr(delivery, "run", overtaken)
+    monkeypatch.setattr(cli_outputs, "choose_method", overtaken)
     assert "o.csv exists" in command(f"{BALANCE} --test-size 0.25", 2)
     assert sorted(map(str, Path().iterdir())) == ["loans.csv", "o.csv"]
     assert Path("o.csv").read_text() == "the other run's"
@@ -177,15 +177,15 @@ def test_a_module_that_the_schema_imports_must_be_a_dep(here, rules):
         f"import pandera.pandas as pa\n{rules}\n"
         "S = pa.DataFrameSchema({'age': pa.Column(checks=pa.Check(adult))})"
     )
-    graph, path = dvc_file(Layout(), ORDER), list(sys.path)
-    Path("dvc.yaml").write_text(block(graph))
+    graph, path = dvc_file(RepoLayout(), ORDER), list(sys.path)
+    Path("dvc.yaml").write_text(dump_yaml(graph))
     with pytest.raises(SettingsError, match=r"deps of validate, oversample, release:\n    - age_limits\.py"):
         run_stages(here, schema="schemas/s.py:S")
     assert not Path("artifacts/validate").exists()
     del sys.modules["age_limits"]
     for stage in graph["stages"].values():
         stage["deps"].append("age_limits.py")
-    Path("dvc.yaml").write_text(block(graph))
+    Path("dvc.yaml").write_text(dump_yaml(graph))
     assert load_release(run_stages(here, schema="schemas/s.py:S")).passed
     assert sys.path == path
     sys.modules.pop("age_limits", None)

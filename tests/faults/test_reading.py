@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 
 import steelyard
 from steelyard import DataError
-from steelyard.tables.schemas.load import load_schema
+from steelyard.validation.schemas.load import load_schema
 
 N, RANDOM = 150, np.random.default_rng(0)
 AMOUNTS = RANDOM.integers(1000, 300_000, N) / 100

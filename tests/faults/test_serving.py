@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 from repos import loans, run_stages
 
 from steelyard import DataError, load_model, load_release
-from steelyard.stages.graph import ORDER
+from steelyard.dvc.graph import ORDER
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 HEADER = "amount;fee;grade;member;town\n"

@@ -4,8 +4,8 @@ import pytest
 from makers import blobs
 
 import steelyard
+from steelyard.selection.candidates import grid_candidates
 from steelyard.settings import Settings
-from steelyard.training.candidates import of_grid
 
 
 @pytest.mark.parametrize(
@@ -49,5 +49,5 @@ def test_a_setting_that_the_method_ignores_is_reported(caplog):
 
 
 def test_equal_candidates_run_once():
-    found = of_grid({"method": ["copula", "smote"], "k": [3, 5, 7]}, Settings())
+    found = grid_candidates({"method": ["copula", "smote"], "k": [3, 5, 7]}, Settings())
     assert [one.name for one in found] == ["copula", "smote k=3", "smote k=5", "smote k=7"]

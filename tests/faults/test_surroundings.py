@@ -18,15 +18,12 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import steelyard
-from steelyard import threads
-from steelyard.settings import Settings
-from steelyard.training.candidates import BASELINES
-from steelyard.training.comparison import compare
+from steelyard._utils import threads
 
 SEARCH = """
 import hashlib, numpy as np
-from steelyard.space.points import Points
-from steelyard.space.search import nearest
+from steelyard.preprocessing.rows import Points
+from steelyard.neighbors.search import nearest
 points = Points(np.random.default_rng(0).random((9000, 4)), np.empty((9000, 0), np.int32))
 print(hashlib.sha256(nearest(points, points, 3).index).hexdigest())
 """
@@ -54,7 +51,10 @@ def test_the_search_does_not_depend_on_numba_or_its_cache(tmp_path):
 
 
 def test_cpu_quotas_and_joblibs_workers_limit_the_threads():
-    assert python("from steelyard import threads; print(threads.count())", LOKY_MAX_CPU_COUNT="1") == "1\n"
+    assert (
+        python("from steelyard._utils import threads; print(threads.count())", LOKY_MAX_CPU_COUNT="1")
+        == "1\n"
+    )
     with parallel_config("loky", inner_max_num_threads=1):
         assert Parallel(2)(delayed(threads.count)() for _ in range(2)) == [1, 1]
 
@@ -92,8 +92,14 @@ def test_a_result_can_be_pickled():
 
 def test_compare_takes_a_path_as_text(here):
     blobs().to_csv("t.csv", index=False)
-    settings = Settings().standalone().changed(target="label", models="logistic", repeats=1, threads=1)
-    assert len(compare("t.csv", settings, BASELINES[:1]).scores) == 5
+    assert (
+        len(
+            steelyard.compare(
+                "t.csv", "label", model="logistic", grid={"method": ["none"]}, threads=1
+            ).ranking
+        )
+        == 4
+    )
 
 
 class KnowsClassesAsNumbers(LogisticRegression):

@@ -14,8 +14,8 @@ from repos import loans, run_stages
 from typer.testing import CliRunner
 
 from steelyard import DataError, SettingsError, load_release
-from steelyard.commands.app import app
-from steelyard.releases.manifest import identity
+from steelyard.cli.app import app
+from steelyard.releases.manifest import release_id
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "release-1"  # of loans(160), with a drafted schema
 
@@ -138,7 +138,7 @@ def test_invalid_rows_are_refused(change, message):
 def rewrite(folder, sealed, **changes):
     manifest = json.loads((folder / "manifest.json").read_text()) | changes
     (folder / "manifest.json").write_text(
-        json.dumps(manifest | ({"id": identity(manifest)} if sealed else {}))
+        json.dumps(manifest | ({"id": release_id(manifest)} if sealed else {}))
     )
 
 

@@ -8,15 +8,15 @@ import pandas as pd
 import pytest
 
 import steelyard
+from steelyard._utils.json import to_json
+from steelyard.io.failures import make_failures
 from steelyard.reports import charts
-from steelyard.reports.facts import failure_facts, report_on_other
 from steelyard.reports.page import render, render_failures
-from steelyard.reports.saving import as_json
+from steelyard.reports.report import external_report, failure_section
 from steelyard.reports.views import views_of
 from steelyard.settings import Settings
-from steelyard.steps.check_other import check_other
+from steelyard.steps.check_external import check_external
 from steelyard.steps.validate import validate
-from steelyard.tables.failures import failures
 
 MARKUP = "</style><script>\"'{{7*7}}"
 
@@ -43,7 +43,7 @@ def table(rows=400, columns=3):
 
 def parts(frame, target="label", **settings):
     result = steelyard.balance(frame, target, enforce=False, **settings)
-    return result.report, views_of(result.outcome)
+    return result.report, views_of(result._run)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_a_failed_page_gives_the_problems_and_advice():
 
 
 def test_the_page_is_the_same_through_json(run):
-    assert render(*json.loads(as_json(run))) == render(*run)
+    assert render(*json.loads(to_json(run))) == render(*run)
 
 
 def test_the_page_refers_to_nothing_outside_itself(run, hypothyroid):
@@ -112,11 +112,11 @@ def test_users_text_stays_text():
 def test_a_stopped_run_lists_each_broken_rule():
     found = pd.concat(
         [
-            failures(None, "age", [""], "must be present"),
-            failures(np.arange(5000), MARKUP, [MARKUP] * 5000, f"must be {MARKUP}"),
+            make_failures(None, "age", [""], "must be present"),
+            make_failures(np.arange(5000), MARKUP, [MARKUP] * 5000, f"must be {MARKUP}"),
         ]
     )
-    page = Page(render_failures("data/loans.csv", failure_facts(found)))
+    page = Page(render_failures("data/loans.csv", failure_section(found)))
     assert page.text.startswith("Steelyard report loans.csv ✗ Validation failed")
     assert "5,001 failures" in page.text
     assert f"{MARKUP} must be {MARKUP} 199 row 1 {MARKUP} row 2" in page.text
@@ -126,8 +126,8 @@ def test_a_stopped_run_lists_each_broken_rule():
 
 def test_another_tools_table_is_shown_against_the_original():
     frame, settings = table(), Settings().changed(target="label")
-    other = check_other(validate(frame, settings, None), pd.concat([frame, frame[::8]]), settings)
-    text = Page(render(report_on_other(other), views_of(other))).text
+    other = check_external(validate(frame, settings, None), pd.concat([frame, frame[::8]]), settings)
+    text = Page(render(external_report(other), views_of(other))).text
     assert "rare 50 100" in text
     assert "Original against balanced rows" in text
     assert "Do the synthetic rows pass for real?" in text

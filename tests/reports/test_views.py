@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 import steelyard
-from steelyard.fidelity.distributions import column_distances
-from steelyard.reports import distributions, views
+from steelyard.preprocessing.dataset import EncodedDataset
+from steelyard.preprocessing.rows import Rows
+from steelyard.reports import histograms, views
 from steelyard.reports.projection import GRID
 from steelyard.reports.views import views_of
 from steelyard.settings import Settings
-from steelyard.space.rows import Rows
-from steelyard.space.source import Source
-from steelyard.steps.check_other import check_other
+from steelyard.statistics.distances import column_distances
+from steelyard.steps.check_external import check_external
 from steelyard.steps.validate import validate
 
 
@@ -28,12 +28,12 @@ def balanced(frame, **settings):
 
 
 def viewed(frame, **settings):
-    return views_of(balanced(frame, **settings).outcome)
+    return views_of(balanced(frame, **settings)._run)
 
 
 def compared(original, other):
     settings = Settings().changed(target="label")
-    return views_of(check_other(validate(original, settings, None), other, settings))
+    return views_of(check_external(validate(original, settings, None), other, settings))
 
 
 def separation(points):
@@ -45,15 +45,15 @@ def separation(points):
 def test_sampling_alone_seldom_goes_beyond_chance(levels):
     random = np.random.default_rng(0)
     real, new = (Rows(random.random((500, 200)), random.integers(0, levels, (500, 200))) for _ in range(2))
-    apart, chance = column_distances(real, new), distributions.chance(real, new, 10**6, 10**6)
+    apart, chance = column_distances(real, new), histograms.chance_distance(real, new, 10**6, 10**6)
     assert (apart > chance).reshape(2, -1).mean(axis=1).max() < 0.1
     assert np.median(chance / apart[:200]) < 4
-    assert not distributions.chance(real, new, 500, 500)
+    assert not histograms.chance_distance(real, new, 500, 500)
 
 
 def test_a_thin_tail_is_cut_and_a_compact_range_is_not():
-    assert distributions.bulk(np.arange(1000.0)) == (0, 999)
-    assert distributions.bulk(np.append(np.arange(1000.0), [1e9, np.nan])) == (0, 990)
+    assert histograms.central_range(np.arange(1000.0)) == (0, 999)
+    assert histograms.central_range(np.append(np.arange(1000.0), [1e9, np.nan])) == (0, 990)
 
 
 def test_views_are_plain_and_repeatable(hypothyroid):
@@ -65,12 +65,12 @@ def test_histograms_are_in_the_columns_own_units():
     frame = table(columns=1).assign(x0=np.random.default_rng(1).uniform(500, 900, 600))
     frame.loc[:11, "x0"] = np.nan
     result = balanced(frame)
-    (item,) = views_of(result.outcome)["columns"]
+    (item,) = views_of(result._run)["columns"]
     parts = {"real": frame["x0"][:120], "new": result.table["x0"][600:]}
     for position, (side, values) in enumerate(parts.items()):
         counts, _ = np.histogram(values.dropna(), len(item[side]), (item["low"], item["high"]))
         assert item[side] == pytest.approx(counts / len(values), abs=1e-4)
-        assert item["gaps"][position] == pytest.approx(values.isna().mean(), abs=1e-4)
+        assert item["missing"][position] == pytest.approx(values.isna().mean(), abs=1e-4)
         below = (values <= item["widest"]["value"]).mean()
         assert item["widest"]["shares"][position] == pytest.approx(below, abs=1e-4)
 
@@ -119,7 +119,7 @@ def test_two_columns_are_their_own_axes():
 def test_maps_count_the_rows_that_the_report_counts(hypothyroid, overlap):
     result = balanced(hypothyroid, overlap=overlap, test_size=0.25)
     counts = {item["class"]: item for item in result.report["classes"]}
-    maps = views_of(result.outcome)["maps"]
+    maps = views_of(result._run)["maps"]
     assert any(item["points"]["deleted"] or item["points"]["discarded"] for item in maps)
     for item in maps:
         drawn = [item["rows"][group] for group in ("real", "new", "deleted", "discarded")]
@@ -142,8 +142,10 @@ def test_nothing_added_leaves_a_map_of_the_smallest_class():
     ids=["long", "wide", "many classes"],
 )
 def test_one_bounded_fetch_gives_bounded_views(frame, monkeypatch):
-    outcome, fetched, fetch = balanced(frame()).outcome, [], Source.rows
-    monkeypatch.setattr(Source, "rows", lambda self, rows: fetched.append(len(rows)) or fetch(self, rows))
+    outcome, fetched, fetch = balanced(frame())._run, [], EncodedDataset.rows
+    monkeypatch.setattr(
+        EncodedDataset, "rows", lambda self, rows: fetched.append(len(rows)) or fetch(self, rows)
+    )
     found = views_of(outcome)
     assert len(fetched) == 1
     assert fetched[0] <= 3 * found["most_rows"] * len(found["maps"])

@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.stats import ks_2samp
 
 import steelyard
+from steelyard.preprocessing.rows import Rows
 from steelyard.sampling.methods import METHODS
-from steelyard.sampling.scores import Pool, normal_quantile, normal_share
-from steelyard.space.rows import Rows
+from steelyard.statistics.normal_scores import PooledRanks, normal_cdf, normal_quantile
 
 every_method = pytest.mark.parametrize("method", sorted(METHODS.keys() - {"duplicate"}))
 
@@ -179,12 +179,12 @@ def test_a_method_that_favours_the_border_is_evened_out_until_it_passes():
     assert not steelyard.balance(table, "label", restore=False, **settings).report["passed"]
     report = steelyard.balance(table, "label", **settings).report
     assert report["passed"]
-    assert any("spread more evenly" in note for note in report["notes"])
+    assert any("used more evenly" in note for note in report["notes"])
 
 
 def test_the_default_passes_on_harsh_tables():
     results = (steelyard.balance(harsh(seed), "label", seed=seed, enforce=False) for seed in range(100))
-    assert sum(not result.outcome.fidelity.verdict.passed for result in results) <= 2
+    assert sum(not result._run.fidelity.verdict.passed for result in results) <= 2
 
 
 def test_rounding_has_no_bias():
@@ -221,11 +221,11 @@ def test_normal_scores_follow_their_definition():
 
     shares = np.linspace(0.001, 0.999, 500)
     assert normal_quantile(shares) == pytest.approx(norm.ppf(shares), abs=2e-3)
-    assert normal_share(norm.ppf(shares)) == pytest.approx(shares, abs=1e-6)
+    assert normal_cdf(norm.ppf(shares)) == pytest.approx(shares, abs=1e-6)
     values = np.random.default_rng(0).poisson(3, (200, 2)).astype(float)
     values[::7, 1] = np.nan
     rows = Rows(values, np.empty((200, 0), np.int32))
-    pool = Pool.of(rows.take(np.arange(30)), rows.take(np.arange(30, 200)))
+    pool = PooledRanks.of(rows.take(np.arange(30)), rows.take(np.arange(30, 200)))
     for column, cells in enumerate(values.T):
         present = ~np.isnan(cells)
         expected = norm.ppf((rankdata(cells[present]) - 0.5) / present.sum())

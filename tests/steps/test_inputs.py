@@ -243,7 +243,7 @@ def test_refusals(snapshot):
 
 
 def test_an_output_too_large_for_memory_is_refused_with_its_size(monkeypatch):
-    monkeypatch.setattr("steelyard.memory.available", lambda: 10**9)
+    monkeypatch.setattr("steelyard._utils.memory.available", lambda: 10**9)
     with pytest.raises(steelyard.SettingsError, match=r"120,000,120 rows and need \d.\d GB"):
         steelyard.balance(blobs(), "label", ratio=1e6)
 
@@ -279,7 +279,7 @@ def test_frame_that_forbids_duplicate_labels():
 
 
 @pytest.mark.parametrize("convert", [lambda frame: frame, lambda frame: frame.to_arrow()])
-def test_polars_and_arrow_integers_with_gaps_stay_exact(convert):
+def test_polars_and_arrow_integers_with_missing_values_stay_exact(convert):
     import polars as pl
 
     long, label = [None, *(2**60 + n * 1001 for n in range(1, N))], np.arange(N) % 5 == 0

@@ -2,21 +2,23 @@
 
 import numpy as np
 
-from ...arrays import marked
-from ...space.search import nearest
+from ..._utils.arrays import mask_of
+from ...neighbors.search import nearest
 from ..drawing import in_triangle
 from ..kmeans import cluster_centres
-from ..minority import Minority, Recipe
+from ..minority import Minority, SamplingPlan
 
 MOST_CLUSTERS = 256
 
 
-def akn_random_smote(minority: Minority) -> Recipe:
-    """Seeds are the boundary decision samples: the alien k neighbours of the majority's cluster centres."""
-    source, k = minority.source, min(minority.settings.k, len(minority))
-    sizes = np.where(np.arange(len(source.counts)) == minority.label, -1, source.counts)
+def akn_random_smote(minority: Minority) -> SamplingPlan:
+    """Base rows are the paper's boundary decision samples: the k rows nearest each majority cluster
+    centre.
+    """
+    dataset, k = minority.dataset, min(minority.settings.k, len(minority))
+    sizes = np.where(np.arange(len(dataset.counts)) == minority.label, -1, dataset.counts)
     # The paper tunes the cluster count per table. Without one, the centres can reach each row about once.
     clusters = minority.settings.clusters or int(np.clip(len(minority) // k, 8, MOST_CLUSTERS))
-    centres = cluster_centres(source, source.labels == sizes.argmax(), clusters, minority.random)
+    centres = cluster_centres(dataset, dataset.labels == sizes.argmax(), clusters, minority.random)
     boundary = nearest(centres, minority.points, k).index
-    return Recipe(in_triangle(minority), marked(len(minority), boundary.ravel()))
+    return SamplingPlan(in_triangle(minority), mask_of(len(minority), boundary.ravel()))

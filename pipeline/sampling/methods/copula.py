@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from ...arrays import Floats, Mask, Positions
-from ...space.cells import is_sparse
-from ...space.points import Points
-from ...space.search import nearest
-from ..drawing import pick
-from ..minority import Minority, Recipe
-from ..scores import Pool
+from ..._utils.arrays import Floats, Mask, Positions, is_sparse
+from ...neighbors.search import nearest
+from ...preprocessing.one_hot import commonest_one_hot
+from ...preprocessing.rows import Points
+from ...statistics.normal_scores import PooledRanks
+from ..drawing import take_rows
+from ..minority import Minority, SamplingPlan
 from .kernel import kernel
 
 NEIGHBOURS = 20
 PAIRS = 2  # of neighbours, whose differences add up to one row's noise
-SMALL_CLASS = 100  # rows, above which the noise shrinks with the root of the size
+SMALL_CLASS = 100  # in a class with more rows, the noise shrinks with the root of its size
 LEAST_NOISE = 0.1  # as a share of the neighbours' variance, however large the class
 SCORE_WEIGHT = 0.4  # of a normal score in the distance, where a category that differs counts 1
 REFERENCES = (1024, 4096)  # rows among which neighbours are sought: for the largest classes, and at most
-MOST_PAIRS = 2**24  # of a row and a reference, between those bounds
+MOST_PAIRS = 2**24  # within those bounds, the references are limited by this many distances
 MOST_LEVELS = 256  # indicators in the regression on the categories: those of the commonest levels
 RIDGE = 5.0
 MOST_COLUMNS = 256  # for which the class's covariance is taken into account
 
 
-def copula(minority: Minority) -> Recipe:
+def copula(minority: Minority) -> SamplingPlan:
     """A new point is its base row's normal scores plus random multiples of differences between neighbours.
 
     The neighbours come from all classes, which show how the columns vary together better than a small
@@ -42,41 +42,39 @@ def copula(minority: Minority) -> Recipe:
     residuals *= np.sqrt(np.clip(SMALL_CLASS / size, LEAST_NOISE, 1) / (2 * PAIRS))
     origin = np.where(np.isnan(minority.values), np.nan, scores[:size])
 
-    def draw(seeds: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
-        drawn = pick(origin, seeds)
+    def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
+        drawn = take_rows(origin, base_rows)
         for _ in range(PAIRS):
-            first = random.integers(k, size=len(seeds))
-            second = (first + random.integers(1, k, size=len(seeds))) % k
-            step = pick(residuals, neighbours[seeds, first])
-            step -= pick(residuals, neighbours[seeds, second])
-            step *= random.standard_normal((len(seeds), 1))
+            first = random.integers(k, size=len(base_rows))
+            second = (first + random.integers(1, k, size=len(base_rows))) % k
+            step = take_rows(residuals, neighbours[base_rows, first])
+            step -= take_rows(residuals, neighbours[base_rows, second])
+            step *= random.standard_normal((len(base_rows), 1))
             drawn += step
         return drawn, []
 
-    return Recipe(draw, to_values=pool.values_of)
+    return SamplingPlan(draw, to_values=pool.values_of)
 
 
 def _evenly(rows: Positions, most: int) -> Positions:
+    """Up to `most` of the rows, evenly spaced."""
     return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
 
 
-def _residuals(pool: Pool, scores: Floats, rows: Positions) -> Floats:
-    """The scores of some rows of the pool, less their ridge regression on the rows' class and categories."""
+def _residuals(pool: PooledRanks, scores: Floats, rows: Positions) -> Floats:
+    """The scores of some pooled rows, minus their ridge regression on the rows' class and categories."""
     codes = np.column_stack([rows < pool.size, pool.rows.codes[rows] + 1])
-    counts = [np.bincount(column) for column in codes.T]
-    column = np.repeat(np.arange(len(counts)), list(map(len, counts)))
-    level = np.concatenate([np.arange(len(count)) for count in counts])
-    commonest = np.argsort(-np.concatenate(counts), stable=True)[:MOST_LEVELS]
-    indicators = (codes[:, column[commonest]] == level[commonest]).astype(float)
+    indicators = commonest_one_hot(codes, MOST_LEVELS).astype(float)
     indicators -= indicators.mean(axis=0)
-    gram = indicators.T @ indicators + RIDGE * np.eye(len(commonest))
+    gram = indicators.T @ indicators + RIDGE * np.eye(indicators.shape[1])
     return scores[rows] - indicators @ np.linalg.solve(gram, indicators.T @ scores[rows])  # type: ignore[no-any-return]
 
 
 def _no_wider_than_class(residuals: Floats, neighbours: Positions, own: Mask) -> Floats:
-    """Squeeze the directions in which neighbours differ more than the class's own rows do.
+    """Shrink the noise in directions where neighbours differ more than the class's own rows do.
 
-    A class with few rows for its columns looks thin in some directions by chance, and is trusted less.
+    A class with few rows for its columns looks thin in some directions by chance, so it shrinks the noise
+    less.
     """
     if residuals.shape[1] > MOST_COLUMNS:
         return residuals

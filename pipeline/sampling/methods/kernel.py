@@ -2,33 +2,34 @@
 
 import numpy as np
 
-from ...arrays import Floats, Positions
-from ...fidelity.moments import ratio
-from ...space.cells import Cells, is_sparse
-from ..drawing import pick
-from ..minority import Minority, Recipe
+from ..._utils.arrays import Floats, Positions, is_sparse, safe_divide
+from ...preprocessing.matrix_view import MatrixView
+from ..drawing import take_rows
+from ..minority import Minority, SamplingPlan
 
 
-def kernel(minority: Minority) -> Recipe:
-    """`c + sqrt(1 - h^2) (x - c) + h e`, with e normal with the class's covariance."""
+def kernel(minority: Minority) -> SamplingPlan:
+    """Draw `c + sqrt(1 - h^2) (x - c) + h e`, where c is the class centre and e is normal with its
+    covariance.
+    """
     values, centre, h = minority.values, minority.centre, minority.settings.bandwidth
-    moments, span = minority.moments, minority.source.scale.span
+    moments, span = minority.moments, minority.dataset.scaler.span
     shrink = np.sqrt(1 - h * h)
     if is_sparse(values):  # only stored cells move, so each gets noise of its own
-        factor = h * span * np.sqrt(ratio(moments.squares, moments.count))
+        factor = h * span * np.sqrt(safe_divide(moments.squares, moments.count))
     else:
         centred = np.nan_to_num((values - centre) / span) / np.sqrt(np.maximum(moments.count, 1))
         factor = h * span * np.linalg.qr(centred, mode="r")  # R'R is the covariance
 
-    def draw(seeds: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
-        x = Cells(pick(values, seeds))
+    def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
+        x = MatrixView(take_rows(values, base_rows))
         x.data -= x.by_column(centre)
         x.data *= shrink
         if x.sparse:
             x.data += x.by_column(factor) * random.standard_normal(x.data.shape)
         else:
-            x.data += random.standard_normal((len(seeds), len(factor))) @ factor
+            x.data += random.standard_normal((len(base_rows), len(factor))) @ factor
         x.data += x.by_column(centre)
         return x.matrix, []
 
-    return Recipe(draw)
+    return SamplingPlan(draw)

@@ -2,44 +2,43 @@
 
 import numpy as np
 
-from ...space.points import Points
-from ...space.search import distances, nearest
+from ...neighbors.distance import distances
+from ...neighbors.search import nearest
+from ...preprocessing.rows import Points
 from ..drawing import along_line
-from ..kmeans import cluster_centres, sampled
-from ..minority import Minority, Recipe
+from ..kmeans import cluster_centres, sample_points
+from ..minority import Minority, SamplingPlan
 
 CLUSTERS = 8
-ALIENS = 4096  # rows that estimate how the other classes fill the clusters
+OTHER_ROWS = 4096  # rows that estimate how the other classes fill the clusters
 PAIRS = 2048  # that estimate the mean distance in a large cluster
 
 
-def kmeans_smote(minority: Minority) -> Recipe:
+def kmeans_smote(minority: Minority) -> SamplingPlan:
     """SMOTE inside the clusters that the class dominates, with more rows for the sparser ones."""
-    source, k = minority.source, minority.settings.k
+    dataset, k = minority.dataset, minority.settings.k
     centres = cluster_centres(
-        source, source.labels >= 0, minority.settings.clusters or CLUSTERS, minority.random
+        dataset, dataset.labels >= 0, minority.settings.clusters or CLUSTERS, minority.random
     )
-    aliens = sampled(source, minority.others, ALIENS, minority.random)
-    members, theirs = (nearest(points, centres, 1).index[:, 0] for points in (minority.points, aliens))
+    other_rows = sample_points(dataset, minority.others, OTHER_ROWS, minority.random)
+    members, theirs = (nearest(points, centres, 1).index[:, 0] for points in (minority.points, other_rows))
     own, others = (np.bincount(found, minlength=len(centres)) for found in (members, theirs))
-    others = others * (source.counts.sum() - len(minority)) / len(aliens)
+    others = others * (dataset.counts.sum() - len(minority)) / len(other_rows)
     chosen = (own >= 2) & (own >= others)
     if not chosen.any():
         minority.note("it dominates no cluster, so those where it is commoner than in the table are used")
-        chosen = (own >= 2) & (own * source.counts.sum() >= (own + others) * len(minority))
+        chosen = (own >= 2) & (own * dataset.counts.sum() >= (own + others) * len(minority))
     if not chosen.any():
-        return Recipe(along_line(minority, minority.neighbours()), np.zeros(len(minority)))
+        return SamplingPlan(along_line(minority, minority.neighbours()), np.zeros(len(minority)))
     partners, sparsity = np.full((len(minority), k), -1), np.full(len(minority), -np.inf)
-    features = len(source.scale.low) + len(source.scale.levels)
     for cluster in np.flatnonzero(chosen):
         rows = np.flatnonzero(members == cluster)
         points = minority.points[rows]
         partners[rows] = np.append(rows, -1)[nearest(points, points, k, np.arange(len(rows))).index]
+        distance = _mean_distance(points, minority.random)
         # In logarithms: the cluster's sparsity, mean distance ** features / rows, shared among its rows.
-        sparsity[rows] = features * np.log(_mean_distance(points, minority.random) + 1e-300) - 2 * np.log(
-            len(rows)
-        )
-    return Recipe(along_line(minority, partners), np.exp(sparsity - sparsity.max()))
+        sparsity[rows] = dataset.width * np.log(distance + 1e-300) - 2 * np.log(len(rows))
+    return SamplingPlan(along_line(minority, partners), np.exp(sparsity - sparsity.max()))
 
 
 def _mean_distance(points: Points, random: np.random.Generator) -> float:

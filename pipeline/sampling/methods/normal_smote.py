@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from ...arrays import Floats, Positions
-from ...fidelity.moments import ratio
-from ...space.cells import Cells
-from ..drawing import pick
-from ..minority import Minority, Recipe
+from ..._utils.arrays import Floats, Positions, safe_divide
+from ...preprocessing.matrix_view import MatrixView
+from ..drawing import take_rows
+from ..minority import Minority, SamplingPlan
 
 
-def normal_smote(minority: Minority) -> Recipe:
-    """Equation 5, `x + f (c - x)`, with f normal around 1, drawn per feature."""
+def normal_smote(minority: Minority) -> SamplingPlan:
+    """Equation 5: `x + f (c - x)`, where c is the class centre and f is normal around 1, drawn per
+    feature.
+    """
     values, centre = minority.values, minority.centre
-    sigma0 = np.sqrt(ratio(minority.moments.squares, minority.moments.count - 1))
+    sigma0 = np.sqrt(safe_divide(minority.moments.squares, minority.moments.count - 1))
     sigma = minority.settings.sigma * sigma0
 
-    def draw(seeds: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
-        x = Cells(pick(values, seeds))
+    def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
+        x = MatrixView(take_rows(values, base_rows))
         f = 1 + x.by_column(sigma) * random.standard_normal(x.data.shape)
         x.data += f * (x.by_column(centre) - x.data)
         return x.matrix, []
 
-    return Recipe(draw)
+    return SamplingPlan(draw)

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from ...arrays import Floats, Positions
-from ...space.cells import Cells
-from ..drawing import pick
-from ..minority import Minority, Recipe
+from ..._utils.arrays import Floats, Positions
+from ...preprocessing.matrix_view import MatrixView
+from ..drawing import take_rows
+from ..minority import Minority, SamplingPlan
 
 
-def polynomial_fit_smote(minority: Minority) -> Recipe:
-    """A new point lies on the line from its seed to the class centre."""
+def polynomial_fit_smote(minority: Minority) -> SamplingPlan:
+    """A new point lies on the line from its base row to the class centre."""
     values, centre = minority.values, minority.centre
 
-    def draw(seeds: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
-        x = Cells(pick(values, seeds))
-        x.data += x.by_row(random.random(len(seeds))) * (x.by_column(centre) - x.data)
+    def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
+        x = MatrixView(take_rows(values, base_rows))
+        x.data += x.by_row(random.random(len(base_rows))) * (x.by_column(centre) - x.data)
         return x.matrix, []
 
-    return Recipe(draw)
+    return SamplingPlan(draw)

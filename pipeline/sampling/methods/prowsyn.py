@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from ...arrays import Floats, Mask, Positions, marked
-from ...space.points import Points
-from ...space.search import nearest
-from ..drawing import between, has_gaps, pick
-from ..minority import Minority, Recipe
+from ..._utils.arrays import Floats, Mask, Positions, mask_of
+from ...neighbors.search import nearest
+from ...preprocessing.rows import Points
+from ..drawing import has_missing, interpolate, take_rows
+from ..minority import Minority, SamplingPlan
 
 L = 5  # proximity levels
 THETA = 1.0
 
 
 def proximity_levels(minority: Minority) -> Positions:
-    """Level 0 is every row among the k nearest of some row of another class; level 1 likewise of the rest."""
+    """Number each row's level.
+
+    Level 0 has the k nearest rows of every other-class row, level 1 the next, and so on.
+    """
     levels, rest = np.full(len(minority), L - 1), np.arange(len(minority))
     for level in range(L - 1):
         reached = _reached(minority, minority.points[rest])
@@ -29,22 +32,25 @@ def _reached(minority: Minority, candidates: Points) -> Mask:
         return np.ones(len(candidates), bool)
 
     def reach(others: Points, positions: Positions) -> Mask:
-        return marked(len(candidates), nearest(others, candidates, k).index.ravel())
+        return mask_of(len(candidates), nearest(others, candidates, k).index.ravel())
 
-    return np.asarray(np.any(list(minority.source.visit(reach, minority.others)), axis=0))
+    return np.asarray(np.any(list(minority.dataset.visit(reach, minority.others)), axis=0))
 
 
-def prowsyn(minority: Minority) -> Recipe:
-    """Seeds weigh `exp(-theta level)`; a new point lies between its seed and another row of that level."""
-    values, gaps, levels = minority.values, has_gaps(minority.values), proximity_levels(minority)
+def prowsyn(minority: Minority) -> SamplingPlan:
+    """Base rows weigh `exp(-theta level)`.
+
+    A new point lies between its base row and another row of that level.
+    """
+    values, missing, levels = minority.values, has_missing(minority.values), proximity_levels(minority)
     order, sizes = np.argsort(levels, kind="stable"), np.bincount(levels)
     start, size = (np.cumsum(sizes) - sizes)[levels], sizes[levels]
     rank = np.argsort(order) - start
 
-    def draw(seeds: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
-        which, u = random.random((2, len(seeds)))
-        step = 1 + (which * (size[seeds] - 1)).astype(np.int64)
-        partners = order[start[seeds] + (rank[seeds] + step) % size[seeds]]
-        return between(pick(values, seeds), pick(values, partners), u, gaps), [partners]
+    def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
+        which, u = random.random((2, len(base_rows)))
+        step = 1 + (which * (size[base_rows] - 1)).astype(np.int64)
+        partners = order[start[base_rows] + (rank[base_rows] + step) % size[base_rows]]
+        return interpolate(take_rows(values, base_rows), take_rows(values, partners), u, missing), [partners]
 
-    return Recipe(draw, np.exp(-THETA * levels))
+    return SamplingPlan(draw, np.exp(-THETA * levels))

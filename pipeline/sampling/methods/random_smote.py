@@ -1,9 +1,9 @@
 """Random-SMOTE. Dong and Wang 2011, as given in Xie et al. 2019, 3.2."""
 
 from ..drawing import in_triangle
-from ..minority import Minority, Recipe
+from ..minority import Minority, SamplingPlan
 
 
-def random_smote(minority: Minority) -> Recipe:
-    """Every row is a seed; a new point lies in its triangle with two other rows."""
-    return Recipe(in_triangle(minority))
+def random_smote(minority: Minority) -> SamplingPlan:
+    """A new point lies in the triangle of its base row and two other random rows of the class."""
+    return SamplingPlan(in_triangle(minority))

@@ -1,9 +1,9 @@
 """SMOTE. Chawla, Bowyer, Hall and Kegelmeyer 2002, doi:10.1613/jair.953."""
 
 from ..drawing import along_line
-from ..minority import Minority, Recipe
+from ..minority import Minority, SamplingPlan
 
 
-def smote(minority: Minority) -> Recipe:
-    """Every row is a seed; a new point lies between it and one of its k nearest."""
-    return Recipe(along_line(minority, minority.neighbours()))
+def smote(minority: Minority) -> SamplingPlan:
+    """A new point lies between its base row and one of that row's k nearest neighbours in the class."""
+    return SamplingPlan(along_line(minority, minority.neighbours()))

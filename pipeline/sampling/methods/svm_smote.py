@@ -3,20 +3,23 @@
 import numpy as np
 
 from ..drawing import along_line
-from ..minority import Minority, Recipe
+from ..minority import Minority, SamplingPlan
 from .borderline_smote import M
 
-OUT_STEP = 0.5  # how far a safe seed steps away from its neighbour
+OUT_STEP = 0.5  # how far a safe base row steps away from its neighbour
 
 
-def svm_smote(minority: Minority) -> Recipe:
-    """Seeds are the class's support vectors, bar noise. Those in danger step inwards, safe ones outwards."""
-    from ..support import support_vectors
+def svm_smote(minority: Minority) -> SamplingPlan:
+    """Base rows are the class's support vectors, except noise.
 
-    source = minority.source
-    rows = np.flatnonzero(source.labels >= 0)
-    own = source.labels[rows] == minority.label
-    support = support_vectors(source.points(rows), own, minority.random)
-    share = minority.alien_share(M)
+    Those in danger step inwards, and safe ones outwards.
+    """
+    from ..support_vectors import support_vectors
+
+    dataset = minority.dataset
+    rows = np.flatnonzero(dataset.labels >= 0)
+    own = dataset.labels[rows] == minority.label
+    support = support_vectors(dataset.points(rows), own, minority.random)
+    share = minority.other_class_share(M)
     reach = np.where(share >= 0.5, 1.0, -OUT_STEP)
-    return Recipe(along_line(minority, minority.neighbours(), reach), support & (share < 1))
+    return SamplingPlan(along_line(minority, minority.neighbours(), reach), support & (share < 1))

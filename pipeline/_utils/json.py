@@ -1,0 +1,23 @@
+"""Write text and JSON files atomically."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from .atomic import atomic_write
+
+
+def to_json(data: Any) -> str:
+    """Format data as indented JSON. NaN is an error, and unknown types become text."""
+    return json.dumps(data, indent=2, allow_nan=False, default=str)
+
+
+def write_text(text: str, path: Path) -> None:
+    """Write UTF-8 text with Unix line ends."""
+    with atomic_write(path) as new:
+        new.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(data: Any, path: Path) -> None:
+    """Write data as a JSON file."""
+    write_text(to_json(data) + "\n", path)

@@ -1,0 +1,45 @@
+"""Progress bars for long work. Only the command line shows them, and only on a terminal."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+PATIENCE = 0.7  # seconds of work before a bar appears
+
+_wanted: ContextVar[bool] = ContextVar("progress", default=False)
+
+
+@contextmanager
+def shown(wanted: bool = True) -> Iterator[None]:
+    """Turn progress bars on or off for the work inside this block."""
+    token = _wanted.set(wanted and sys.stderr.isatty())
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
+
+
+def track(values: Iterator[Value], total: int, description: str) -> Iterator[Value]:
+    """Pass the values through. If they take long, show a bar with the title `description`."""
+    return _tracked(values, total, description) if description and total > 1 and _wanted.get() else values
+
+
+def _tracked(values: Iterator[Value], total: int, description: str) -> Iterator[Value]:
+    started, done = time.monotonic(), 0
+    for value in values:
+        yield value
+        done += 1
+        if time.monotonic() - started > PATIENCE:
+            break
+    if done == total:
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar, shown(False):
+        yield from bar.track(values, total=total, completed=done, description=description)

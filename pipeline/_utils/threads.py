@@ -1,0 +1,142 @@
+"""Spread work over threads. Results come back in order, so they never depend on the number of threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from . import progress
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+# glibc returns freed megabytes to the system, so each chunk of work would fault its scratch arrays in
+# afresh. Freeing one large block, never touched, raises that threshold for the process (see mallopt(3)).
+np.empty(30 * 2**20, np.uint8)
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+@cache
+def _allowed_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def cores() -> int:
+    """The cores that this process may use, within its affinity and a container's CPU quota.
+
+    OMP_NUM_THREADS counts too, as that is how joblib gives each of its workers a share.
+    """
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min(_allowed_cores(), int(share)) if share.isdecimal() and int(share) else _allowed_cores()
+
+
+def count() -> int:
+    """How many threads the current work may use."""
+    return _limit.get() or cores()
+
+
+class SharedSetting:
+    """A process-wide setting that is changed while any thread needs it, and restored after the last is done.
+
+    `change` makes the change, and registers on the given stack how to undo it.
+    """
+
+    def __init__(self, change: Callable[[ExitStack], object]) -> None:
+        self._change, self._lock, self._users, self._undo = change, Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep the setting changed inside this block."""
+        with self._lock:
+            if not self._users:
+                self._change(self._undo)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._undo.close()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_serial_blas = SharedSetting(lambda undo: undo.enter_context(_blas().limit(limits=1)))
+
+
+@contextmanager
+def limit(threads: int | None) -> Iterator[None]:
+    """Use at most `threads` threads; None keeps the limit in force.
+
+    BLAS gets one thread, because its sums depend on how it divides the work.
+    """
+    token = _limit.set(threads or _limit.get())
+    try:
+        with _serial_blas.held():
+            yield
+    finally:
+        _limit.reset(token)
+
+
+def stream(work: Callable[[Item], Value], items: Sequence[Item], description: str = "") -> Iterator[Value]:
+    """Yield `work(item)` for each item, computing only a few results ahead of the consumer.
+
+    Work that is itself running in one of these threads starts no more. `description` titles a progress bar.
+    """
+    return progress.track(_stream(work, items, min(count(), len(items))), len(items), description)
+
+
+def _stream(work: Callable[[Item], Value], items: Sequence[Item], threads: int) -> Iterator[Value]:
+    if threads <= 1:
+        yield from map(work, items)
+        return
+    pool = _pool(count(), os.getpid())
+    pending: deque[Future[Value]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        wait([future for future in pending if not future.cancel()])
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """A thread pool that is reused, as starting threads costs more than small work.
+
+    A forked process gets its own.
+    """
+    return ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,))
+
+
+def each(work: Callable[[Item], Value], items: Sequence[Item], description: str = "") -> list[Value]:
+    """Run `work` on each item in threads, and return the results as a list."""
+    return list(stream(work, items, description))
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Cut `range(total)` into slices of `size`.
+
+    >>> spans(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]

@@ -1,0 +1,116 @@
+"""`steelyard.balance`: all the steps on a table in memory."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from ..errors import SettingsError
+from ..io.open_table import TableLike, as_input
+from ..settings import Settings
+from ..steps.run import Run
+from ..validation.schemas.load import load_schema
+from .keywords import ColumnName, ColumnNames, checks_keywords, documents_settings, settings_from_keywords
+from .result import Result, run_to_end
+
+if TYPE_CHECKING:
+    from pandera.pandas import DataFrameModel, DataFrameSchema
+
+
+@documents_settings
+@checks_keywords
+def balance(
+    table: TableLike,
+    target: ColumnName,
+    *,
+    method: str = Settings.oversample.method,
+    ratio: float = Settings.oversample.ratio,
+    counts: Mapping[Any, int] | None = Settings.oversample.counts,
+    restore: bool = Settings.oversample.restore,
+    learn_rules: bool = Settings.oversample.learn_rules,
+    k: int = Settings.oversample.k,
+    clusters: int | None = Settings.oversample.clusters,
+    sigma: float = Settings.oversample.sigma,
+    bandwidth: float = Settings.oversample.bandwidth,
+    overlap: str = Settings.clean.overlap,
+    rule: str = Settings.clean.rule,
+    neighbours: int | None = Settings.clean.neighbours,
+    max_deleted: float = Settings.clean.max_deleted,
+    undersample: float | None = Settings.clean.undersample,
+    enforce: bool = Settings.check.enforce,
+    distance_tolerance: float = Settings.check.distance_tolerance,
+    spread_tolerance: float = Settings.check.spread_tolerance,
+    variance_tolerance: float = Settings.check.variance_tolerance,
+    distribution_tolerance: float = Settings.check.distribution_tolerance,
+    rule_tolerance: float = Settings.check.rule_tolerance,
+    numeric: ColumnNames = Settings.validate.numeric,
+    integer: ColumnNames = Settings.validate.integer,
+    categorical: ColumnNames = Settings.validate.categorical,
+    id: ColumnNames = Settings.validate.id,
+    carried: ColumnNames = Settings.validate.carried,
+    weight: ColumnName | None = Settings.validate.weight,
+    group: ColumnName | None = Settings.validate.group,
+    seed: int = Settings.seed,
+    threads: int | None = Settings.run.threads,
+    schema: "str | PathLike[str] | DataFrameSchema | type[DataFrameModel] | None" = None,
+    set_aside: float = Settings.validate.set_aside,
+    encoding: str | None = Settings.validate.encoding,
+    header: bool = Settings.validate.header,
+    test_size: float = 0.0,
+    time: ColumnName | None = Settings.split.time,
+    test_table: TableLike | None = None,
+    normalized: bool = False,
+    models: Sequence[str] | str = Settings.compare.models,
+    metric: str = Settings.compare.metric,
+    grid: Mapping[str, Sequence[Any]] | None = Settings.compare.grid,
+    folds: int = Settings.compare.folds,
+    repeats: int = Settings.compare.repeats,
+    engine: str = Settings.run.engine,
+) -> Result:
+    """Validate a table, delete overlapping rows, oversample it, and check that its classes survived.
+
+    Parameters
+    ----------
+    table : DataFrame or path
+        A pandas, Polars or Arrow table, or a CSV, TSV, Parquet, xlsx or ARFF file. It is never changed.
+    target : str or int
+        The column that holds the class.
+    {settings}
+    schema : path, DataFrameSchema or DataFrameModel, default=None
+        A pandera schema that the input and the balanced table must both pass.
+    test_table : DataFrame or path, default=None
+        Your own test rows, instead of holding some out.
+    engine : str, default='local'
+        Only 'local' works here. For tables larger than memory, use `steelyard balance --engine dask`.
+
+    Returns
+    -------
+    Result
+        The balanced table, with its test rows, lineage and report.
+
+    Raises
+    ------
+    SettingsError, DataError, FidelityError
+        For a bad setting, an invalid table, and a balanced table that fails the check.
+
+    Examples
+    --------
+    >>> import steelyard
+    >>> result = steelyard.balance("data/hypothyroid.csv", "label", ratio=0.5, test_size=0.25)
+    >>> counts = result.table["label"].value_counts()
+    >>> round(float(counts.min() / counts.max()), 2), len(result.test)
+    (0.5, 791)
+    """
+    return Result(run_to_end(start_run(**locals())))
+
+
+def start_run(
+    table: TableLike, schema: Any = None, test_table: TableLike | None = None, **keywords: Any
+) -> Run:
+    """A run on a table in memory, of which no step has been taken yet."""
+    settings = settings_from_keywords(keywords)
+    if settings.run.engine != "local":
+        raise SettingsError(
+            "A table in memory needs the local engine. Use `steelyard balance --engine dask` instead."
+        )
+    loaded = None if schema is None else load_schema(schema)
+    return Run(settings, as_input(table), loaded, None if test_table is None else as_input(test_table))

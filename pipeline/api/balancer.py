@@ -1,0 +1,151 @@
+"""`steelyard.Balancer`: the pipeline's steps behind `fit_resample`."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from .._utils import threads
+from .._utils.arrays import Positions, is_sparse
+from ..errors import SettingsError
+from ..sampling.ignored_settings import ignored_notes
+from ..settings import Settings, no_such_setting
+from ..steps.run import Run
+from ..validation.sparse import SparseInput
+from . import containers
+from .keywords import ColumnName, ColumnNames, checks_keywords, documents_settings, settings_from_keywords
+from .result import Result, run_to_end
+
+
+@documents_settings
+class Balancer(BaseEstimator):  # type: ignore[misc]
+    """Delete overlapping rows, oversample and check X and y, as a sampler of imbalanced-learn's kind.
+
+    An array's columns are named by position, as in `categorical=[0, 3]`.
+
+    Parameters
+    ----------
+    {settings}
+
+    Attributes
+    ----------
+    source_rows_ : ndarray of shape (n_output_rows,)
+        For each output row, the position of the input row that it is, or that is its base row.
+    lineage_ : pandas.DataFrame
+        Where each output row came from, and why each deleted row was deleted.
+    report_ : dict
+        The verdict, counts and measurements. Like the other attributes, it is computed when first read, and a
+        pickled or cloned Balancer does not have it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from steelyard import Balancer
+    >>> X, y = np.random.default_rng(0).normal(size=(300, 4)), np.arange(300) < 60
+    >>> X_balanced, y_balanced = Balancer("smote", overlap="off").fit_resample(X, y)
+    >>> X_balanced.shape, int(y_balanced.sum())
+    ((480, 4), 240)
+    """
+
+    @checks_keywords
+    def __init__(
+        self,
+        method: str = Settings.oversample.method,
+        *,
+        ratio: float = Settings.oversample.ratio,
+        counts: Mapping[Any, int] | None = Settings.oversample.counts,
+        restore: bool = Settings.oversample.restore,
+        learn_rules: bool = Settings.oversample.learn_rules,
+        k: int = Settings.oversample.k,
+        clusters: int | None = Settings.oversample.clusters,
+        sigma: float = Settings.oversample.sigma,
+        bandwidth: float = Settings.oversample.bandwidth,
+        overlap: str = Settings.clean.overlap,
+        rule: str = Settings.clean.rule,
+        neighbours: int | None = Settings.clean.neighbours,
+        max_deleted: float = Settings.clean.max_deleted,
+        undersample: float | None = Settings.clean.undersample,
+        enforce: bool = Settings.check.enforce,
+        distance_tolerance: float = Settings.check.distance_tolerance,
+        spread_tolerance: float = Settings.check.spread_tolerance,
+        variance_tolerance: float = Settings.check.variance_tolerance,
+        distribution_tolerance: float = Settings.check.distribution_tolerance,
+        rule_tolerance: float = Settings.check.rule_tolerance,
+        numeric: ColumnNames = Settings.validate.numeric,
+        integer: ColumnNames = Settings.validate.integer,
+        categorical: ColumnNames = Settings.validate.categorical,
+        id: ColumnNames = Settings.validate.id,
+        carried: ColumnNames = Settings.validate.carried,
+        weight: ColumnName | None = Settings.validate.weight,
+        group: ColumnName | None = Settings.validate.group,
+        seed: int = Settings.seed,
+        threads: int | None = Settings.run.threads,
+    ) -> None:
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. An unknown name is a SettingsError that suggests the right one."""
+        for name in params.keys() - self.get_params().keys():
+            raise SettingsError(no_such_setting(name, self.get_params()))
+        return super().set_params(**params)  # type: ignore[no-any-return]
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Balance X and y. Neither is changed.
+
+        Parameters
+        ----------
+        X : array, list of rows, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The features. Categories and missing values need no encoding.
+        y : array-like of shape (n_samples,)
+            The class of each row.
+
+        Returns
+        -------
+        X_balanced, y_balanced
+            The kept real rows, in order and unchanged, then the synthetic ones, in the containers and dtypes
+            that X and y came in.
+        """
+        self.__dict__.pop("_result", None)
+        target = containers.target_of(X, y)
+        source = SparseInput(X, target) if is_sparse(X) else containers.join_target(X, target)
+        name = None if isinstance(source, SparseInput) else source.columns[-1]
+        run = run_to_end(Run(settings_from_keywords(self.get_params() | {"target": name}), source))
+        self._result = Result(run)
+        for note in ignored_notes(run.settings):  # nobody reads the report inside a grid search
+            logging.getLogger("steelyard").warning(note)
+        classes = containers.take(y, containers.spelling_rows(target, run.data.classes, run.data.labels))
+        return containers.balanced_like(X, run), containers.take(classes, run.kept_labels)
+
+    @property
+    def source_rows_(self) -> Positions:
+        """For each output row, the position of the input row that it is, or that is its base row."""
+        with threads.limit(self.threads):
+            return self._fitted._run.source_rows
+
+    @property
+    def lineage_(self) -> pd.DataFrame:
+        """A line for each output row, in order, then one for each deleted row."""
+        return self._fitted.lineage
+
+    @property
+    def report_(self) -> dict[str, Any]:
+        """The verdict, counts and measurements, ready to be saved as JSON."""
+        report, has_ids = self._fitted.report, bool(self._fitted._run.data.named("id"))
+        note = "Balancer gives synthetic rows the IDs of their base rows."
+        return report | {"notes": report["notes"] + [note] * has_ids}
+
+    @property
+    def _fitted(self) -> Result:
+        if "_result" not in vars(self):
+            raise AttributeError("Call fit_resample first. A copied or unpickled Balancer keeps no rows.")
+        return self._result
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the training rows out of pickles."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_result"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Give parameters that the pickling version lacked their defaults."""
+        super().__setstate__(vars(Balancer()) | state)

@@ -1,0 +1,114 @@
+"""`steelyard.compare`: find out by cross-validation whether balancing helps, and which kind."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ..io.open_table import TableLike
+from ..reports.leaderboard import format_leaderboard
+from ..selection.cross_validation import cross_validate
+from ..selection.leaderboard import leaderboard
+from ..settings import Settings, check_usable
+from .balance import start_run
+from .keywords import ColumnName, documents_settings
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """The outcome of `steelyard.compare`. Printing it shows the table that the command prints.
+
+    Attributes
+    ----------
+    ranking : pandas.DataFrame
+        A row for each candidate, indexed by name, the best first. It has the mean of each score, the `gain`
+        in the chosen metric over no balancing, half of that gain's 95% interval as `gain_margin`, and
+        whether the candidate `passed` the fidelity check.
+    winner : str
+        The name of the candidate to use.
+    conclusion : str
+        Whether balancing helps, in a few sentences.
+    params : dict
+        The winner's settings, in the sections of params.yaml.
+    scores : pandas.DataFrame
+        A row for each candidate, model, repeat and fold.
+    report : dict
+        Everything that `steelyard compare --json` prints.
+    """
+
+    ranking: pd.DataFrame
+    winner: str
+    conclusion: str
+    params: dict[str, dict[str, Any]]
+    scores: pd.DataFrame
+    report: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return format_leaderboard(self.report)
+
+
+@documents_settings
+def compare(
+    table: TableLike,
+    target: ColumnName,
+    *,
+    model: Sequence[str] | str = "forest",
+    metric: str = Settings.compare.metric,
+    time: ColumnName | None = Settings.split.time,
+    folds: int = Settings.compare.folds,
+    repeats: int = Settings.compare.repeats,
+    grid: Mapping[str, Sequence[Any]] | None = Settings.compare.grid,
+    **settings: Any,
+) -> Comparison:
+    """Compare ways of balancing with no balancing, class weights and a tuned threshold.
+
+    Each candidate is balanced inside every fold, and is scored on real rows only.
+
+    Parameters
+    ----------
+    table : DataFrame or path
+        As in `steelyard.balance`.
+    target : str or int
+        The column that holds the class.
+    model : str or list of str, default='forest'
+        'forest', 'svm', 'logistic' or 'boosting'. The scores of several are averaged.
+    time : str or int, default=None
+        A column that orders the rows. Each fold is then scored on rows later than its training rows.
+    {settings}
+    **settings
+        Any other keyword of `steelyard.balance`, such as `group` or `seed`, and `trees` or `positive`.
+
+    Returns
+    -------
+    Comparison
+        The ranking, the winner and the conclusion.
+
+    Examples
+    --------
+    >>> import steelyard
+    >>> quick = {"model": "logistic", "repeats": 1, "grid": {"method": ["smote"]}, "threads": 1}
+    >>> found = steelyard.compare("data/hypothyroid.csv", "label", **quick)
+    >>> sorted(found.ranking.index)
+    ['class weights', 'no balancing', 'smote', 'tuned threshold']
+    """
+    check_usable(settings, "compare()", ("version", "input", "enforce", "release", "scheduler", "workers"))
+    own: dict[str, Any] = {
+        "models": model,
+        "metric": metric,
+        "time": time,
+        "folds": folds,
+        "repeats": repeats,
+        "grid": grid,
+    }
+    found = cross_validate(start_run(table, target=target, **own | settings))
+    report = leaderboard(found)
+    lines = {
+        item["name"]: {name: score["mean"] for name, score in item["scores"].items()}
+        | {"gain": item["gain"]["mean"], "gain_margin": item["gain"]["margin"], "passed": item["passed"]}
+        for item in report["candidates"]
+    }
+    ranking = pd.DataFrame.from_dict(lines, orient="index").rename_axis("candidate")
+    return Comparison(
+        ranking, report["winner"], " ".join(report["conclusion"]), report["params"], found.scores, report
+    )

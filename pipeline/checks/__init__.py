@@ -1,0 +1,1 @@
+"""The fidelity check: measure what balancing changed, and decide whether that is acceptable."""

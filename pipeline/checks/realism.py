@@ -1,0 +1,83 @@
+"""Measure how like the real rows the synthetic ones are. These figures do not decide the verdict."""
+
+from typing import Any
+
+import numpy as np
+
+from .._utils.arrays import Codes, Floats, Mask, Positions, is_sparse, safe_divide
+from ..neighbors.search import nearest_in
+from ..preprocessing.dataset import EncodedDataset
+from ..preprocessing.rows import Rows
+from ..preprocessing.sample import sample_positions
+from .detection import detection_auc
+
+FIGURES = ("detection_auc", "copies", "nearest_other_class", "correlation_drift")
+SAMPLE = 2000  # rows of each kind, over all classes
+FEWEST = 50  # in one class's sample
+DETECTED_ROWS = 1000  # real and synthetic rows of a class that the detector sees
+DETECTED_CLASSES = 10  # only this many of the largest classes get a detection score
+MOST_COLUMNS = 200  # whose correlations are compared
+
+
+def realism_by_class(
+    real: EncodedDataset, others: EncodedDataset, synthetic: Mask, final: Mask
+) -> list[dict[str, Any]]:
+    """Return the `FIGURES` of each class, which are None if it has no synthetic rows.
+
+    `synthetic` marks the rows of `others` that are new. `final` marks the balanced table's rows, among those
+    of `real` followed by those of `others`.
+    """
+    both, synthetic = real.extended(others), np.append(np.zeros(len(real.labels), bool), synthetic)
+    found = [dict.fromkeys(FIGURES) for _ in real.classes]
+    growing = np.unique(both.labels[synthetic])
+    if not len(growing):
+        return found
+    most, among = max(SAMPLE // len(growing), FEWEST), np.isin(both.labels, growing)
+    is_real = np.arange(len(among)) < len(real.labels)
+    before, new, after = (
+        sample_positions(np.where(among & mask, both.labels, -1), most)
+        for mask in (is_real, synthetic, final)
+    )
+    wanted = np.unique(np.concatenate([before, new, after]))
+    rows = both.rows(wanted)
+
+    def of(positions: Positions, label: int, most: int = SAMPLE) -> Rows:
+        own = positions[both.labels[positions] == label]
+        return rows.take(np.searchsorted(wanted, own[:: -(-len(own) // most)]))
+
+    copies, strays = nearest_real_rows(real, rows.take(np.searchsorted(wanted, new)), both.labels[new])
+    for rank, label in enumerate(growing[np.argsort(-real.counts[growing], stable=True)]):
+        own = both.labels[new] == label
+        drift = correlation_drift(real, of(before, label), of(after, label))
+        found[label] |= {
+            "copies": round(float(copies[own].mean()), 6),
+            "nearest_other_class": round(float(strays[own].mean()), 6),
+            "correlation_drift": drift and round(drift, 6),
+        }
+        if rank < DETECTED_CLASSES:
+            pair = of(before, label, DETECTED_ROWS), of(new, label, DETECTED_ROWS)
+            found[label]["detection_auc"] = detection_auc(*pair, real.scaler)
+    return found
+
+
+def nearest_real_rows(real: EncodedDataset, synthetic: Rows, labels: Codes) -> tuple[Mask, Mask]:
+    """Which synthetic rows are copies of a real row, and which lie nearest to one of another class."""
+    found = nearest_in(real, real.scaler.points(synthetic), 1)
+    return found.squared[:, 0] == 0, real.labels[found.index[:, 0]] != labels
+
+
+def correlation_drift(real: EncodedDataset, before: Rows, after: Rows) -> float | None:
+    """The mean absolute change in the correlations between number columns; None with fewer than two."""
+    if before.shape[1] < 2 or is_sparse(before.values):
+        return None
+    first, second = (
+        _correlations(real.scaler.scaled(rows.values)[:, :MOST_COLUMNS]) for rows in (before, after)
+    )
+    return float(np.abs(first - second)[np.triu_indices(len(first), 1)].mean())
+
+
+def _correlations(values: Floats) -> Floats:
+    centred = np.nan_to_num(values - safe_divide(np.nansum(values, axis=0), (values == values).sum(axis=0)))
+    norms = np.sqrt((centred**2).sum(axis=0))
+    unit = safe_divide(centred, np.where(norms > 1e-12, norms, 0))
+    return unit.T @ unit

@@ -1,0 +1,51 @@
+"""`steelyard check`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument
+
+from .._utils.json import to_json
+from ..settings import Settings
+from . import options as o
+
+UNUSED = ("seed", "schema", "split", "clean", "oversample", "enforce", "release", "train", "compare")
+
+
+@o.with_options("assignments", *o.READING, *o.ROLES)
+def check(
+    original: Annotated[Path, Argument(metavar="ORIGINAL", help="The table before balancing.")],
+    balanced: Annotated[Path, Argument(metavar="BALANCED", help="The table after it, in the same units.")],
+    target: o.Target,
+    report: o.ReportFile = None,
+    force: o.Force = False,
+    as_json: o.AsJson = False,
+    **shared: Any,
+) -> None:
+    """Judge whether any tool's balanced table kept the class centres, variances, distributions and rules.
+
+    `steelyard check loans.csv smoted.csv --target default`
+
+    `steelyard check loans.csv smoted.csv -t default -S variance_tolerance=0.2`
+    """
+    settings = o.settings_from(Settings(), locals(), "check", UNUSED, but=["learn_rules"])
+    o.check_report_name(report)
+    from .._utils.atomic import atomic_write, check_output
+    from ..blocks.engines import engine_for
+    from ..reports.report import external_report
+    from ..reports.terminal import format_summary
+    from ..reports.writing import write_report
+    from ..steps.check_external import check_external
+    from ..steps.validate import validate
+
+    if report:
+        check_output(report, [original, balanced], force)
+    with engine_for(settings.run, [original, balanced]) as engine:
+        other = check_external(validate(original, settings, None, engine), balanced, settings)
+        results = external_report(other, brief=not (report or as_json))
+        if report:
+            with atomic_write(report, force) as new:
+                write_report(results, other, new)
+    typer.echo(to_json(results) if as_json else format_summary(results))
+    o.exit_unless(results["passed"], results)

@@ -1,0 +1,64 @@
+"""`steelyard init`."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from .._utils.json import to_json
+from ..settings import Settings
+from . import options as o
+
+
+@o.with_options("schema", "time", "test_table", "assignments", *o.READING, *o.ROLES)
+def init(
+    input: o.InputFile,
+    target: o.Target,
+    train: Annotated[
+        bool, Option("--train", help="Add a stage that scores a model, so that sweeps show scores.")
+    ] = False,
+    as_json: o.AsJson = False,
+    **shared: Any,
+) -> None:
+    """Add the stages, their settings and a drafted schema to the git repository at hand.
+
+    It sets DVC up if needed, and only appends to an existing dvc.yaml or params.yaml. Then `dvc repro` makes
+    the release, which is the one dep that your own training stage needs. Run it again with `--train` to add
+    scores later.
+
+    `steelyard init data/loans.csv --target default --train`
+
+    `steelyard init clicks/ -t clicked --id click_id -S engine=dask -S ratio=0.1`
+    """
+    settings = o.settings_from(Settings(), locals(), "init", [] if train else ["train"])
+    import shlex
+
+    from ..dvc.init.planning import plan_init
+    from ..dvc.init.repository import apply_changes
+    from ..reports.terminal import format_roles, printable
+
+    plan = plan_init(settings, train)
+    apply_changes(plan.texts)
+    layout, written = plan.layout, list(map(str, plan.texts))
+    stages, release = [layout.prefix + name for name in plan.stages], f"{layout.artifacts}/release"
+    if as_json:
+        typer.echo(to_json({"roles": plan.roles, "stages": stages, "release": release, "written": written}))
+        return
+    sweep = f"-S {layout.param('oversample.ratio')}=0.5"
+    lines = [
+        *format_roles(plan.roles),
+        "",
+        f"Wrote {', '.join(written)}",
+        f"Stages: {', '.join(stages)}",
+        "",
+        "Next:",
+        "  dvc repro",
+        f"  git add {shlex.join(['dvc.lock', *written, *map(str, plan.uncommitted)])} && git commit",
+        f"  dvc exp run {sweep} && dvc exp show",
+        f"Your training stage needs one dep: {release}",
+    ]
+    if pointers := [name for name in written if name.endswith(".dvc")]:
+        lines.append(f"Git ignores your data, so DVC now tracks it for experiments: {', '.join(pointers)}")
+    if not train:
+        lines.append("For model scores in sweeps, run this command again with --train.")
+    typer.echo("\n".join(map(printable, lines)).lstrip("\n"))

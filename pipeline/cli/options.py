@@ -1,0 +1,119 @@
+"""The options that several commands share, and how flags become settings."""
+
+import inspect
+from collections.abc import Callable, Collection
+from inspect import Parameter
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from typer import Argument, Exit, Option, echo
+
+from ..errors import FidelityError, SettingsError
+from ..settings import SECTION_OF, Method, Metric, Model, Settings, check_usable, meaning_of, setting_named
+
+InputFile = Annotated[
+    Path, Argument(metavar="INPUT", help="CSV, TSV, Parquet or xlsx file, or a Parquet folder.")
+]
+Target = Annotated[str, Option("--target", "-t", metavar="COL", help="The column that holds the class.")]
+OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="Its extension sets the format.")]
+Force = Annotated[bool, Option("--force", help="Replace outputs that exist.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a summary.")]
+ReportFile = Annotated[Path | None, Option(metavar="FILE", help="Also write the report, as .json or .html.")]
+ROLES = ("id", "categorical", "numeric", "integer", "carried", "weight", "group")
+READING = ("encoding", "header")
+# The options that only change a setting, by their panel in --help: the type, placeholder and help of each.
+SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
+    None: {
+        "seed": (int, "N", "The same input and seed give the same bytes. Default 0."),
+        "schema": (str, "FILE", "A pandera schema: YAML, module:Name or file.py:Name."),
+        "set_aside": (float, "F", "Set up to this share of rows aside if they are invalid, and go on."),
+        "normalized": (bool, None, "Write numbers min-max scaled."),
+        "encoding": (str, "NAME", "Of a text file that is not UTF-8, such as cp1252 from Excel."),
+        "header": (bool, None, "Without a header, columns are named 0, 1, 2 and so on."),
+        "assignments": (list[str], "NAME=VALUE", "Any setting of params.yaml, such as k=3."),
+    },
+    "Sampling": {
+        "method": (Method, "M", f"{', '.join(get_args(Method))}. The first is the default."),
+        "ratio": (float, "R", "Grow each class to this share of the largest. Default 1."),
+        "overlap": (Literal["before", "after", "off"], None, "When to delete overlap. Default before."),
+        "restore": (bool, None, "Keep each column's shape, and the rules. Default on."),
+        "enforce": (bool, None, "Write no table if the check fails. Default on."),
+    },
+    "Cross-validation": {
+        "models": (list[str], "M", f"{', '.join(get_args(Model))}. Default forest; repeat to average."),
+        "metric": (Metric, "M", f"{', '.join(get_args(Metric))}. The first is the default."),
+        "folds": (int, "N", "Default 5; fewer if a class is small."),
+        "repeats": (int, "N", "How often the folds are drawn. Default 2."),
+    },
+    "Test rows": {
+        "test_size": (float, "F", "First hold out this share of the rows."),
+        "time": (str, "COL", "Hold out the latest rows by this column."),
+        "test_table": (Path, "FILE", "Use your own test rows instead."),
+    },
+    "Columns (inferred unless named; repeat a flag for more)": {
+        role: (str if role in ("weight", "group") else list[str], "COL", f"{meaning_of(role).capitalize()}.")
+        for role in ROLES
+    },
+    "Where it runs": {
+        "engine": (Literal["local", "dask"], None, "dask streams Parquet larger than memory."),
+        "scheduler": (str, "ADDRESS", "A dask.distributed cluster to use."),
+        "workers": (int, "N", "Dask processes to start here."),
+        "threads": (int, "N", "Default: all cores. Results do not depend on it."),
+    },
+}
+FLAGS = {"assignments": ("--set", "-S"), "models": ("--model",), "normalized": ("--normalized",)}
+Command = Callable[..., None]
+
+
+def with_options(*names: str) -> Callable[[Command], Command]:
+    """Add some of the `SETTING_OPTIONS` to a command, which receives them in `**shared`."""
+
+    def add(command: Command) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        for panel, options in SETTING_OPTIONS.items():
+            for name, (kind, metavar, text) in ((n, option) for n, option in options.items() if n in names):
+                flags = FLAGS.get(name, () if kind is bool else (f"--{name.replace('_', '-')}",))
+                option = Option(
+                    None, *flags, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+                )
+                own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=kind | None))
+        command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        return command
+
+    return add
+
+
+def settings_from(
+    base: Settings, options: dict[str, Any], command: str, without: Collection[str], but: Collection[str] = ()
+) -> Settings:
+    """Apply `--set`, and each option that is named like a setting, to the `base` settings.
+
+    The command has no use for the settings and sections in `without`, except the settings in `but`.
+    """
+    changes, options = {}, options | options["shared"]
+    for assignment in options.get("assignments") or ():
+        from .._utils.yaml import load_yaml
+
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise SettingsError(f"--set takes NAME=VALUE, such as k=3, not {assignment!r}.")
+        changes[setting_named(name)] = load_yaml(value, f"The value of --set {name}")
+    check_usable(changes, f"`steelyard {command}`", ("version", "input", "target", *without), but)
+    given = {name: value for name, value in options.items() if name in SECTION_OF and value not in (None, [])}
+    changes |= {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
+    return base.changed(**changes)
+
+
+def check_report_name(report: Path | None) -> None:
+    """Raise SettingsError unless a report's name ends in .json or .html."""
+    if report and report.suffix.lower() not in (".json", ".html"):
+        raise SettingsError(f"The report {report} must end in .json or .html.")
+
+
+def exit_unless(accepted: bool, results: dict[str, Any]) -> None:
+    """Print why the check failed and exit with status 4, unless the table is `accepted`."""
+    if not accepted:
+        from ..checks.messages import failure_message
+
+        echo(failure_message(results["problems"], results["advice"]), err=True)
+        raise Exit(FidelityError.exit_status)

@@ -1,0 +1,103 @@
+"""The files of `steelyard balance`: check that they can be written safely, then run and write them."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._utils.atomic import check_output, resolve_parents, transaction
+from ..blocks.engines import engine_for
+from ..errors import SettingsError
+from ..io.write import check_format, write_for_spreadsheet, write_frames, write_table
+from ..reports.report import Report, build_report
+from ..reports.writing import write_report
+from ..selection import choose_method
+from ..settings import Settings
+from ..steps.lineage import lineage, set_aside_rows
+from ..steps.oversample import check_engine
+from ..steps.run import Run
+from ..steps.validate import schema_of
+from ..validation.schemas.load import schema_file
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The paths that the user asked for."""
+
+    table: Path
+    lineage: Path | None
+    report: Path | None
+
+    def beside(self, word: str) -> Path:
+        """The path of a companion table, such as the test rows.
+
+        >>> Outputs(Path("out.v2.csv.gz"), None, None).beside("test").name
+        'out.v2.test.csv.gz'
+        """
+        ending = "".join(self.table.suffixes[-2 if self.table.suffix.lower() == ".gz" else -1 :])
+        return self.table.with_name(f"{self.table.name.removesuffix(ending)}.{word}{ending}")
+
+
+def balance_to_files(
+    source: Path, outputs: Outputs, settings: Settings, force: bool, brief: bool = False
+) -> tuple[Report, list[str]]:
+    """Return the report and the paths written. If an enforced check fails, only the report is written."""
+    check_engine(settings)
+    local = settings.run.engine == "local"
+    companions = {word: outputs.beside(word) for word in ("test", "set-aside")}
+    if not local:
+        companions["set-aside"] = Path(f"{str(companions['set-aside']).removesuffix('.parquet')}.parquet")
+    test = companions["test"] if settings.split.test_size or settings.split.test_table else None
+    aside = companions["set-aside"] if settings.validate.set_aside else None
+    for path in filter(None, (outputs.table if local else None, outputs.lineage)):
+        check_format(path)
+    paths = list(filter(None, (outputs.table, test, aside, outputs.lineage, outputs.report)))
+    inputs = _inputs(source, settings)
+    _guard(paths, inputs, force)
+    _check_no_strays(companions.values(), [*paths, *inputs], outputs.table)
+
+    with engine_for(settings.run, inputs[:1], outputs.table) as engine:
+        run = choose_method(Run(settings, source, schema_of(settings), engine=engine)).complete()
+        report = build_report(run, brief)
+        with transaction(paths, force) as new:
+            if report["passed"] or not settings.check.enforce:
+                if local:
+                    check_format(outputs.table, report["rows"]["output"], len(run.data.roles))
+                write_frames(run.table, new[outputs.table])
+                if test:
+                    write_frames(run.test, new[test])
+                if aside:
+                    write_for_spreadsheet(set_aside_rows(run.data), new[aside])
+                if outputs.lineage:
+                    write_table(lineage(run), new[outputs.lineage])
+            if outputs.report:
+                write_report(report, run, new[outputs.report])
+            written = [str(path) for path in paths if new[path].exists()]
+    return report, written
+
+
+def _inputs(source: Path, settings: Settings) -> list[Path]:
+    schema, test = settings.validate.schema, settings.split.test_table
+    return [path for path in (source, schema and schema_file(schema), test and Path(test)) if path]
+
+
+def _check_no_strays(companions: Iterable[Path], known: list[Path], table: Path) -> None:
+    """Refuse to leave an earlier run's test rows beside a new table that was trained on them."""
+    for path in companions:
+        if os.path.lexists(path) and resolve_parents(path) not in map(resolve_parents, known):
+            raise SettingsError(
+                f"{path} would not belong to the new {table}, as this run makes no such file. "
+                "Delete it, ask for it again, or choose another output."
+            )
+
+
+def _guard(outputs: list[Path], inputs: list[Path], force: bool) -> None:
+    seen = set()
+    for path in outputs:
+        check_output(path, inputs, force)
+        if resolve_parents(path) in seen:
+            raise SettingsError(f"Two outputs would be written to {path}. Give each its own name.")
+        seen.add(resolve_parents(path))
+        # --force replaces an earlier output, and never a folder of someone's other files.
+        if path.is_dir() and not all(file.match("part-*.parquet") for file in path.iterdir()):
+            raise SettingsError(f"{path} is a folder with other files in it. Choose another output.")

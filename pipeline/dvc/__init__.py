@@ -1,0 +1,1 @@
+"""The DVC interface: the stages, their files, and `steelyard init`."""

@@ -1,0 +1,37 @@
+"""The release stage: enforce the verdict, and write the only files that training reads."""
+
+from pathlib import Path
+
+from ..._utils.hashes import digest
+from ...checks.messages import failure_message
+from ...errors import FidelityError, SettingsError
+from ...releases.withholding import withhold
+from ...releases.writing import write_release
+from ...steps.validate import schema_of
+from ..artifacts import Artifacts
+from ..tracking import in_experiment
+
+
+def release(artifacts: Artifacts, folder: Path) -> str:
+    """Write the release, unless the check failed or an input has changed since it was read."""
+    settings, report = artifacts.settings, artifacts.json("check", "report.json")
+    if report["table_sha256"] != artifacts.fingerprint():
+        raise SettingsError("The check was of another table. Run `dvc repro`.")
+    inputs = {
+        "input": artifacts.provenance["validate"]["the input"],
+        "test_table": artifacts.provenance["split"]["the test table"],
+    }
+    for name, path in (("input", settings.validate.input), ("test_table", settings.split.test_table)):
+        if path and Path(path).exists() and digest(Path(path)) != inputs[name]:
+            raise SettingsError(f"The balanced table was not made from {path} as it is now. Run `dvc repro`.")
+    if settings.check.enforce and not report["passed"]:
+        page = artifacts.root / "check" / "report.html"
+        message = failure_message(report["problems"], report["advice"])
+        reason = f"{message}\nNothing is released. The report is {page}."
+        if not in_experiment():
+            raise FidelityError(reason)
+        withhold(reason, folder)
+        return reason
+    write_release(artifacts.resume_run(schema_of(settings)).complete(), report, inputs, folder)
+    despite = "" if report["passed"] else ", although the fidelity check failed"
+    return f"Released {report['rows']['output']:,} training rows in {artifacts.root / 'release'}{despite}."

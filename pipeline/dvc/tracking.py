@@ -1,0 +1,117 @@
+"""Refuse to run a stage that would read a file or a setting which DVC does not track for it.
+
+DVC has no optional deps: a null setting cannot stand in the list, and `file.py:Name` is not a path.
+"""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from .._utils.yaml import inline_yaml, load_yaml
+from ..errors import SettingsError
+from ..settings import PATHS, SECTION_OF, CheckSettings, Settings
+from ..validation.schemas.load import schema_file
+from .graph import DVC_FILE, NAMESPACE, TOLERANCES, literal, stage_run_by
+
+SCHEMA_READERS = ("validate", "oversample", "release")
+
+
+def schema_source(reference: str) -> Path | None:
+    """The file that holds a schema, even in an installed module. None if there is no such module."""
+    if path := schema_file(reference):
+        return path
+    try:
+        spec = find_spec(reference.partition(":")[0])
+    except ImportError:
+        return None
+    return Path(spec.origin) if spec and spec.origin else None
+
+
+def local_modules(names: Iterable[str]) -> list[Path]:
+    """The files of those imported modules that belong to the repository, and not to an installed package."""
+    root = next(
+        (folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".dvc").is_dir()), Path.cwd()
+    )
+    installed = [Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]]
+    elsewhere = [folder.resolve() for folder in installed if not root.is_relative_to(folder.resolve())]
+    files = {
+        Path(file).resolve()
+        for name in names
+        if isinstance(file := getattr(sys.modules[name], "__dict__", {}).get("__file__"), str)
+    }
+    own = (file for file in files if file.is_relative_to(root) and "site-packages" not in file.parts)
+    return sorted(Path(os.path.relpath(file)) for file in own if not any(map(file.is_relative_to, elsewhere)))
+
+
+def check_tracked(name: str, settings: Settings, imported: Sequence[Path] = ()) -> None:
+    """Raise SettingsError with the lines that dvc.yaml lacks.
+
+    `imported` lists the modules that the schema uses.
+    """
+    keys = [key.partition(".")[2] for key in TOLERANCES.split()]
+    changed = [
+        f"check.{key}" for key in keys if getattr(settings.check, key) != getattr(CheckSettings(), key)
+    ]
+    if not DVC_FILE.exists() or not (changed or _files_read(name, settings)):
+        return
+    stages = (load_yaml(DVC_FILE, str(DVC_FILE)) or {}).get("stages") or {}
+    runs = {title: found[0] for title, entry in stages.items() if (found := stage_run_by(entry))}
+    _check_files(name, settings, stages, runs, imported)
+    readers = ("check", "oversample") if settings.oversample.method == "auto" else ("check",)
+    for title in (title for title in runs if runs[title] in readers):
+        _check_tolerances(title, list(map(str, stages[title].get("params") or ())), changed)
+
+
+def _check_tolerances(title: str, params: list[str], changed: list[str]) -> None:
+    prefix = f"{NAMESPACE}." * (f"{NAMESPACE}.oversample" in params)
+    lines = [f"\n    - {prefix}{key}" for key in changed if prefix + key not in params]
+    if lines and f"{prefix}check" not in params:
+        raise SettingsError(
+            f"Stage {title} goes by your tolerances, and DVC would not notice a change to them. In "
+            f"{DVC_FILE}, add these lines to the params of {title}:{''.join(lines)}"
+        )
+
+
+def _check_files(
+    name: str, settings: Settings, stages: dict[str, Any], runs: dict[str, str], imported: Sequence[Path]
+) -> None:
+    def lacking(title: str, path: Path) -> bool:
+        deps = [_absolute(_resolved(dep, settings)) for dep in stages[title].get("deps") or ()]
+        return path in _files_read(runs[title], settings, imported) and not any(
+            map(_absolute(path).is_relative_to, deps)
+        )
+
+    for path in _files_read(name, settings, imported):
+        titles = [title for title in runs if lacking(title, path)]
+        if any(runs[title] == name for title in titles):
+            raise SettingsError(
+                f"DVC would not notice a change to {path}. In {DVC_FILE}, add this line to the deps of "
+                f"{', '.join(titles)}:\n    - {inline_yaml(literal(path.as_posix()))}"
+            )
+
+
+def _files_read(name: str, settings: Settings, imported: Sequence[Path] = ()) -> list[Path]:
+    given, test = settings.validate, settings.split.test_table if name == "split" else None
+    schema = given.schema and (name in SCHEMA_READERS or test) and schema_source(given.schema)
+    paths = (name == "validate" and given.input, test, schema, *(imported if schema else ()))
+    return [Path(path) for path in paths if path]
+
+
+def _resolved(dep: str, settings: Settings) -> str:
+    paths = {f"{SECTION_OF[name]}.{name}": settings.flat()[name] for name in PATHS}
+    for key, value in paths.items():
+        if value and dep in (f"${{{key}}}", f"${{{NAMESPACE}.{key}}}"):
+            return str(value)
+    return dep.replace(r"\${", "${")
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.normpath(Path(path).absolute()))
+
+
+def in_experiment() -> bool:
+    """Whether `dvc exp run` started this process."""
+    return "DVC_EXP_BASELINE_REV" in os.environ

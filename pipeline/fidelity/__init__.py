@@ -1,1 +1,0 @@
-"""Measurements of what balancing changed, and the verdict on them."""

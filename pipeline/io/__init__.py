@@ -1,0 +1,1 @@
+"""Read and write tables in files, as people really save them."""

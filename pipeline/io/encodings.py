@@ -1,0 +1,54 @@
+"""Decode text files. A byte-order mark or the user names the encoding, which is never guessed."""
+
+import codecs
+from pathlib import Path
+
+import pyarrow as pa
+
+from ..errors import DataError
+from .formats import is_gzipped
+
+BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's, with which it starts
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+REMEDY = (
+    "Name its encoding with --encoding (the setting `encoding`), or save it as UTF-8. "
+    "Excel on Western Windows writes cp1252."
+)
+BLOCK = 2**20
+
+
+def open_bytes(path: Path) -> pa.NativeFile:
+    """Open a file as a stream of bytes, unpacking it if it is gzipped."""
+    return pa.input_stream(path, compression="gzip" if is_gzipped(path) else None)
+
+
+def encoding_of(path: Path, named: str | None) -> str:
+    """The encoding that a byte-order mark gives, or else the `named` one, or else UTF-8."""
+    with open_bytes(path) as stream:
+        start = stream.read(4)
+    return next((name for mark, name in BYTE_ORDER_MARKS.items() if start.startswith(mark)), named or "utf-8")
+
+
+def open_utf8(path: Path, encoding: str) -> pa.NativeFile:
+    """Open a file as a stream of UTF-8. Reading raises UnicodeError at bytes that the encoding lacks."""
+    return pa.transcoding_input_stream(open_bytes(path), encoding, "utf-8")
+
+
+def undecodable(path: Path, encoding: str) -> DataError:
+    """Build the error that names the first line which cannot be decoded."""
+    decoder, line = codecs.getincrementaldecoder(encoding)("replace"), 1
+    with open_bytes(path) as stream:
+        while block := stream.read(BLOCK):
+            try:
+                good, bad, _ = decoder.decode(block).partition("\ufffd")
+            except UnicodeError:  # UTF-16 without its byte-order mark
+                break
+            line += good.count("\n") or good.count("\r")
+            if bad:
+                break
+    return DataError(f"Line {line:,} is not {encoding.upper()} text. {REMEDY}")

@@ -1,0 +1,123 @@
+"""Open any input as a table of blocks."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import pandas as pd
+
+from ..blocks.frames import Frames
+from ..blocks.table import Engine, Table, serial_engine
+from ..errors import DataError, SettingsError
+from .conform import conform
+from .failures import join_failures, offset_rows
+from .formats import format_of
+from .kinds import INFERENCE_ROWS, Kind, kind_of
+from .names import find_column, kinds_by_column
+from .parquet import to_frame
+from .read import read_table
+from .reading import Reading
+
+Input = pd.DataFrame | Path
+
+
+class OtherFrame(Protocol):
+    """A Polars, Arrow or other table that offers Arrow's stream interface."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+TableLike = pd.DataFrame | OtherFrame | str | os.PathLike[str]
+
+
+def as_input(table: Any) -> Input:
+    """Turn a path into a Path, and any library's DataFrame into a pandas one."""
+    if isinstance(table, str | os.PathLike):
+        return Path(table)
+    if isinstance(table, pd.DataFrame):
+        return table
+    import narwhals as nw
+
+    if isinstance(wrapped := nw.from_native(table, pass_through=True), nw.DataFrame):
+        return to_frame(wrapped.to_arrow())  # to_pandas would round integers with missing values
+    raise DataError(
+        f"A table is a DataFrame or a path, not {type(table).__name__}. For arrays, use Balancer."
+    )
+
+
+def name_of(data: Input, otherwise: str = "the table") -> str:
+    """What messages call an input: its path, if it has one."""
+    return str(data) if isinstance(data, Path) else otherwise
+
+
+def open_table(
+    data: Input,
+    reading: Reading,
+    kinds: Mapping[str, Kind] = {},
+    required: Sequence[str] = (),
+    verbatim: Collection[str] = (),
+    engine: Engine = serial_engine,
+) -> tuple[Frames, pd.DataFrame]:
+    """Return the table, and the failures of the cells that could not be read.
+
+    `kinds` and `required` are as in `read_table`. The `verbatim` columns are never read as quantities: they
+    stay text, unless all their cells are plain integers.
+    """
+    as_text: dict[str, Kind] = {name: "text" for name in verbatim if find_column(name, kinds) is None}
+    kinds = {**as_text, **kinds}
+    if not isinstance(data, Path):
+        if data.columns.dtype.kind == "f":  # a column named NaN can only be looked up by identity
+            data = data.set_axis(data.columns.astype(object), axis=1)
+        frame, failures = conform(data.reset_index(drop=True), kinds, reading)
+    elif engine is not serial_engine:
+        return _open_streamed(data, kinds, reading, engine)
+    elif data.is_dir():
+        from .parquet_folder import read_folder
+
+        frame, failures = conform(read_folder(data), kinds, reading)
+    else:
+        frame, failures = read_table(data, kinds, required, reading)
+        if format_of(data) != "parquet":
+            for name in kinds_by_column(as_text, frame.columns):
+                frame[name] = _integers_if_plain(frame[name])
+    if not len(frame):
+        raise DataError(f"There are no rows in {name_of(data)}.")
+    return Table.of(frame), failures
+
+
+def _integers_if_plain(text: "pd.Series[Any]") -> "pd.Series[Any]":
+    present = text.dropna().astype("str")
+    if not len(present) or not present.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
+        return text
+    return text.astype("Int64" if text.hasnans else "int64")
+
+
+def _open_streamed(
+    path: Path, kinds: Mapping[str, Kind], reading: Reading, engine: Engine
+) -> tuple[Frames, pd.DataFrame]:
+    from .parquet_folder import open_folder
+
+    if path.is_file() and format_of(path) != "parquet":
+        raise SettingsError(f"The dask engine reads Parquet, and {path} is not. Use the local engine.")
+    stored = open_folder(path, engine)
+    head = stored.first.iloc[:INFERENCE_ROWS]
+    # What text columns hold is decided once, so that every block is read alike.
+    read, strict = conform(head, kinds, reading)[0], replace(reading, strict=True)
+    decided = {str(name): kind_of(read[name]) for name, values in head.items() if kind_of(values) == "text"}
+    kinds = {name: kind for name, kind in decided.items() if kind} | {
+        str(name): kind for name, kind in kinds_by_column(kinds, head.columns).items() if kind != "code"
+    }
+    fitting = ("integer", "integer"), ("number", "number"), ("number", "integer")  # wanted, and stored
+    open_ = [n for n, kind in kinds.items() if kind != "text" and (kind, kind_of(head[n])) not in fitting]
+    parts = stored.map(
+        lambda frame, start: offset_rows(conform(frame, kinds, strict)[1], start), columns=open_
+    )
+    failures = join_failures(list(parts) if open_ else [])
+    return (stored.view(partial(_conformed, kinds, strict)) if open_ else stored), failures
+
+
+def _conformed(kinds: Mapping[str, Kind], reading: Reading, frame: pd.DataFrame) -> pd.DataFrame:
+    return conform(frame, kinds, reading)[0]

@@ -1,0 +1,200 @@
+"""Read and write Parquet, and convert between Arrow tables and DataFrames without loss."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._utils import threads
+from ..errors import DataError
+from .sizes import check_parquet_size
+
+NULLABLE = {f"{sign}int{bits}": f"{sign.upper()}Int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+NULLABLE["bool"] = "boolean"
+EXTENSION_DTYPES = {"float": "Float32", "double": "Float64", "string": "string", "large_string": "string"}
+EXTENSION_DTYPES |= NULLABLE
+
+
+VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary(), "null": pa.float64()}
+YEARS = range(1800, 2200)
+
+
+def _resize_arrow_pool(undo: ExitStack) -> None:
+    if threads.count() not in (1, pa.cpu_count()):
+        undo.callback(pa.set_cpu_count, pa.cpu_count())
+        pa.set_cpu_count(threads.count())
+
+
+_arrow_pool = threads.SharedSetting(_resize_arrow_pool)
+
+
+@contextmanager
+def arrow_threads() -> Iterator[bool]:
+    """Limit Arrow's thread pool to Steelyard's thread count, and yield whether to use the pool at all."""
+    with _arrow_pool.held():
+        yield threads.count() > 1
+
+
+def are_row_numbers(numbers: pa.ChunkedArray) -> bool:
+    """Whether an unnamed integer column is an index of pandas or R, and not data such as years."""
+    low, high = (bound or 0 for bound in pc.min_max(numbers).as_py().values())
+    if low in YEARS and high in YEARS:
+        return False
+    return bool(0 <= low <= 1 or len(pc.unique(numbers)) == len(numbers))
+
+
+def is_exotic(datatype: pa.DataType) -> bool:
+    """Whether this is a type that pandas can hold but not work on."""
+    return isinstance(datatype, pa.BaseExtensionType) or str(datatype) in VIEWS
+
+
+def _with_plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if getattr(column.type, "extension_name", "") == "arrow.uuid":
+        return pa.chunked_array([[cell and str(cell) for cell in column.to_pylist()]], pa.large_string())
+    if getattr(column.type, "extension_name", "") in ("arrow.json", "arrow.bool8", "arrow.opaque"):
+        column = column.cast(column.type.storage_type)
+    return column.cast(VIEWS.get(str(column.type), column.type))
+
+
+def to_frame(table: pa.Table | pa.RecordBatch, borrow: bool = False) -> pd.DataFrame:
+    """A frame with a RangeIndex and every value of `table`.
+
+    Integers and booleans are nullable where values are missing, or where they were so when stored. Types
+    that NumPy lacks (dates, decimals, lists) stay Arrow's. A stored index becomes a column, unless it is
+    unnamed row numbers. `borrow` leaves the columns in Arrow's memory where it can, and so read-only.
+    """
+    stored = table.schema.pandas_metadata or {}
+    table = _index_as_columns(pa.table(table), stored.get("index_columns", []))
+    notes = {note.get("field_name"): note for note in stored.get("columns", [])}
+    names, nullable = table.column_names, []
+    columns = [_with_plain_type(column) if is_exotic(column.type) else column for column in table.columns]
+    for position, (name, column) in enumerate(zip(names, columns, strict=True)):
+        note, datatype = notes.get(name, {}), str(column.type)
+        if note.get("pandas_type") == "categorical" and not pa.types.is_dictionary(column.type):
+            columns[position] = _categories(column, note["metadata"]["ordered"])
+        elif (dtype := EXTENSION_DTYPES.get(datatype)) and (
+            note.get("numpy_type") == dtype or (column.null_count and datatype in NULLABLE)
+        ):
+            nullable.append({"name": name, "field_name": name, "numpy_type": dtype, "pandas_type": datatype})
+    plan = json.dumps({"index_columns": [], "columns": nullable})
+    with arrow_threads() as threaded:
+        frame: pd.DataFrame = pa.table(columns, names, metadata={"pandas": plan}).to_pandas(
+            types_mapper=_arrow_dtype, use_threads=threaded, split_blocks=borrow
+        )
+    return frame
+
+
+def _arrow_dtype(datatype: pa.DataType) -> pd.ArrowDtype | None:
+    native = ("bool", "int", "uint", "halffloat", "float", "double", "string", "large_string", "timestamp")
+    return None if str(datatype).startswith((*native, "duration", "dictionary")) else pd.ArrowDtype(datatype)
+
+
+def _categories(column: pa.ChunkedArray, ordered: bool) -> pa.Array:
+    """Rebuild a categorical column that is not text, which Parquet stores as plain values."""
+    levels = column.unique().drop_null().sort()
+    return pa.DictionaryArray.from_arrays(
+        pc.index_in(column, levels).combine_chunks(), levels, ordered=ordered
+    )
+
+
+def _index_as_columns(table: pa.Table, index: list[Any]) -> pa.Table:
+    for level in index:
+        if isinstance(level, dict):  # a range, which is stored as its bounds
+            numbers = range(level["start"], level["stop"], level["step"])
+            if level["name"] not in (None, *table.column_names) and len(numbers) == len(table):
+                table = table.append_column(str(level["name"]), pa.array(numbers, pa.int64()))
+        elif level.startswith("__index_level_") and level in table.column_names:
+            if pa.types.is_integer(table[level].type) and are_row_numbers(table[level]):
+                table = table.drop_columns(level)
+            elif "index" not in table.column_names:
+                table = table.rename_columns({level: "index"})
+    return table
+
+
+def to_arrow(frame: pd.DataFrame) -> pa.Table:
+    """Convert a frame without its index. The metadata lets pandas restore the dtypes."""
+    try:
+        table = pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False, nthreads=1)
+    except (pa.ArrowException, OverflowError) as error:
+        raise DataError(f"A column cannot be stored. Give its values one type. {error.args[-1]}.") from error
+    stored = table.schema.pandas_metadata
+    for note in stored["columns"]:
+        if note["numpy_type"].endswith("[pyarrow]"):  # pandas cannot read all such names back
+            note["numpy_type"] = "object"
+    # pandas sizes its codes by the number of categories, which may differ from one block to the next.
+    fields = [
+        field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
+        if pa.types.is_dictionary(field.type)
+        else field
+        for field in table.schema
+    ]
+    columns = [
+        column if column.type == field.type else column.cast(field.type)
+        for column, field in zip(table.columns, fields, strict=True)
+    ]
+    return pa.table(columns, schema=pa.schema(fields, {"pandas": json.dumps(stored)}))
+
+
+def int96_unit(files: Sequence[Path]) -> str:
+    """The finest unit that can hold the INT96 timestamps of Spark and Impala in these files.
+
+    Nanoseconds wrap around outside the years 1678 to 2261, as for the common end date 9999-12-31.
+    """
+    import pyarrow.parquet as pq
+
+    for path in files:
+        with pq.ParquetFile(path, coerce_int96_timestamp_unit="ms") as file:
+            columns = (file.schema.column(number) for number in range(len(file.schema)))
+            names = [column.path for column in columns if column.physical_type == "INT96"]
+            for batch in file.iter_batches(columns=names) if names else ():
+                times = (column for column in batch.columns if pa.types.is_timestamp(column.type))
+                if any(
+                    (pc.max(pc.abs(column.cast(pa.int64()))).as_py() or 0) > 2**63 // 10**6
+                    for column in times
+                ):
+                    return "us"
+        if not names:
+            break
+    return "ns"
+
+
+def read_parquet(path: Path) -> pa.Table:
+    """Read one Parquet file, after checking that it fits in memory."""
+    import pyarrow.parquet as pq
+
+    try:
+        check_parquet_size([path])
+        unit = int96_unit([path])
+        with (
+            arrow_threads() as threaded,
+            pq.ParquetFile(path, pre_buffer=False, coerce_int96_timestamp_unit=unit) as file,
+        ):
+            return file.read(use_threads=threaded)
+    except pa.ArrowException as error:
+        raise DataError(f"It is not a Parquet file, or is damaged: {error}") from error
+
+
+def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
+    """Write blocks of rows to one Parquet file."""
+    import pyarrow.parquet as pq
+
+    with ExitStack() as stack:
+        writer = None
+        for table in map(to_arrow, blocks):
+            if writer is None:
+                columns = zip(table.column_names, table.columns, strict=True)
+                repeating = [name for name, column in columns if _gains_by_dictionary(column)]
+                writer = stack.enter_context(pq.ParquetWriter(path, table.schema, use_dictionary=repeating))
+            writer.write_table(table if table.schema.equals(writer.schema) else table.cast(writer.schema))
+
+
+def _gains_by_dictionary(column: pa.ChunkedArray) -> bool:
+    if column.type not in (pa.float32(), pa.float64()):
+        return True
+    # The last rows are sampled too, because they are synthetic and repeat far less than real ones.
+    return all(2 * len(part.unique()) <= len(part) for part in (column[:1000], column[-1000:]))

@@ -1,0 +1,81 @@
+"""Estimate a file's size in memory before reading it, and refuse one that would not fit."""
+
+import gzip
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from .._utils import memory
+from ..errors import DataError
+from .formats import is_gzipped
+
+# Bytes of memory that reading takes at its peak, per byte of text, of a stored table and of a sheet's XML.
+TEXT_COST, PARQUET_COST, SHEET_COST = 3, 2, 4
+CELL_BYTES = 100  # that each cell of a sheet's used range takes, also an empty one
+MOST_DEFLATED = 1032  # times that gzip can shrink data
+BLOCK = 2**24
+SMALL_SHEET = 2**21  # cells of a used range that may be mostly empty
+SPARSEST = 20  # cells of a larger one for each that is filled
+SAMPLED_ROWS, SAMPLED_FILES = 64, 8
+
+
+def check_text_size(path: Path) -> None:
+    """Check a text file. A gzipped one is unpacked, without being kept, until the answer is clear."""
+    size = path.stat().st_size
+    if not is_gzipped(path):
+        memory.check_input(size, TEXT_COST)
+    elif size * MOST_DEFLATED * TEXT_COST > memory.SMALL:
+        limit, unpacked = memory.available() / TEXT_COST, 0
+        with path.open("rb") as packed, gzip.open(packed) as text:
+            while unpacked + (size - packed.tell()) * MOST_DEFLATED > limit and (block := text.read(BLOCK)):
+                unpacked += len(block)
+                if unpacked > min(limit, 8 * BLOCK):
+                    memory.check_input(unpacked * size / packed.tell(), TEXT_COST)
+
+
+def check_parquet_size(files: Sequence[Path]) -> None:
+    """Check Parquet files. The row size is measured on their first rows, as stored sizes hide repeats."""
+    import pyarrow.parquet as pq
+
+    total, row_bytes = 0.0, 0.0
+    for number, path in enumerate(files):
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
+            footer = file.metadata
+            fixed = all(pa.types.is_primitive(field.type) for field in file.schema_arrow)
+            if fixed:
+                row_bytes = sum(field.type.bit_width / 8 for field in file.schema_arrow)
+            elif footer.num_rows and (not row_bytes or number % -(-len(files) // SAMPLED_FILES) == 0):
+                first = next(file.iter_batches(SAMPLED_ROWS, use_threads=False))
+                cells = (c.indices if pa.types.is_dictionary(c.type) else c for c in first.columns)
+                row_bytes = sum(column.nbytes for column in cells) / len(first)
+            stored = sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
+            total += max(stored, footer.num_rows * row_bytes)
+    memory.check_input(total, PARQUET_COST)
+
+
+def check_workbook_size(path: Path) -> None:
+    """Check a workbook. A sheet is read as a full rectangle, so one stray cell can take gigabytes."""
+    with zipfile.ZipFile(path) as book:
+        memory.check_input(sum(part.file_size for part in book.infolist()), SHEET_COST)
+        for name in book.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                _check_used_range(book.read(name))
+
+
+def _check_used_range(xml: bytes) -> None:
+    filled = rb""" r=["']%b["'][^>]*(?<!/)>"""
+    columns = re.findall(filled % rb"([A-Z]{1,3})[0-9]+", xml)
+    if not columns:
+        return
+    last = max(set(columns), key=lambda letters: (len(letters), letters))
+    width = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(last)))
+    height = max(map(int, set(re.findall(filled % rb"[A-Z]{1,3}([0-9]+)", xml))))
+    if width * height > max(SMALL_SHEET, SPARSEST * len(columns)):
+        raise DataError(
+            f"A sheet's cells reach to column {last.decode()} and row {height:,}, but under 1 in {SPARSEST} "
+            "of those is filled, which is the limit. Delete the stray cells far from the table."
+        )
+    memory.check_input(width * height * CELL_BYTES, 1)

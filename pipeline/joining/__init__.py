@@ -1,1 +1,0 @@
-"""`steelyard init`: add the stages to a repository that has its own files."""

@@ -1,0 +1,76 @@
+"""Turn a model's outputs into probabilities at the real prevalence."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from .._utils.arrays import Codes, Floats
+
+FLOORS = 1e-9, 1e-2
+SLOPES = 1e-2, 1e2  # positive, so that the order of the rows stays
+PENALTY = 1.0  # pulls towards a plain shift of the prior, which is all that a tiny class can support
+
+
+class OutOfFoldPredictions(NamedTuple):
+    """Real rows' labels and weights, with the outputs of models that saw neither them nor rows drawn from
+    them.
+    """
+
+    outputs: Floats
+    labels: Codes
+    weights: Floats
+
+    @staticmethod
+    def none(classes: int) -> "OutOfFoldPredictions":
+        """Predictions of no rows."""
+        return OutOfFoldPredictions(np.empty((0, classes)), np.empty(0, np.int32), np.empty(0))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The map `softmax(slope * log(p) + offset)`, with a slope and an offset for each class.
+
+    For two classes this is beta calibration (Kull, Silva Filho and Flach 2017), or Platt scaling on margins.
+    """
+
+    slopes: list[float]
+    offsets: list[float]
+    floor: float | None  # added to each p, as a forest can give 0; None if the outputs are margins
+
+    def __call__(self, outputs: Floats) -> Floats:
+        return np.asarray(softmax(_logs(outputs, self.floor) * self.slopes + self.offsets, axis=1))
+
+
+def _logs(outputs: Floats, floor: float | None) -> Floats:
+    return outputs if floor is None else np.log(outputs + floor)
+
+
+def calibrate(predictions: OutOfFoldPredictions, shift: Floats, margins: bool) -> Calibration:
+    """Fit a calibration by penalised log loss. `margins` says that the outputs are not probabilities.
+
+    `shift` is the log of each class's real share over its share of the rows that the model was trained on.
+    """
+    size = len(shift)
+    least = predictions.outputs[predictions.outputs > 0].min(initial=1.0) if len(predictions.labels) else 0.0
+    floor = None if margins else float(np.clip(least / 2, *FLOORS))
+    logs, truth = _logs(predictions.outputs, floor), np.eye(size)[predictions.labels]
+    weights = (
+        predictions.weights / predictions.weights.mean() if predictions.weights.any() else predictions.weights
+    )
+    start = np.concatenate([np.ones(size), shift])
+
+    def loss(values: Floats) -> tuple[float, Floats]:
+        fitted = log_softmax(logs * values[:size] + values[size:], axis=1)
+        errors = (np.exp(fitted) - truth) * weights[:, None]
+        slope = np.concatenate([(errors * logs).sum(axis=0), errors.sum(axis=0)])
+        log_loss = -((fitted * truth).sum(axis=1) * weights).sum()
+        return log_loss + PENALTY / 2 * ((values - start) ** 2).sum(), slope + PENALTY * (values - start)
+
+    best = start
+    if weights.any():
+        bounds = [SLOPES] * size + [(None, None)] * size
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Calibration(best[:size].tolist(), best[size:].tolist(), floor)

@@ -1,0 +1,1 @@
+"""The search for large dense jobs, compiled by numba."""

@@ -1,0 +1,192 @@
+"""The transform that is fitted on the training rows: each column's range, median and categories."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._utils.arrays import Codes, Floats, Mask, Positions
+from ..blocks.column_arrays import ColumnArrays, Ranges, column_ranges
+from ..blocks.frames import Frames, as_floats, filter_rows, read_column
+from ..io.kinds import Kind, kind_of
+from ..validation.roles import NUMBERS, Role
+from ..validation.values import distinct_values, plain_value, sort_values
+from .rows import EncodedBlock, Rows
+from .scaler import Scaler, min_max
+
+AS_RELEASED = "steelyard_as_released"  # marks, in its attrs, a frame that a release has scaled
+EXACT = 2.0**53  # above this, floats skip whole numbers
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column's role, and what the training rows showed of it. `missing` says that some lack a value."""
+
+    name: Any
+    role: Role
+    kind: Kind | None = None  # how new rows are read
+    low: float | None = None
+    high: float | None = None
+    median: float | None = None  # only if values are missing in the training rows
+    levels: list[Any] | None = None
+    missing: bool = False
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The range.
+
+        For integers too large for floats to hold exactly, it is narrowed to be safely inside.
+        """
+        low, high = self.low or 0.0, self.high or 0.0
+        if self.role == "integer":
+            low = low if abs(low) < EXACT else float(np.nextafter(low, np.inf))
+            high = high if abs(high) < EXACT else float(np.nextafter(high, -np.inf))
+        return low, high
+
+    def scaled(self, values: "pd.Series[Any]") -> Floats:
+        """The values min-max scaled, without clipping. A constant column maps to 0."""
+        numbers, low, high = as_floats(values), self.low or 0.0, self.high or 0.0
+        return min_max(numbers.copy(), low, high - low) if high > low else np.abs(numbers * 0)
+
+    def unscaled(self, values: "pd.Series[Any]") -> Floats:
+        """Scaled values in the column's own units again, and whole if the column is."""
+        numbers = as_floats(values) * ((self.high or 0.0) - (self.low or 0.0)) + (self.low or 0.0)
+        return numbers.round() if self.role == "integer" else numbers
+
+    def codes(self, values: "pd.Series[Any]") -> Codes:
+        """Encode categories as positions in `levels`: -1 if missing, and `len(levels)` if training lacks
+        it.
+        """
+        found, uniques = pd.factorize(values)
+        known = [self._code_of.get(plain_value(value), len(self._code_of)) for value in uniques.tolist()]
+        return np.array([*known, -1], np.int32)[found]
+
+    @cached_property
+    def _code_of(self) -> dict[Any, int]:
+        return {level: code for code, level in enumerate(self.levels or ())}
+
+
+STORED_KEYS = {item.name: item.name for item in fields(Column)} | {"missing": "gaps"}
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Every column of the table in order, including the target."""
+
+    columns: tuple[Column, ...]
+
+    def named(self, *roles: Role) -> list[Any]:
+        """The names of the columns that have one of these roles."""
+        return [item.name for item in self.columns if item.role in roles]
+
+    @property
+    def target(self) -> Any:
+        """The name of the column that holds the class."""
+        return self.named("target")[0]
+
+    @property
+    def features(self) -> list[Any]:
+        """The names of the number and category columns."""
+        return self.named(*NUMBERS, "categorical")
+
+    @cached_property
+    def numbers(self) -> list[Column]:
+        """The number columns that vary. Constant ones are copied to synthetic rows, and otherwise ignored."""
+        return [c for c in self.columns if c.role in NUMBERS and c.bounds[0] < c.bounds[1]]
+
+    @cached_property
+    def categories(self) -> list[Column]:
+        """The category columns that vary."""
+        return [c for c in self.columns if c.role == "categorical" and len(c.levels or ()) + c.missing > 1]
+
+    @property
+    def measured(self) -> list[Column]:
+        """The columns in the order in which `Rows.column` numbers them."""
+        return [*self.numbers, *self.categories]
+
+    @cached_property
+    def scaler(self) -> Scaler:
+        """The same ranges as arrays, for scaling encoded rows."""
+        return Scaler(
+            np.array([c.low for c in self.numbers], float),
+            np.array([c.high for c in self.numbers], float),
+            np.array([c.median for c in self.numbers], float),
+            np.array([c.role == "integer" for c in self.numbers], bool),
+            np.zeros(len(self.numbers), bool),
+            np.array([len(c.levels or ()) for c in self.categories], np.int64),
+            np.array([c.levels == [0, 1] for c in self.categories], bool),
+        )
+
+    def encode(self, frame: pd.DataFrame) -> EncodedBlock:
+        """View a frame's varying features as arrays."""
+        codes = np.empty((len(frame), len(self.categories)), np.int32)
+        for position, item in enumerate(self.categories):
+            codes[:, position] = item.codes(frame[item.name])
+        return _EncodedFrame(ColumnArrays.of(frame, [item.name for item in self.numbers]), codes)
+
+    def normalized(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame with its number columns min-max scaled."""
+        scaled = {item.name: item.scaled(frame[item.name]) for item in self.columns if item.role in NUMBERS}
+        return pd.DataFrame(dict(frame.items()) | scaled, index=frame.index, copy=False)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        """The columns as transform.json stores them."""
+        return [{key: getattr(item, name) for name, key in STORED_KEYS.items()} for item in self.columns]
+
+    @staticmethod
+    def from_json(columns: Iterable[Mapping[str, Any]]) -> "Transform":
+        """The inverse of `to_json`."""
+        return Transform(tuple(Column(*(item[key] for key in STORED_KEYS.values())) for item in columns))
+
+
+@dataclass(frozen=True)
+class _EncodedFrame:
+    arrays: ColumnArrays
+    codes: Codes
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.arrays.shape
+
+    def take(self, positions: Positions) -> Rows:
+        return Rows(self.arrays.take(positions), self.codes[positions])
+
+
+def fit_transform(
+    table: Frames, roles: Mapping[Any, Role], among: Mask, surveyed: Mapping[Any, Ranges] = {}
+) -> Transform:
+    """Fit a transform on the masked rows. `surveyed` may hold ranges that were found on exactly those."""
+    numbers = [name for name, role in roles.items() if role in NUMBERS]
+    ranges = (
+        surveyed if surveyed.keys() >= set(numbers) else column_ranges(table, numbers, among).by_name(numbers)
+    )
+    levels = _levels(table, [name for name, role in roles.items() if role == "categorical"], among)
+    columns = []
+    for name, values in table.first.iloc[:1000].items():
+        facts: dict[str, Any] = {}
+        if name in levels:
+            facts = {"levels": sort_values(levels[name] - {None}), "missing": None in levels[name]}
+        elif roles[name] in NUMBERS:
+            found = ranges[name]
+            facts = {"missing": bool(found.missing)}
+            if not np.isnan(found.low):
+                facts |= {"low": float(found.low), "high": float(found.high)}
+                if found.missing:
+                    all_values = as_floats(read_column(table, name, among))
+                    facts["median"] = float(np.nanmedian(all_values))
+        columns.append(Column(name, roles[name], kind_of(values), **facts))
+    return Transform(tuple(columns))
+
+
+def _levels(table: Frames, names: list[Any], among: Mask) -> dict[Any, set[Any]]:
+    def of_block(frame: pd.DataFrame, start: int, mask: Mask) -> dict[Any, set[Any]]:
+        return {name: distinct_values(values) for name, values in filter_rows(frame[names], mask).items()}
+
+    levels: dict[Any, set[Any]] = {name: set() for name in names}
+    for part in table.map(of_block, among, columns=names, only=among) if names else ():
+        for name, found in part.items():
+            levels[name] |= found
+    return levels

@@ -1,0 +1,122 @@
+"""Draw one class's synthetic rows, in chunks that come out the same wherever and whenever they are drawn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._utils import threads
+from .._utils.arrays import Floats, Mask, Positions
+from .._utils.random import keyed_generator
+from ..errors import DataError
+from ..preprocessing.dataset import chunk_rows
+from ..preprocessing.rows import Rows
+from .drawing import take_rows
+from .minority import Draw
+from .rounding import Postprocessor
+
+PARENTS = 3
+REDRAWS = 20  # of a row that breaks the schema, before some of its cells are copied instead
+WORTHWHILE = 0.1  # share of the broken rows that a redraw must fix for another to follow
+MOST_TRIALS = 32  # groups of columns that are tried one by one against the schema
+
+# Takes synthetic values and their base rows. Returns which rows break the schema, and the checks they break.
+RowValidator = Callable[[Floats, Positions], tuple[Mask, str]]
+RowValidators = Callable[[Positions], RowValidator]  # makes one for a class, from its rows' positions
+
+
+class Drawn(NamedTuple):
+    """The numbers of some synthetic rows, and their parents."""
+
+    values: Floats
+    parents: Positions  # row numbers within the class: the base row first, padded with -1
+
+
+@dataclass(frozen=True)
+class ClassSampler:
+    """All that is needed to draw the `count` synthetic rows of one class. It holds none of them."""
+
+    label: int
+    count: int
+    positions: Positions  # of the class's rows in the table
+    real: Rows  # those rows, with only the numbers that may move
+    flags: Floats | None  # their 0/1 columns, if the table is sparse
+    base_order: Positions  # synthetic row j has the base row base_order[j % len(base_order)]
+    draw: Draw
+    postprocess: Postprocessor
+    seed: int
+    attempt: int
+    validator: RowValidator | None
+
+    @property
+    def chunks(self) -> list[slice]:
+        """The spans of synthetic rows that are each drawn with a generator of their own."""
+        return threads.spans(self.count, chunk_rows(self.real))
+
+    def sample(self, chunk: slice) -> Drawn:
+        """Draw the numbers and parents of one chunk, and make them satisfy the schema."""
+        drawn = self._draw(chunk, self._random("draw", chunk))
+        if self.validator:
+            self._satisfy_schema(drawn, chunk, self.validator)
+        if self.flags is not None:
+            return Drawn(drawn.values + self.flags[drawn.parents[:, 0]], drawn.parents)
+        return drawn
+
+    def rows(self, chunk: slice) -> Rows:
+        """Draw one chunk, with the categories of its base rows."""
+        values, parents = self.sample(chunk)
+        return Rows(values, self.real.codes[parents[:, 0]])
+
+    def pilot(self, rows: int) -> Rows:
+        """Draw the first chunks, up to at least so many rows. They are a fair sample of all the rows."""
+        return Rows.join(threads.each(self.rows, self.chunks[: -(-rows // chunk_rows(self.real))]))
+
+    def in_table(self, parents: Positions) -> Positions:
+        """Turn row numbers within the class into positions in the table. -1 stays."""
+        return np.append(self.positions, -1)[parents]
+
+    def _random(self, purpose: str, chunk: slice) -> np.random.Generator:
+        return keyed_generator(self.seed, purpose, self.attempt, self.label, chunk.start)
+
+    def _draw(self, chunk: slice, random: np.random.Generator) -> Drawn:
+        base_rows = self.base_order[np.arange(chunk.start, chunk.stop) % len(self.base_order)]
+        values, partners = self.draw(base_rows, random)
+        parents = np.full((len(base_rows), PARENTS), -1)
+        for column, rows in enumerate([base_rows, *partners]):
+            parents[:, column] = rows
+        return Drawn(self.postprocess(values, base_rows, chunk.start, random), parents)
+
+    def _satisfy_schema(self, drawn: Drawn, chunk: slice, validator: RowValidator) -> None:
+        """Redraw the rows that break the schema, for as long as that helps. Changes `drawn` in place."""
+        base_rows, random = drawn.parents[:, 0], self._random("redraw", chunk)
+        broken = np.flatnonzero(validator(drawn.values, base_rows)[0])
+        for _ in range(REDRAWS):
+            if not len(broken):
+                return
+            again = self._draw(chunk, random)
+            drawn.values[broken], drawn.parents[broken] = again.values[broken], again.parents[broken]
+            before, broken = len(broken), broken[validator(drawn.values[broken], base_rows[broken])[0]]
+            if len(broken) > (1 - WORTHWHILE) * before > 1 / WORTHWHILE:
+                break
+        if len(broken):
+            drawn.values[broken] = self._valid_part(drawn.values[broken], base_rows[broken], validator)
+
+    def _valid_part(self, wanted: Floats, base_rows: Positions, validator: RowValidator) -> Floats:
+        """Start from copies of the base rows, and take over each drawn column that leaves a row valid.
+
+        Columns that a check ties together, as an equality does, so keep their base row's values.
+        """
+        values, width = take_rows(self.real.values, base_rows), wanted.shape[1]
+        broken, rules = validator(values, base_rows)
+        if broken.any():
+            raise DataError(
+                f"Even as copies of real rows, {broken.sum():,} synthetic rows break the schema: {rules}. "
+                "Write each check as a verdict on one row, which does not depend on the rows beside it."
+            )
+        for columns in threads.spans(width, max(-(-width // MOST_TRIALS), 1)):
+            trial = values.copy()
+            trial[:, columns] = wanted[:, columns]
+            trial = self.postprocess.constrain(trial, base_rows)
+            np.copyto(values, trial, where=~validator(trial, base_rows)[0][:, None])
+        return values

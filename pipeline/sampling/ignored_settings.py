@@ -1,0 +1,41 @@
+"""Find settings that have no effect, such as `k` with a method that uses no neighbours."""
+
+from ..settings import Settings
+
+USED_BY = {
+    "k": ("smote", "akn-random-smote", "borderline-smote", "adasyn", "svm-smote", "kmeans-smote", "prowsyn"),
+    "clusters": ("akn-random-smote", "kmeans-smote"),
+    "sigma": ("normal-smote",),
+    "bandwidth": ("kernel",),
+}
+
+
+def ignored_settings(settings: Settings) -> dict[str, str]:
+    """The settings of `oversample` and `clean` that were changed to no effect, each with the reason."""
+    method, clean, causes = settings.oversample.method, settings.clean, {}
+    if method != "auto":
+        causes = {name: f"method {method}" for name, users in USED_BY.items() if method not in users}
+    if settings.oversample.counts is not None:
+        causes["ratio"] = "counts"
+    if method == "none":
+        causes |= dict.fromkeys(("ratio", "counts", "learn_rules"), "method none")
+    if clean.rule == "tomek":
+        causes["neighbours"] = "rule tomek"
+    if clean.overlap == "off":
+        causes |= dict.fromkeys(("rule", "neighbours", "max_deleted"), "overlap off")
+    now, default = settings.flat(), Settings().flat()
+    return {name: cause for name, cause in causes.items() if now[name] != default[name]}
+
+
+def ignored_notes(settings: Settings) -> list[str]:
+    """A note for the user on each ignored setting."""
+    return [
+        f"The setting {name} has no effect with {cause}."
+        for name, cause in ignored_settings(settings).items()
+    ]
+
+
+def effective_settings(settings: Settings) -> Settings:
+    """Reset the ignored settings to their defaults, so that settings with equal results compare equal."""
+    default = Settings().flat()
+    return settings.changed(**{name: default[name] for name in ignored_settings(settings)})

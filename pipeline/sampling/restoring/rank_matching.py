@@ -1,0 +1,127 @@
+"""Restore synthetic rows by rank matching.
+
+The method's draw decides only the order of the rows in each column. The values are those of the base rows,
+lightly smoothed, and are assigned in that order within each stratum. So a column keeps its steps, common
+values and outliers at their real shares, whatever the method did to it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._utils.arrays import Codes, Floats, Mask, Positions
+from ...preprocessing.rows import Rows
+from ...preprocessing.scaler import Scaler
+from ...statistics.rules.enforcing import enforce
+from ...statistics.rules.kinds import Rule
+from ..drawing import take_rows
+from ..rounding import Postprocessor
+
+INDEX_BITS = 15  # a chunk has at most 2**15 rows
+STRATUM_SHIFT = np.uint64(32 + INDEX_BITS)
+
+
+class StepLimit(NamedTuple):
+    """Shortens the step from a base row to a drawn point, so that the point stays near that row."""
+
+    origin: Floats  # the base rows, in the units of the draw
+    middle: Floats  # the centre of each column in those units
+    unit: Floats  # and its spread
+    radius: Floats | None  # the longest step from each base row; None if the method stays near by itself
+    fixed: Mask  # the cells that synthetic rows copy from their base row
+
+    def apply(self, drawn: Floats, base_rows: Positions, share: float) -> Floats:
+        """The points after a `share` of each limited step. Only their order within a column has a meaning."""
+        if self.radius is None and share == 1:
+            return drawn
+        origin = take_rows(self.origin, base_rows)
+        steps = np.where(self.fixed[base_rows], 0, drawn - origin)
+        if self.radius is not None:
+            length = np.sqrt(((steps / self.unit) ** 2).sum(axis=1))
+            steps *= np.minimum(1, self.radius[base_rows] / np.maximum(length, 1e-300))[:, None]
+        return (origin + share * steps - self.middle) / self.unit
+
+
+@dataclass(frozen=True)
+class Restorer(Postprocessor):
+    """Restores chunks of one class's dense rows.
+
+    Arrays marked T are transposed, with a row for each column.
+    """
+
+    base: Rows
+    shorten: Callable[[Floats, Positions], Floats]
+    strata: NDArray[np.uint64]  # T: each base row's stratum, shifted by STRATUM_SHIFT
+    ranks: (
+        Codes  # T: each smoothed value's rank by stratum, then value, for several passes over the base rows
+    )
+    ordered: Floats  # T: the smoothed values in that order
+    bounds: tuple[Floats, Floats] | None  # of each cell; None if rank matching cannot leave them
+    rules: Sequence[Rule]
+
+    def __call__(
+        self, drawn: Floats, base_rows: Positions, start: int, random: np.random.Generator
+    ) -> Floats:
+        """Give the drawn rows their base rows' smoothed values, in the order of the draw."""
+        size = len(self.base)
+        turn = np.arange(start, start + len(base_rows)) // size % (self.ranks.shape[1] // size)
+        ranks = np.sort(self.ranks.take(turn * size + base_rows, axis=1), axis=1)
+        order, values = self._order(self.shorten(drawn, base_rows), base_rows), np.empty(ranks.shape)
+        for out, rows, ordered, picked in zip(values, order, self.ordered, ranks, strict=True):
+            out[rows] = ordered.take(picked)
+        return self.constrain(values.T, base_rows)
+
+    def constrain(self, values: Floats, base_rows: Positions) -> Floats:
+        """Make the rows keep the learned rules and the ranges that their categories allow, in place."""
+        if self.bounds:
+            base = self.base.take(base_rows)
+            enforce(
+                self.rules,
+                Rows(values, base.codes),
+                base.values,
+                *(take_rows(b, base_rows) for b in self.bounds),
+            )
+        return values
+
+    def _order(self, drawn: Floats, base_rows: Positions) -> Positions:
+        """For each column, sort the rows by stratum, then drawn value, then position.
+
+        The three are packed into one integer, which sorts fast and has no ties that CPUs could break
+        differently.
+        """
+        bits = np.ascontiguousarray(drawn.T, np.float32).view(np.int32)
+        bits ^= (bits >> 31) | np.int32(-(2**31))  # floats then sort as unsigned integers do
+        keys = np.left_shift(bits.view(np.uint32), INDEX_BITS, dtype=np.uint64)
+        keys |= self.strata.take(base_rows, axis=1)
+        keys |= np.arange(len(base_rows), dtype=np.uint64)
+        keys.sort(axis=1)
+        keys &= 2**INDEX_BITS - 1
+        return keys.view(np.int64)
+
+
+@dataclass(frozen=True)
+class SparseRestorer(Postprocessor):
+    """Rank matching on stored cells. A row keeps its base row's zeros, and values are not smoothed."""
+
+    base: Any
+
+    def centred(self, uses: Positions, scaler: Scaler) -> "SparseRestorer":
+        """Rescale fractional columns so that base rows with these `uses` still give the class's mean."""
+        base = self.base.copy()
+        wanted, found = base.mean(axis=0), uses @ base / uses.sum()
+        factor = np.divide(wanted, found, out=np.ones_like(found), where=~scaler.whole & (wanted * found > 0))
+        base.data = (base.data * factor[base.indices]).clip(
+            scaler.low[base.indices], scaler.high[base.indices]
+        )
+        return SparseRestorer(base)
+
+    def __call__(self, drawn: Any, base_rows: Positions, start: int, random: np.random.Generator) -> Floats:
+        values = self.base[base_rows]
+        if values.nnz:
+            rows = np.repeat(np.arange(len(base_rows)), np.diff(values.indptr))
+            order = np.lexsort((drawn[rows, values.indices], values.indices))
+            values.data[order] = values.data[np.lexsort((values.data, values.indices))]
+        return values  # type: ignore[no-any-return]

@@ -1,0 +1,167 @@
+"""Smooth one column of a class: replace each real value by nearby values that the column could hold.
+
+This is a kernel density estimate in normal scores, within each stratum. Without it, a tree learns the few
+exact values that the class happens to have. With too much of it, the column loses its distribution.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._utils.arrays import Floats, Mask, Positions, run_lengths
+from ...preprocessing.precision import Precision, precision_of
+from ...statistics.distances import ks_distance
+from ...statistics.levels import Levels
+from ...statistics.normal_scores import PooledRanks, normal_quantile
+from .strata import FAR, Categories, cluster_edges, strata_of
+
+BANDWIDTH, DECAY = 0.5, 0.4  # in deviations at 100 rows, and the power of the size by which it shrinks
+WIDEST = 0.8
+FREQUENT = ((0.1, 4), (0.03, 20))  # shares and counts from which a value keeps its exact share
+SPIKE_FACTOR, SPIKE_SHARE = 10, 0.005  # so does a value that is this much commoner than its neighbour
+HARD_EDGE = 2.5  # a class ends sharply if smoothing would put more rows than this beyond its last value
+MEAN_SHIFT, VARIANCE_CHANGE = 0.05, 0.15  # the most that smoothing may change them, relative to the spread
+MOSTLY_DISTINCT = 0.9  # if this share of a column's values occur once, values between them are possible
+GOLDEN = (5**0.5 - 1) / 2  # steps of this size cover the unit interval evenly, however many there are
+
+
+@dataclass(frozen=True)
+class ColumnShape:
+    """One column of one class. The arrays cover the `movable` rows, whose values may change."""
+
+    pool: PooledRanks
+    column: int
+    outliers: Positions  # rows
+    movable: Positions
+    strata: Levels
+    values: Floats
+    low: Floats  # how far each value may be smoothed
+    high: Floats
+    frequent: Floats  # values that smoothing neither takes from a row nor gives to one
+    precision: Precision | None  # of values between the real ones; None if only the real ones are possible
+    dithered: bool  # whether some whole values get fractions, because the user asked for them
+    observed: Floats  # all of the class's values, in ascending order
+
+    @staticmethod
+    def of(
+        pool: PooledRanks, column: int, categories: Categories, whole: bool, fractional: bool
+    ) -> "ColumnShape | None":
+        """Analyse a column. Returns None if none of its values may change.
+
+        `whole` says that the column has the integer role, and `fractional` that the user named it as numeric.
+        """
+        values = pool.rows.values[: pool.size, column]
+        present = np.flatnonzero(values == values)
+        if len(present) < 2:
+            return None
+        values, everyone = values[present], pool.ordered[column, : pool.counts[column]]
+        distinct, counts = run_lengths(everyone)
+        edges = cluster_edges(distinct)
+        stratum, fixed, outlier = strata_of(
+            values, categories.level[column, present], edges, len(distinct) <= 2
+        )
+        if fixed.all():
+            return None
+        observed, movable, values = np.sort(values), present[~fixed], values[~fixed]
+        own, own_counts = run_lengths(observed)
+        frequent = np.append(
+            own[_are_frequent(own_counts, FREQUENT)],
+            distinct[_are_frequent(counts, FREQUENT[:1]) | _are_spikes(counts)],
+        )
+        precision = None if whole or (counts == 1).mean() < MOSTLY_DISTINCT else precision_of(distinct)
+
+        strata = Levels.of(stratum[~fixed])
+        low, high = _reach(strata.low(values), strata.high(values), observed, distinct, edges)
+        low = np.maximum(low[strata.index], categories.low[column, movable])
+        high = np.minimum(high[strata.index], categories.high[column, movable])
+        precision = precision if precision and _fills_its_steps(distinct, precision) else None
+        rows, dithered = (present[outlier], movable), fractional and not (distinct % 1).any()
+        return ColumnShape(
+            pool, column, *rows, strata, values, low, high, frequent, precision, dithered, observed
+        )
+
+    def smoothed(self, turns: int, freedom: float, allowed: float, random: np.random.Generator) -> Floats:
+        """Return a smoothed version of each value for each of several `turns`, one row per turn.
+
+        The bandwidth is halved until the column keeps its mean and variance, and its distribution is within
+        the Kolmogorov-Smirnov distance `allowed`. A `freedom` below 1 narrows it from the start.
+        """
+        smoothing = ~np.isin(self.values, self.frequent)
+        if smoothing.any() or self.dithered:
+            shares = random.random(len(self.values)) + GOLDEN * np.arange(turns)[:, None]
+            noise = normal_quantile(shares - np.floor(shares))
+            widest = min(BANDWIDTH * (len(self.observed) / 100) ** -DECAY, WIDEST) * freedom
+            for bandwidth in (widest, widest / 2, widest / 4) if freedom else ():
+                values = self._moved(noise, bandwidth, smoothing)
+                if self._is_faithful(values, freedom, allowed):
+                    return values
+        return np.tile(self.values, (turns, 1))
+
+    def _moved(self, noise: Floats, bandwidth: float, smoothing: Mask) -> Floats:
+        """Add noise to the scores, after shrinking them towards their stratum's mean to keep the variance."""
+        strata, scores = self.strata, self.pool.scores[self.column, self.movable]
+        mean = (strata.total(scores) / strata.sizes)[strata.index]
+        deviation = np.sqrt(strata.total((scores - mean) ** 2) / strata.sizes)[strata.index]
+        scores = mean + np.sqrt(1 - bandwidth**2) * (scores - mean) + bandwidth * deviation * noise
+        values = self.pool.values_at(self.column, scores, between=bool(self.precision))
+        values = self.precision.round(values) if self.precision else values
+        valid = smoothing & (values >= self.low) & (values <= self.high) & ~np.isin(values, self.frequent)
+        least, most = strata.low(self.values)[strata.index], strata.high(self.values)[strata.index]
+        for beyond in (values < least, values > most):
+            valid &= ~(beyond & (strata.total(beyond.mean(axis=0)) > HARD_EDGE)[strata.index])
+        values = np.where(valid, values, self.values)
+        if self.dithered:
+            values += np.where(np.abs(noise) < bandwidth, noise / (2 * bandwidth), 0)
+            return values.clip(self.observed[0], self.observed[-1])
+        return values
+
+    def _is_faithful(self, values: Floats, freedom: float, allowed: float) -> bool:
+        share, centre, unit = len(self.values) / len(self.observed), self.observed.mean(), self.observed.std()
+        before, after = (self.values - centre) / (unit or 1), (values.ravel() - centre) / (unit or 1)
+        if share * abs(after.mean() - before.mean()) > MEAN_SHIFT * freedom:
+            return False
+        if share * abs((after**2).mean() - (before**2).mean()) > VARIANCE_CHANGE * freedom:
+            return False
+        return share * ks_distance(before, after) <= allowed
+
+
+def _reach(
+    least: Floats, most: Floats, observed: Floats, distinct: Floats, edges: Floats
+) -> tuple[Floats, Floats]:
+    """How far smoothing may go below and above strata with these ranges.
+
+    `observed` has the class's values, and `distinct` those of all classes, whose clusters begin at `edges`.
+    """
+    cluster, tiny = np.searchsorted(edges, least, "right"), np.finfo(float).tiny
+    starts = np.append(distinct[0], edges)
+    ends = np.append(distinct[np.searchsorted(distinct, edges) - 1], distinct[-1])
+    mean, far = observed.mean(), FAR * observed.std()
+    low = np.maximum(starts[cluster], np.maximum(2 * least - most, mean - far))
+    high = np.minimum(ends[cluster], np.minimum(2 * most - least, mean + far))
+    # Smoothing does not cross zero, or go past an end at which the class's values pile up.
+    low = np.where(least >= 0, np.maximum(low, np.minimum(least, tiny)), low)
+    high = np.where(most <= 0, np.minimum(high, np.maximum(most, -tiny)), high)
+    if (observed == observed[0]).sum() > HARD_EDGE:
+        low = np.maximum(low, observed[0])
+    if (observed == observed[-1]).sum() > HARD_EDGE:
+        high = np.minimum(high, observed[-1])
+    return low, high
+
+
+def _are_frequent(counts: Positions, thresholds: Sequence[tuple[float, int]]) -> Mask:
+    return counts >= min(max(share * int(counts.sum()), least) for share, least in thresholds)
+
+
+def _are_spikes(counts: Positions) -> Mask:
+    """Which values are far commoner than the value next to them, as a default or a round amount is."""
+    beside = np.minimum(np.append(counts[1:], counts[-1]), np.append(counts[0], counts[:-1]))
+    return np.asarray(counts >= np.maximum(SPIKE_FACTOR * beside, SPIKE_SHARE * counts.sum()))
+
+
+def _fills_its_steps(distinct: Floats, precision: Precision) -> bool:
+    """Whether any multiple of the step could occur. That is not so for codes, or prices that end in .99."""
+    if not precision.step:
+        return True
+    endings = np.rint(distinct / precision.step) % 10
+    return precision.step < 1 and bool(np.bincount(endings.astype(np.int64)).max() < 0.4 * len(distinct))

@@ -1,0 +1,98 @@
+"""Strata: the groups of a class's rows within which one column's values may be exchanged.
+
+Rows share a stratum if their values lie in the same cluster, and if they have the same level of the category
+that best explains the column.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._utils.arrays import Floats, Mask, Positions
+from ...statistics.levels import Levels
+from ...statistics.normal_scores import PooledRanks, normal_cdf
+from ...statistics.rules.evidence import required_evidence
+
+# An empty stretch separates clusters if it is `factor` times the range of the `steps` values beside it.
+GAP_TESTS = ((3, 20), (8, 5))  # steps, factor
+FEWEST_ROWS = 5  # of a cluster; the values of a smaller one are outliers
+FAR = 4.0  # deviations from the class's mean at which a value is an outlier too
+SPIKE, MAJORITY = 0.2, 0.8  # a value is dominant at these shares: among many values, and among few
+FEW_VALUES = 10
+EXPLAINED = 0.4  # share of a column's variance that a category must explain to divide it
+MOST_CONDITIONS = 128  # category columns that are tried, the first ones
+
+
+@dataclass(frozen=True)
+class Categories:
+    """How the categories constrain each number.
+
+    Arrays have a row per number column and a column per class row.
+    """
+
+    level: Positions  # of the category that explains the column best, or 0 if none explains much
+    low: Floats  # the range that the row's categories leave the number, where that is no accident
+    high: Floats
+
+    @staticmethod
+    def of(pool: PooledRanks) -> "Categories":
+        """Find the category that best explains each number, and the levels that confine it to a narrow
+        range.
+        """
+        values, own = np.ascontiguousarray(pool.rows.values.T), slice(pool.size)
+        scores = pool.scores[:, own] - pool.scores[:, own].mean(axis=1, keepdims=True)
+        variance, best = (scores**2).sum(axis=1) + 1e-9, np.full(len(values), EXPLAINED)
+        level = np.zeros(scores.shape, np.int64)
+        low, high = np.full(scores.shape, -np.inf), np.full(scores.shape, np.inf)
+        conditions, present = pool.rows.conditions()[:MOST_CONDITIONS], values == values
+        ranked = np.where(present, pool.scores, np.nan)
+        for by in conditions:
+            levels = Levels.of(pool.rows.column(by))
+            least, most = (np.nan_to_num(edge(ranked)) for edge in (levels.low, levels.high))
+            covered = (normal_cdf(most) - normal_cdf(least)).clip(1 / len(pool.rows), 1)
+            counts = levels.total(present)
+            evidence = -(counts - 1) * np.log(covered) - np.log(np.maximum(counts, 1))
+            narrow = (evidence >= required_evidence(len(conditions) * covered.size)) & (covered < 0.9)
+            if len(columns := np.flatnonzero(narrow.any(axis=1))):
+                for bound, edge, tighter in ((low, levels.low, np.fmax), (high, levels.high, np.fmin)):
+                    edges = np.where(narrow[columns], edge(values[columns]), np.nan)
+                    bound[columns] = tighter(bound[columns], edges[:, levels.index[own]])
+
+            index = levels.index[own]
+            large = Levels.of(np.where(np.bincount(index)[index] >= 2 * FEWEST_ROWS, index, -1))
+            between = (large.total(scores) ** 2 / large.sizes).sum(axis=1) / variance
+            explained = between - (len(large.sizes) - 1) / pool.size  # less what chance explains
+            level[explained > best], best = large.index, np.maximum(best, explained)
+        return Categories(level, low, high)
+
+
+def cluster_edges(distinct: Floats) -> Floats:
+    """Find the values that begin a new cluster, among a column's distinct values in ascending order.
+
+    >>> cluster_edges(np.array([1.0, 1.1, 1.2, 1.3, 50.0]))
+    array([50.])
+    """
+    gaps = np.diff(distinct)
+    wide = np.zeros(len(gaps), bool)
+    for steps, factor in GAP_TESTS:
+        if len(gaps) > steps:
+            spans = factor * (distinct[steps:] - distinct[:-steps])
+            wide[steps:] |= gaps[steps:] > spans[:-1]
+            wide[:-steps] |= gaps[:-steps] > spans[1:]
+    return distinct[1:][wide]
+
+
+def strata_of(
+    values: Floats, level: Positions, pool_edges: Floats, flag: bool
+) -> tuple[Positions, Mask, Mask]:
+    """Return each value's stratum, whether it must stay with its own row, and whether it is an outlier.
+
+    Outliers stay with their rows. So does a column's dominant value, and every value of a two-valued `flag`.
+    """
+    distinct, index, counts = np.unique(values, return_inverse=True, return_counts=True)
+    edges = np.sort(np.append(cluster_edges(distinct), pool_edges))
+    cluster = np.searchsorted(edges, values, "right")
+    common = counts >= max((SPIKE if len(distinct) > FEW_VALUES else MAJORITY) * len(values), 2)
+    outlier = np.bincount(cluster)[cluster] < min(FEWEST_ROWS, len(values) / 4)
+    outlier |= np.abs(values - values.mean()) > FAR * values.std()
+    return cluster * (level.max() + 1) + level, common[index] | outlier | flag, outlier & ~common[index]

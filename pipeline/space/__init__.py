@@ -1,1 +1,0 @@
-"""Rows as scaled numbers and category codes, and distances between them."""

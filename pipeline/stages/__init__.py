@@ -1,1 +1,0 @@
-"""One thin function per DVC stage: load, call, save."""

@@ -1,0 +1,1 @@
+"""Summaries of rows: moments, ranks, distances between distributions, and learned rules."""

@@ -1,0 +1,91 @@
+"""Normal scores: each number replaced by the normal quantile of its rank among rows of all classes."""
+
+from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+
+from .._utils.arrays import Floats, Positions
+from ..preprocessing.rows import Rows
+
+GRID = 4096  # steps in the tables of the normal distribution; importing SciPy for it would double start-up
+MAX_SCORE = 5.0  # the largest score
+
+
+@cache
+def _normal_tables() -> tuple[Floats, Floats]:
+    """Tabulate the normal quantile function and the normal distribution function."""
+    normal = NormalDist()
+    quantiles = [normal.inv_cdf(share) for share in np.linspace(0, 1, GRID + 1).clip(2e-5, 1 - 2e-5).tolist()]
+    return np.array(quantiles), np.array(
+        [*map(normal.cdf, np.linspace(-MAX_SCORE, MAX_SCORE, GRID + 1).tolist())]
+    )
+
+
+def _interpolate(table: Floats, share: Floats) -> Floats:
+    """Linear interpolation in a table whose entries are evenly spaced from share 0 to share 1."""
+    place = share.clip(0, 1) * GRID
+    below = np.minimum(place.astype(np.int64), GRID - 1)
+    return table[below] + (place - below) * (table[below + 1] - table[below])  # type: ignore[no-any-return]
+
+
+def normal_quantile(share: Floats) -> Floats:
+    """The standard normal quantiles of shares between 0 and 1."""
+    return _interpolate(_normal_tables()[0], share)
+
+
+def normal_cdf(score: Floats) -> Floats:
+    """The share of a standard normal distribution below each score."""
+    return _interpolate(_normal_tables()[1], (score + MAX_SCORE) / (2 * MAX_SCORE))
+
+
+@dataclass(frozen=True)
+class PooledRanks:
+    """One class's rows followed by a sample of the other classes', ranked together in each column.
+
+    The arrays have one row for each number column.
+    """
+
+    rows: Rows
+    size: int  # of the class
+    ordered: Floats  # each column's values in ascending order, missing ones last
+    counts: Positions  # of the values that are not missing
+    scores: Floats  # of each row's mid-rank; 0 where the value is missing
+
+    @staticmethod
+    def of(own: Rows, others: Rows) -> "PooledRanks":
+        """Rank a class's `own` rows among the `others`."""
+        rows = Rows.join([own, others])
+        values = np.ascontiguousarray(rows.values.T)
+        order = np.argsort(values, axis=1)
+        ordered, counts = np.take_along_axis(values, order, 1), (values == values).sum(axis=1)
+        starts = np.ones(values.shape, bool)  # of the runs of equal values
+        starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+        first = np.flatnonzero(starts)
+        lengths = np.diff(first, append=values.size)
+        column, rank = np.divmod(first, len(rows))
+        by_run = normal_quantile((rank + lengths / 2) / np.maximum(counts, 1)[column]) * (
+            rank < counts[column]
+        )
+        scores = np.empty(values.shape)
+        np.put_along_axis(scores, order, np.repeat(by_run, lengths).reshape(values.shape), 1)
+        return PooledRanks(rows, len(own), ordered + 0.0, counts, scores)
+
+    def values_at(self, column: int, scores: Floats, between: bool = False) -> Floats:
+        """Turn one column's scores into its real values of that rank, or with `between`, interpolate
+        among them.
+        """
+        ordered, last = self.ordered[column], max(self.counts[column] - 1, 0)
+        place = (normal_cdf(scores) * (last + 1) - 0.5).clip(0, last)
+        if not between:
+            return np.asarray(ordered[np.rint(place).astype(np.int64)])
+        below = place.astype(np.int64)
+        return ordered[below] + (place - below) * (ordered[np.minimum(below + 1, last)] - ordered[below])  # type: ignore[no-any-return]
+
+    def values_of(self, scores: Floats) -> Floats:
+        """Turn rows of scores into the real values with those scores, in place. NaN stays."""
+        for column, cells in enumerate(scores.T):
+            present = cells == cells
+            cells[present] = self.values_at(column, cells[present])
+        return scores

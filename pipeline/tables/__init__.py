@@ -1,1 +1,0 @@
-"""Reading, writing, column roles and validation."""

@@ -1,0 +1,1 @@
+"""Load pandera schemas, and check tables against them without changing anything."""

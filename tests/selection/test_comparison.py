@@ -1,0 +1,157 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from makers import compare_with
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from typer.testing import CliRunner
+
+import steelyard
+from steelyard import DataError, SettingsError
+from steelyard._utils.yaml import load_yaml
+from steelyard.cli.app import app
+from steelyard.modeling.folds import folds_of
+from steelyard.preprocessing.splitting import Splitter
+from steelyard.reports.leaderboard import format_leaderboard
+from steelyard.selection.leaderboard import estimate, leaderboard
+from steelyard.settings import Settings, parse
+
+QUICK = (
+    Settings()
+    .standalone()
+    .changed(target="label", models="logistic", folds=3, repeats=1, threads=1, grid={"method": ["smote"]})
+)
+
+
+@pytest.fixture
+def table(events):
+    def make(*sizes, **options):
+        X, y = events(*sizes, **options)
+        return pd.DataFrame(X).add_prefix("x").assign(label=y)
+
+    return make
+
+
+def test_a_fold_is_balance_on_its_training_rows(table):
+    rows = table()
+    scores = compare_with(rows, QUICK).scores.query("candidate == 'smote'")
+    (folds,) = folds_of(Splitter(rows["label"].to_numpy(), None), 3, 0, 1)
+    for mask, found in zip((fold.test for fold in folds), scores["roc_auc"], strict=True):
+        result = steelyard.balance(
+            rows[~mask], "label", method="smote", normalized=True, test_table=rows[mask]
+        )
+        model = LogisticRegression().fit(result.table.iloc[:, :-1], result.table["label"])
+        said = model.decision_function(result.test.iloc[:, :-1])
+        assert found == pytest.approx(roc_auc_score(result.test["label"], said))
+
+
+def test_noise_scores_as_noise_and_balancing_does_not_help(table):
+    settings = QUICK.changed(models="forest", trees=15, metric="roc_auc", grid={"method": ["duplicate"]})
+    facts = leaderboard(compare_with(table((340, 60), gap=0), settings))
+    assert max(item["scores"]["roc_auc"]["mean"] for item in facts["candidates"]) < 0.62
+    assert not facts["balancing_helps"]
+
+
+def test_groups_do_not_leak(table):
+    copies = table((60, 20), gap=0).rename_axis("patient").reset_index().loc[np.arange(320) % 80]
+    copies["x0"] += np.random.default_rng(0).normal(0, 0.01, 320)  # exact copies never leak
+    settings = QUICK.changed(models="forest", trees=15)
+    leaky = compare_with(copies.drop(columns="patient"), settings).scores["roc_auc"].mean()
+    assert leaky > 0.9
+    assert compare_with(copies, settings.changed(group="patient")).scores["roc_auc"].mean() < 0.7
+
+
+def test_processes_change_nothing(loans):
+    alone, pooled = (compare_with(loans, QUICK.changed(threads=threads)).scores for threads in (1, 2))
+    pd.testing.assert_frame_equal(alone, pooled, check_exact=True)
+
+
+def test_the_interval_is_nadeau_and_bengios():
+    values = pd.Series([0.1, 0.4, 0.2, 0.3, 0.5, 0.3])
+    margin = stats.t.ppf(0.975, 5) * np.sqrt((1 / 6 + 100 / 200) * values.var())
+    assert estimate(values, 3) == pytest.approx({"mean": 0.3, "margin": margin}, abs=1e-6)
+
+
+def test_a_candidate_that_fails_the_check_cannot_win(table):
+    grid = {"oversample.method": ["normal-smote"], "restore": [False]}
+    facts = leaderboard(compare_with(table(), QUICK.changed(grid=grid)))
+    assert facts["winner"] == "tuned threshold"
+    text = format_leaderboard(facts)
+    assert "FAIL" in text
+    assert "No candidate that balances the rows passes" in text
+    assert parse(load_yaml(text[text.index("# Winner") :], "")).train.threshold == "tuned"
+
+
+def test_says_when_balancing_does_not_help(table, snapshot):
+    snapshot(
+        "compare_no_help",
+        format_leaderboard(leaderboard(compare_with(table((200, 100), gap=9), QUICK))) + "\n",
+    )
+
+
+def test_small_classes_reduce_the_folds_or_are_refused(table):
+    found = compare_with(table((60, 4)), QUICK.changed(folds=5))
+    assert found.notes == ("Class 1 has 4 rows, so there are 4 folds and not 5.",)
+    assert found.scores["g_mean"].notna().sum() == 4 * 4
+    with pytest.raises(DataError, match="class 1 has 2 rows, and cross-validation needs 3"):
+        compare_with(table((60, 2)), QUICK)
+    with pytest.raises(DataError, match="class 0 has 1 group,"):
+        compare_with(table().eval("site = label"), QUICK.changed(group="site"))
+
+
+@pytest.mark.parametrize("grid", [{"trees": [1]}, {"method": []}, {"ratio": [1, -1]}])
+def test_a_bad_grid_is_refused(table, grid):
+    with pytest.raises(SettingsError, match=next(iter(grid))):
+        compare_with(table(), QUICK.changed(grid=grid))
+
+
+def test_the_command_reads_the_params_at_hand(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table().to_csv("t.csv", index=False)
+    section = "compare: {models: logistic, repeats: 1, grid: {method: [kernel], ratio: [0.5, 1]}}\n"
+
+    def run(params):
+        (tmp_path / "params.yaml").write_text(params)
+        command = ["compare", "t.csv", "-t", "label", "--folds", "3", "--threads", "1", "--json"]
+        return json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)
+
+    other = run(f"{section}validate: {{input: other.csv, id: serial}}\nlearning_rate: 1")
+    assert {item["name"] for item in other["candidates"]} == {
+        "no balancing",
+        "class weights",
+        "tuned threshold",
+        "kernel ratio=0.5",
+        "kernel ratio=1.0",
+    }
+    assert (other["folds"], other["notes"]) == (3, [])
+    assert run(f"{section}validate: {{input: t.csv}}")["notes"] == [
+        "The 76 test rows of the split take no part."
+    ]
+
+
+def test_the_python_function_gives_what_the_command_prints(table, tmp_path):
+    table().to_csv(tmp_path / "t.csv", index=False)
+    found = steelyard.compare(
+        tmp_path / "t.csv",
+        "label",
+        model="logistic",
+        metric="roc_auc",
+        folds=3,
+        grid={"method": ["smote"]},
+        threads=1,
+    )
+    options = ["--model", "logistic", "--metric", "roc_auc", "--folds", "3", "--threads", "1", "--params"]
+    (tmp_path / "p.yaml").write_text("split: {test_size: 0}\ncompare: {grid: {method: [smote]}}")
+    printed = CliRunner().invoke(
+        app, ["compare", str(tmp_path / "t.csv"), "-t", "label", *options, str(tmp_path / "p.yaml")]
+    )
+    assert printed.stdout == f"{found}\n"
+    assert found.ranking["roc_auc"].is_monotonic_decreasing
+    assert found.ranking["roc_auc"].to_dict() == pytest.approx(
+        found.scores.groupby("candidate")["roc_auc"].mean().to_dict(), abs=1e-6
+    )
+    assert found.winner in found.ranking.index
+    assert found.conclusion.startswith("Balancing")
