@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .api.result import Result as Result
     from .modeling.predictor import Predictor as Predictor
     from .modeling.predictor import load_model as load_model
+    from .modeling.training_data import TrainingData as TrainingData
     from .releases.loading import Release as Release
     from .releases.loading import load_release as load_release
 
@@ -35,6 +36,7 @@ _MODULES = {
     ".api.classifier": ["BalancedClassifier"],
     ".releases.loading": ["load_release", "Release"],
     ".modeling.predictor": ["load_model", "Predictor"],
+    ".modeling.training_data": ["TrainingData"],
 }
 __all__ = ["DataError", "FidelityError", "SettingsError", "SteelyardError", "__version__"]
 __all__ += [name for names in _MODULES.values() for name in names]

@@ -1,7 +1,8 @@
 """The errors that a user can cause. Each has the exit status that the command line gives it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -49,3 +50,17 @@ def suggestion(word: object, choices: Iterable[object]) -> str:
     names = [str(choice) for choice in choices]
     close = get_close_matches(str(word), names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(names, 16)}."
+
+
+@contextmanager
+def error_context(place: str) -> Iterator[None]:
+    """Re-raise any error as a SettingsError that starts with `place`.
+
+    Nested places add up, as in "schema.yaml: column 'age': isin: ...".
+    """
+    try:
+        yield
+    except ValueError as error:
+        raise SettingsError(f"{place}: {error}") from error
+    except Exception as error:  # pandera and the user's modules raise many types
+        raise SettingsError(f"{place}: {type(error).__name__}: {error}") from error

@@ -11,7 +11,8 @@ from pandas.testing import assert_frame_equal
 
 import steelyard
 from steelyard.sampling.methods import METHODS
-from steelyard.settings import Method, Settings
+from steelyard.settings import Settings
+from steelyard.settings.values import Method
 from steelyard.steps.draft_schema import draft_for
 from steelyard.steps.validate import validate
 

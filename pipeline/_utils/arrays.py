@@ -47,6 +47,6 @@ def stack(matrices: Sequence[Any]) -> Any:
     return np.concatenate(matrices)
 
 
-def safe_divide(top: Floats, bottom: Floats) -> Floats:
+def safe_divide(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
     """`top / bottom`, and 0 where the bottom is not positive."""
-    return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom > 0)
+    return np.asarray(np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom > 0))

@@ -9,7 +9,14 @@ from ..io.open_table import TableLike, as_input
 from ..settings import Settings
 from ..steps.run import Run
 from ..validation.schemas.load import load_schema
-from .keywords import ColumnName, ColumnNames, checks_keywords, documents_settings, settings_from_keywords
+from .keywords import (
+    ColumnName,
+    ColumnNames,
+    ModelLike,
+    checks_keywords,
+    documents_settings,
+    settings_from_keywords,
+)
 from .result import Result, run_to_end
 
 if TYPE_CHECKING:
@@ -56,10 +63,11 @@ def balance(
     encoding: str | None = Settings.validate.encoding,
     header: bool = Settings.validate.header,
     test_size: float = 0.0,
+    validation_size: float = Settings.split.validation_size,
     time: ColumnName | None = Settings.split.time,
     test_table: TableLike | None = None,
     normalized: bool = False,
-    models: Sequence[str] | str = Settings.compare.models,
+    models: Sequence[ModelLike] | ModelLike = ("forest",),
     metric: str = Settings.compare.metric,
     grid: Mapping[str, Sequence[Any]] | None = Settings.compare.grid,
     folds: int = Settings.compare.folds,

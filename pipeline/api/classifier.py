@@ -1,27 +1,29 @@
 """`steelyard.BalancedClassifier`: balancing inside `fit`, where it cannot leak into cross-validation."""
 
+import re
+from copy import deepcopy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, column_or_1d, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from .._utils import threads
 from .._utils.arrays import Floats, is_sparse
 from ..errors import DataError, SettingsError
 from ..modeling.calibration import OutOfFoldPredictions
-from ..modeling.decisions import DecisionRule, check_threshold, fit_decision_rule
+from ..modeling.decisions import DecisionRule, Priors, fit_decision_rule, objective_of
 from ..modeling.folds import FoldData
-from ..modeling.metrics import positive_class
-from ..modeling.models import outputs
+from ..modeling.metrics import Scorer
+from ..modeling.models import gives_probabilities, outputs, weight_keyword
 from ..modeling.out_of_fold import out_of_fold
+from ..preprocessing.relations import Relations, number_values
 from ..settings import Settings
 from ..steps.run import Run
 from ..validation.roles import given_roles
@@ -46,9 +48,10 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         Any scikit-learn classifier. It sees every column but those that `balancer` names as `id` or `weight`.
     balancer : Balancer, default=None
         How to balance. None is `Balancer()`.
-    threshold : {'balanced', 'tuned'} or float, default='balanced'
-        How `predict` decides: as the estimator does, by the best G-mean on real out-of-fold rows, or
-        from this probability of the positive class on.
+    threshold : str or float, default='balanced'
+        How `predict` decides: 'balanced' as the estimator does; a number from that probability of the
+        positive class on; or at the best threshold on real out-of-fold rows for 'tuned' (G-mean),
+        'f_measure', 'cost:50', 'recall_at_precision:0.8' or 'precision_at_top:0.01'.
     positive : class label, default=None
         The class, of two, that the threshold is about. None is the rarer one.
     calibrate : bool, default=True
@@ -100,7 +103,9 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             params["balancer"] = Balancer()
         return super().set_params(**params)  # type: ignore[no-any-return]
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Self:
         """Balance X and y, fit the estimator on the result, and calibrate it.
 
         Parameters
@@ -111,6 +116,12 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             The class of each row.
         sample_weight : array-like of shape (n_samples,), default=None
             The weight of each row. A synthetic row has the weight of its base row.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a value stay together in the folds that calibrate. They are also passed on to an
+            estimator that cross-validates, such as GridSearchCV.
+        **fit_params
+            Passed on to every fit of the estimator. One that has a value for each row follows the rows, and
+            `eval_set` stays as it is, but for the hidden columns.
 
         Returns
         -------
@@ -123,6 +134,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             raise SettingsError("A threshold needs an estimator with predict_proba or decision_function.")
         containers.check_aligned(X, y, "y")
         containers.check_aligned(X, sample_weight, "sample_weight")
+        containers.check_aligned(X, groups, "groups")
         X, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
         if y.dtype != object:
             check_classification_targets(y)
@@ -130,16 +142,27 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         X_balanced = self.balancer_.fit_resample(X, y)[0]
         run = self.balancer_._fitted._run
         data = run.data
-        check_threshold(threshold, len(data.classes))
+        objective = objective_of(threshold, len(data.classes))
         named = given_roles(run.settings, data.roles, data.name)
         self.hidden_columns_ = [name for name in data.named("id", "weight") if name in named]
         weights = self._weights(X, sample_weight, data)
         spelled = y[containers.spelling_rows(pd.Series(y), data.classes, data.labels)]
 
-        def fit_on(balanced: Any, run: Run) -> Any:
-            extra = {} if weights is None else {_weight_keyword(self.estimator): weights[run.source_rows]}
-            estimator = clone(self.estimator)
-            estimator.fit(containers.drop(balanced, self.hidden_columns_), spelled[run.kept_labels], **extra)
+        if groups is not None and np.shape(groups) != y.shape:
+            raise DataError(f"groups needs one value for each of {len(y):,} rows.")
+        if weights is not None:
+            fit_params[weight_keyword(self.estimator)] = weights
+        if groups is not None and (
+            has_fit_parameter(self.estimator, "groups") or hasattr(self.estimator, "refit")
+        ):
+            fit_params["groups"] = groups
+
+        def fit_on(balanced: Any, part: Run) -> Any:
+            estimator, visible = clone(self.estimator), containers.drop(balanced, self.hidden_columns_)
+            params = {
+                name: self._fit_param(name, value, part, part is run) for name, value in fit_params.items()
+            }
+            estimator.fit(visible, spelled[part.kept_labels], **params)
             return estimator
 
         def predict(fold: FoldData) -> Floats:
@@ -153,19 +176,21 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         self.classes_ = self.estimator_.classes_ if y.dtype != bool else np.unique(y)
         column = pd.Index(self.classes_).get_indexer(pd.Index(spelled)).astype(np.int32)  # of each class
         labels, own = column[data.labels], np.ones(len(y)) if weights is None else weights
-        positive = positive_class(self.positive, self.classes_.tolist(), np.bincount(labels))
+        scorer = Scorer.of(self.classes_.tolist(), np.bincount(labels), self.positive, objective)
 
         def predictions() -> OutOfFoldPredictions:
-            found = out_of_fold(predict, data, own, run.settings.seed)
+            relations = Relations(
+                data, None if groups is None else number_values(pd.Series(np.asarray(groups)))
+            )
+            found = out_of_fold(predict, relations, own, run.settings.seed)
             return found._replace(labels=column[found.labels])
 
-        self.decision_rule_ = DecisionRule(positive)
+        self.decision_rule_ = DecisionRule(scorer.positive)
         if _ranks(self):
             rows = self.balancer_.source_rows_
             shares = np.bincount(labels, own), np.bincount(labels[rows], own[rows], len(self.classes_))
-            self.decision_rule_ = fit_decision_rule(
-                self.estimator_, *shares, predictions, threshold, positive, calibrating=self.calibrate
-            )
+            priors = Priors(*shares, not gives_probabilities(self.estimator_))
+            self.decision_rule_ = fit_decision_rule(priors, predictions, threshold, scorer, self.calibrate)
         self.threshold_ = self.decision_rule_.effective_threshold(len(self.classes_))
         return self
 
@@ -199,9 +224,23 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         """
         visible = self._visible(X)
         if self.decision_rule_.defers:
-            predicted = np.asarray(self.estimator_.predict(visible))
+            predicted = np.ravel(self.estimator_.predict(visible))
             return predicted.astype(bool) if self.classes_.dtype == bool else predicted
         return np.asarray(self.classes_[self.decision_rule_.decisions(outputs(self.estimator_, visible))])
+
+    def _fit_param(self, name: str, value: Any, run: Run, final: bool) -> Any:
+        """Adapt a fit parameter to a run's balanced rows."""
+        name, hide = name.rpartition("__")[2], partial(containers.drop, names=self.hidden_columns_)
+        if name == "eval_set" and isinstance(value, list | tuple):
+            pairs = [value] if len(value) == 2 and not isinstance(value[0], list | tuple) else value
+            return [(hide(pair[0]), *pair[1:]) if isinstance(pair, list | tuple) else pair for pair in pairs]
+        if name in ("eval_X", "X_val"):
+            return tuple(map(hide, value)) if isinstance(value, tuple) else hide(value)
+        if name == "callbacks":  # which may record what they see
+            return value if final else deepcopy(value)
+        sized = len(value) if isinstance(value, list | tuple) else (*getattr(value, "shape", ()), None)[0]
+        per_row = sized == len(run.data.labels) and not re.search("^eval_|_val$|features?$", name)
+        return containers.take(value, run.source_rows) if per_row else value
 
     def _checked(self, X: Any, reset: bool) -> Any:
         if not containers.is_frame(X):
@@ -239,14 +278,6 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         tags.input_tags.pairwise = False
         tags.classifier_tags.multi_class = not inner.classifier_tags or inner.classifier_tags.multi_class
         return tags
-
-
-def _weight_keyword(estimator: Any) -> str:
-    """The keyword by which an estimator takes sample weights. A Pipeline needs its last step's name in it."""
-    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_keyword(last)}"
-    return "sample_weight"
 
 
 def _has_text(X: Any) -> bool:

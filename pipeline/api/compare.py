@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..io.open_table import TableLike
-from ..reports.leaderboard import format_leaderboard
+from ..reports.leaderboard import format_leaderboard, render_leaderboard
+from ..reports.page import for_notebook
+from ..reports.writing import write_report
 from ..selection.cross_validation import cross_validate
 from ..selection.leaderboard import leaderboard
 from ..settings import Settings, check_usable
 from .balance import start_run
-from .keywords import ColumnName, documents_settings
+from .keywords import ColumnName, ModelLike, documents_settings
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,9 +26,9 @@ class Comparison:
     Attributes
     ----------
     ranking : pandas.DataFrame
-        A row for each candidate, indexed by name, the best first. It has the mean of each score, the `gain`
-        in the chosen metric over no balancing, half of that gain's 95% interval as `gain_margin`, and
-        whether the candidate `passed` the fidelity check.
+        A row for each candidate, indexed by name, the best first. It has the mean of each score; the
+        chosen metric at the candidate's own best threshold as `tuned`; its `gain` over no balancing, with
+        half of that gain's 95% interval as `gain_margin`; and whether it `passed` the fidelity check.
     winner : str
         The name of the candidate to use.
     conclusion : str
@@ -43,6 +47,22 @@ class Comparison:
     params: dict[str, dict[str, Any]]
     scores: pd.DataFrame
     report: dict[str, Any]
+    source: str
+
+    def save_report(self, path: str | PathLike[str]) -> None:
+        """Save the comparison. A notebook shows the same page when it displays it.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, ending in .html for a page or in .json for the data.
+        """
+        write_report(self.report, lambda: render_leaderboard(self.source, self.report), Path(path))
+
+    def _repr_html_(self) -> str:
+        return for_notebook(
+            f"Winner: {self.winner}. {self.conclusion}", render_leaderboard(self.source, self.report)
+        )
 
     def __repr__(self) -> str:
         return format_leaderboard(self.report)
@@ -53,7 +73,7 @@ def compare(
     table: TableLike,
     target: ColumnName,
     *,
-    model: Sequence[str] | str = "forest",
+    model: Sequence[ModelLike] | ModelLike = "forest",
     metric: str = Settings.compare.metric,
     time: ColumnName | None = Settings.split.time,
     folds: int = Settings.compare.folds,
@@ -71,8 +91,9 @@ def compare(
         As in `steelyard.balance`.
     target : str or int
         The column that holds the class.
-    model : str or list of str, default='forest'
-        'forest', 'svm', 'logistic' or 'boosting'. The scores of several are averaged.
+    model : str, classifier or list of those, default='forest'
+        'forest', 'svm', 'logistic', 'boosting', 'lightgbm', 'xgboost', 'catboost' or 'file.py:name'; or any
+        classifier, or a function that makes one. The scores of several are averaged.
     time : str or int, default=None
         A column that orders the rows. Each fold is then scored on rows later than its training rows.
     {settings}
@@ -105,10 +126,17 @@ def compare(
     report = leaderboard(found)
     lines = {
         item["name"]: {name: score["mean"] for name, score in item["scores"].items()}
+        | {"tuned": item["tuned"]["mean"]}
         | {"gain": item["gain"]["mean"], "gain_margin": item["gain"]["margin"], "passed": item["passed"]}
         for item in report["candidates"]
     }
     ranking = pd.DataFrame.from_dict(lines, orient="index").rename_axis("candidate")
     return Comparison(
-        ranking, report["winner"], " ".join(report["conclusion"]), report["params"], found.scores, report
+        ranking,
+        report["winner"],
+        " ".join(report["conclusion"]),
+        report["params"],
+        found.scores,
+        report,
+        found.tournament.data.name,
     )

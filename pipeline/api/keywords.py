@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -57,3 +57,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | np.ndarray | pd.Index):
         return [_plain(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value
+
+
+class Classifier(Protocol):
+    """A classifier with scikit-learn's interface."""
+
+    def fit(self, X: Any, y: Any) -> Any: ...
+
+
+ModelLike = str | Classifier | Callable[[], Classifier]

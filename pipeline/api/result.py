@@ -1,15 +1,20 @@
 """What `steelyard.balance` returns."""
 
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .._utils import threads
 from ..blocks.frames import concat_frames, to_memory
+from ..reports.page import for_notebook, render
+from ..reports.writing import write_report
 from ..selection import choose_method
-from ..steps.lineage import lineage, set_aside_rows
+from ..steps.lineage import lineage
 from ..steps.run import Run
+from ..validation.set_aside import set_aside_rows
 
 
 class Result:
@@ -23,6 +28,8 @@ class Result:
         The kept real rows, in order and unchanged, then the synthetic ones. It has the input's columns.
     test : pandas.DataFrame or None
         The held-out real rows, or None if none were asked for.
+    validation : pandas.DataFrame or None
+        Further held-out real rows, for early stopping and calibration, or None if none were asked for.
     lineage : pandas.DataFrame
         Where each row of `table` came from, then what became of each input row that is not in it.
     report : dict
@@ -52,6 +59,11 @@ class Result:
         return to_memory(self._run.test) if self._run.split.test_counts else None
 
     @cached_property
+    def validation(self) -> pd.DataFrame | None:
+        """The real rows for early stopping and calibration, if `validation_size` asked for any."""
+        return to_memory(self._run.validation) if self._run.split.validation.any() else None
+
+    @cached_property
     def lineage(self) -> pd.DataFrame:
         """A line for each row of `table`, in order, then one for each input row that is not in it."""
         with threads.limit(self._run.settings.run.threads):
@@ -68,13 +80,38 @@ class Result:
     @cached_property
     def set_aside(self) -> pd.DataFrame:
         """The invalid rows that `set_aside` left out, with their reasons."""
-        return set_aside_rows(self._run.data)
+        return set_aside_rows(self._run.data.table, self._run.data.failures)
 
     def __repr__(self) -> str:
         return f"Result(table of {len(self.table):,} rows and {self.table.shape[1]:,} columns)"
 
+    def save_report(self, path: str | PathLike[str]) -> None:
+        """Save the report. A notebook shows the same page when it displays the result.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, ending in .html for a page or in .json for the data.
+        """
+        write_report(self.report, lambda: self._page, Path(path))
+
+    @cached_property
+    def _page(self) -> str:
+        from ..reports.views import views_of
+
+        with threads.limit(self._run.settings.run.threads):
+            return render(self.report, views_of(self._run))
+
+    def _repr_html_(self) -> str:
+        verdict = "passed" if self.report["passed"] else "failed"
+        return for_notebook(f"Fidelity check {verdict}: {len(self.table):,} rows.", self._page)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("table", "test", "lineage", "report", "set_aside")}
+        names = ("table", "test", "validation", "lineage", "report", "set_aside", "_page")
+        return {name: getattr(self, name) for name in names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"validation": None} | state)  # which versions up to 0.2.0 did not have
 
 
 def run_to_end(run: Run) -> Run:

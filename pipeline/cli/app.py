@@ -14,6 +14,7 @@ from .balance import balance
 from .check import check
 from .compare import compare
 from .init import init
+from .predict import predict
 from .schema import schema
 from .stage import stage
 from .validate import validate
@@ -63,5 +64,5 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (balance, validate, schema, check, compare, init, stage, apply):
+for _command in (balance, validate, schema, check, compare, init, stage, apply, predict):
     app.command()(_reporting_errors(_command))

@@ -7,15 +7,16 @@ import typer
 from typer import Option
 
 from .._utils.json import to_json
+from ..reports.writing import check_report_name
 from ..settings import Settings
 from . import options as o
 
-OPTIONS = [
+OWN_OPTIONS = [
     name for panel in ("Sampling", "Test rows", "Where it runs", None) for name in o.SETTING_OPTIONS[panel]
 ]
 
 
-@o.with_options(*OPTIONS, *o.ROLES)
+@o.with_options(*OWN_OPTIONS, *o.ROLES)
 def balance(
     input: o.InputFile,
     target: o.Target,
@@ -31,7 +32,8 @@ def balance(
     """Validate a table, delete overlap, oversample, check the result and write it.
 
     Real rows come first, unchanged, then synthetic ones. Never score a model on balanced rows: hold some
-    out first with `--test-size`. They go to OUTPUT.test, and rows set aside to OUTPUT.set-aside.
+    out first with `--test-size`. They go to OUTPUT.test, and likewise OUTPUT.validation and
+    OUTPUT.set-aside.
 
     `steelyard balance loans.csv --target default -o balanced.csv`
 
@@ -41,7 +43,7 @@ def balance(
     auto = o.settings_from(Settings(), options, "balance", ["train"]).oversample.method == "auto"
     unused = ["train"] if auto else ["train", "compare"]
     settings = o.settings_from(Settings().standalone(), options, "balance", unused)
-    o.check_report_name(report)
+    check_report_name(report)
     from ..reports.terminal import format_summary, printable
     from .outputs import Outputs, balance_to_files
 

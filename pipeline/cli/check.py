@@ -7,6 +7,7 @@ import typer
 from typer import Argument
 
 from .._utils.json import to_json
+from ..reports.writing import check_report_name, write_report
 from ..settings import Settings
 from . import options as o
 
@@ -30,12 +31,13 @@ def check(
     `steelyard check loans.csv smoted.csv -t default -S variance_tolerance=0.2`
     """
     settings = o.settings_from(Settings(), locals(), "check", UNUSED, but=["learn_rules"])
-    o.check_report_name(report)
+    check_report_name(report)
     from .._utils.atomic import atomic_write, check_output
     from ..blocks.engines import engine_for
+    from ..reports.page import render
     from ..reports.report import external_report
     from ..reports.terminal import format_summary
-    from ..reports.writing import write_report
+    from ..reports.views import views_of
     from ..steps.check_external import check_external
     from ..steps.validate import validate
 
@@ -46,6 +48,6 @@ def check(
         results = external_report(other, brief=not (report or as_json))
         if report:
             with atomic_write(report, force) as new:
-                write_report(results, other, new)
+                write_report(results, lambda: render(results, views_of(other)), new)
     typer.echo(to_json(results) if as_json else format_summary(results))
     o.exit_unless(results["passed"], results)

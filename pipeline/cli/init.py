@@ -10,7 +10,15 @@ from ..settings import Settings
 from . import options as o
 
 
-@o.with_options("schema", "time", "test_table", "assignments", *o.READING, *o.ROLES)
+@o.with_options(
+    "schema",
+    *o.SETTING_OPTIONS["Test rows"],
+    *o.SETTING_OPTIONS["Training"],
+    "metric",
+    "assignments",
+    *o.READING,
+    *o.ROLES,
+)
 def init(
     input: o.InputFile,
     target: o.Target,
@@ -30,7 +38,8 @@ def init(
 
     `steelyard init clicks/ -t clicked --id click_id -S engine=dask -S ratio=0.1`
     """
-    settings = o.settings_from(Settings(), locals(), "init", [] if train else ["train"])
+    train = train or bool(shared["model"] or shared["threshold"])
+    settings = _consistent(o.settings_from(Settings(), locals(), "init", [] if train else ["train"]), train)
     import shlex
 
     from ..dvc.init.planning import plan_init
@@ -59,6 +68,24 @@ def init(
     ]
     if pointers := [name for name in written if name.endswith(".dvc")]:
         lines.append(f"Git ignores your data, so DVC now tracks it for experiments: {', '.join(pointers)}")
+    if plan.waiting:
+        lines.append(
+            f"The table is not there yet, so no schema was drafted. After `dvc repro {plan.waiting}`, draft "
+            "one in schemas/ with `steelyard schema`, and name it in params.yaml."
+        )
     if not train:
         lines.append("For model scores in sweeps, run this command again with --train.")
     typer.echo("\n".join(map(printable, lines)).lstrip("\n"))
+
+
+def _consistent(settings: Settings, train: bool) -> Settings:
+    """Have compare score the model that will be trained, and both aim at one objective, unless told not
+    to.
+    """
+    given, default = settings.flat(), Settings().flat()
+    wanted = {"models": given["model"]}
+    if ":" in str(given["threshold"]):
+        wanted["metric"] = given["threshold"]
+    if train and ":" in given["metric"]:
+        wanted["threshold"] = given["metric"]
+    return settings.changed(**{name: value for name, value in wanted.items() if given[name] == default[name]})

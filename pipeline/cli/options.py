@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -9,7 +10,8 @@ from typing import Annotated, Any, Literal, get_args
 from typer import Argument, Exit, Option, echo
 
 from ..errors import FidelityError, SettingsError
-from ..settings import SECTION_OF, Method, Metric, Model, Settings, check_usable, meaning_of, setting_named
+from ..settings import SECTION_OF, Settings, check_usable, meaning_of, setting_named
+from ..settings.values import MEASURES, MODELS, OBJECTIVES, Method
 
 InputFile = Annotated[
     Path, Argument(metavar="INPUT", help="CSV, TSV, Parquet or xlsx file, or a Parquet folder.")
@@ -40,13 +42,18 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
         "enforce": (bool, None, "Write no table if the check fails. Default on."),
     },
     "Cross-validation": {
-        "models": (list[str], "M", f"{', '.join(get_args(Model))}. Default forest; repeat to average."),
-        "metric": (Metric, "M", f"{', '.join(get_args(Metric))}. The first is the default."),
+        "models": (list[str], "MODEL", f"{', '.join(MODELS)}, or file.py:name. Repeat to average."),
+        "metric": (str, "OBJECTIVE", f"{', '.join(MEASURES)}, or like {OBJECTIVES}."),
         "folds": (int, "N", "Default 5; fewer if a class is small."),
         "repeats": (int, "N", "How often the folds are drawn. Default 2."),
     },
+    "Training": {
+        "model": (str, "MODEL", f"{', '.join(MODELS)}, or file.py:name. Implies --train."),
+        "threshold": (str, "T", f"balanced, tuned, a probability, or like {OBJECTIVES}."),
+    },
     "Test rows": {
         "test_size": (float, "F", "First hold out this share of the rows."),
+        "validation_size": (float, "F", "Also hold out this share, for early stopping and calibration."),
         "time": (str, "COL", "Hold out the latest rows by this column."),
         "test_table": (Path, "FILE", "Use your own test rows instead."),
     },
@@ -101,13 +108,9 @@ def settings_from(
     check_usable(changes, f"`steelyard {command}`", ("version", "input", "target", *without), but)
     given = {name: value for name, value in options.items() if name in SECTION_OF and value not in (None, [])}
     changes |= {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
+    with suppress(KeyError, ValueError):
+        changes["threshold"] = float(given["threshold"])
     return base.changed(**changes)
-
-
-def check_report_name(report: Path | None) -> None:
-    """Raise SettingsError unless a report's name ends in .json or .html."""
-    if report and report.suffix.lower() not in (".json", ".html"):
-        raise SettingsError(f"The report {report} must end in .json or .html.")
 
 
 def exit_unless(accepted: bool, results: dict[str, Any]) -> None:

@@ -6,18 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._utils.atomic import check_output, resolve_parents, transaction
+from .._utils.user_code import file_behind
 from ..blocks.engines import engine_for
 from ..errors import SettingsError
 from ..io.write import check_format, write_for_spreadsheet, write_frames, write_table
+from ..reports.page import render
 from ..reports.report import Report, build_report
+from ..reports.views import views_of
 from ..reports.writing import write_report
 from ..selection import choose_method
 from ..settings import Settings
-from ..steps.lineage import lineage, set_aside_rows
+from ..steps.lineage import lineage
 from ..steps.oversample import check_engine
 from ..steps.run import Run
 from ..steps.validate import schema_of
-from ..validation.schemas.load import schema_file
+from ..validation.set_aside import set_aside_rows
 
 
 @dataclass(frozen=True)
@@ -44,17 +47,18 @@ def balance_to_files(
     """Return the report and the paths written. If an enforced check fails, only the report is written."""
     check_engine(settings)
     local = settings.run.engine == "local"
-    companions = {word: outputs.beside(word) for word in ("test", "set-aside")}
+    companions = {word: outputs.beside(word) for word in ("test", "validation", "set-aside")}
     if not local:
         companions["set-aside"] = Path(f"{str(companions['set-aside']).removesuffix('.parquet')}.parquet")
     test = companions["test"] if settings.split.test_size or settings.split.test_table else None
+    validation = companions["validation"] if settings.split.validation_size else None
     aside = companions["set-aside"] if settings.validate.set_aside else None
     for path in filter(None, (outputs.table if local else None, outputs.lineage)):
         check_format(path)
-    paths = list(filter(None, (outputs.table, test, aside, outputs.lineage, outputs.report)))
+    paths = list(filter(None, (outputs.table, test, validation, aside, outputs.lineage, outputs.report)))
     inputs = _inputs(source, settings)
     _guard(paths, inputs, force)
-    _check_no_strays(companions.values(), [*paths, *inputs], outputs.table)
+    check_no_strays(companions.values(), [*paths, *inputs], outputs.table)
 
     with engine_for(settings.run, inputs[:1], outputs.table) as engine:
         run = choose_method(Run(settings, source, schema_of(settings), engine=engine)).complete()
@@ -66,22 +70,24 @@ def balance_to_files(
                 write_frames(run.table, new[outputs.table])
                 if test:
                     write_frames(run.test, new[test])
+                if validation:
+                    write_frames(run.validation, new[validation])
                 if aside:
-                    write_for_spreadsheet(set_aside_rows(run.data), new[aside])
+                    write_for_spreadsheet(set_aside_rows(run.data.table, run.data.failures), new[aside])
                 if outputs.lineage:
                     write_table(lineage(run), new[outputs.lineage])
             if outputs.report:
-                write_report(report, run, new[outputs.report])
+                write_report(report, lambda: render(report, views_of(run)), new[outputs.report])
             written = [str(path) for path in paths if new[path].exists()]
     return report, written
 
 
 def _inputs(source: Path, settings: Settings) -> list[Path]:
     schema, test = settings.validate.schema, settings.split.test_table
-    return [path for path in (source, schema and schema_file(schema), test and Path(test)) if path]
+    return [path for path in (source, schema and file_behind(schema), test and Path(test)) if path]
 
 
-def _check_no_strays(companions: Iterable[Path], known: list[Path], table: Path) -> None:
+def check_no_strays(companions: Iterable[Path], known: list[Path], table: Path) -> None:
     """Refuse to leave an earlier run's test rows beside a new table that was trained on them."""
     for path in companions:
         if os.path.lexists(path) and resolve_parents(path) not in map(resolve_parents, known):

@@ -28,18 +28,19 @@ def validate(
     """
     settings = Settings().changed(encoding=shared["encoding"], header=shared["header"] is not False)
     from .._utils.atomic import atomic_write, check_output
+    from .._utils.user_code import file_behind
     from ..errors import DataError
     from ..io.open_table import open_table
     from ..io.write import check_format, write_for_spreadsheet
     from ..reports.report import failure_section
     from ..reports.terminal import printable
     from ..steps.validate import reading_of
-    from ..validation.schemas.load import load_schema, schema_file
+    from ..validation.schemas.load import load_schema
     from ..validation.table_checks import find_failures, raise_if_invalid
 
     if failures:
         check_format(failures)
-        check_output(failures, filter(None, (input, schema_file(schema))), force)
+        check_output(failures, filter(None, (input, file_behind(schema))), force)
     rules = load_schema(schema)
     table, unread = open_table(input, reading_of(settings), rules.kinds)
     found = find_failures(table, unread, rules)[0]

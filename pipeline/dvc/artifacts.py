@@ -56,7 +56,7 @@ def save_split(split: Split, folder: Path) -> None:
     if split.supplied:
         write_frames(split.supplied, folder / "test.parquet")
     state = {name: getattr(split, name) for name in ("test_counts", "on_both_sides", "shared_groups")}
-    _save(folder, state, held_out=split.held_out)
+    _save(folder, state, held_out=split.held_out, validation=split.validation)
 
 
 def save_deletions(deletions: Deletions, folder: Path, **state: Any) -> None:
@@ -107,8 +107,8 @@ class Artifacts:
         if "validate" in earlier:
             run.resume(data=self._data())
         if "split" in earlier:
-            state, held_out = self.json("split"), self._vector("split", "held_out")
-            run.resume(split=Split(held_out, self._table("split", "test"), **state))
+            held_out, validation = (self._vector("split", name) for name in ("held_out", "validation"))
+            run.resume(split=Split(held_out, validation, self._table("split", "test"), **self.json("split")))
         if "normalize" in earlier:
             run.resume(transform=Transform.from_json(self.json("normalize", "transform.json")))
         if "clean" in earlier:

@@ -1,14 +1,15 @@
 """Describe the stages to DVC. Every dvc.yaml is generated from here."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 NAMESPACE = "steelyard"  # the key that holds the settings in a file shared with other stages
 DVC_FILE, PARAMS_FILE = Path("dvc.yaml"), Path("params.yaml")
 ORDER = ("validate", "split", "normalize", "clean", "oversample", "check", "release", "train")
-MODELS = ("balanced", "unbalanced")
+SIDES = ("balanced", "unbalanced")
 ARTIFACTS = {"release": ("release", "dataset"), "train": ("train/model.skops", "model")}
 CURVES = {"roc": ("false_positive_rate", "true_positive_rate"), "precision_recall": ("recall", "precision")}
 TOLERANCES = " ".join(
@@ -68,6 +69,7 @@ class RepoLayout:
     schema: str | None = "schemas"  # the schema's file, or a folder that holds it
     test_table: bool = False
     auto: bool = False  # whether the method is auto, under which oversample reads the tolerances
+    models: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the files of models, by stage
     artifacts: str = "artifacts"
     prefix: str = ""  # of the stages' names
     shared_params: bool = False  # the settings are under NAMESPACE
@@ -114,6 +116,7 @@ def _entry(name: str, layout: RepoLayout) -> dict[str, Any]:
         deps.append(f"${{{layout.param('split.test_table')}}}")
     if layout.schema and name in ("validate", "split", "oversample", "release"):
         deps.append(literal(layout.schema))
+    deps += map(literal, layout.models.get(name, ()))
     deps += [f"{layout.artifacts}/{path}" for path in stage.after.split()]
     if layout.code:
         deps.append(layout.code)
@@ -143,7 +146,7 @@ def _plots(name: str, layout: RepoLayout) -> list[dict[str, Any]]:
         }
     if name == "train":
         for curve, (x, y) in CURVES.items():
-            files = {f"{folder}/plots/{curve}/{model}.csv": y for model in MODELS}
+            files = {f"{folder}/plots/{curve}/{model}.csv": y for model in SIDES}
             plots[curve] = {"template": "simple", "x": x, "y": files}
         plots["confusion"] = {
             "template": "confusion_normalized",  # in counts, only the largest class would show

@@ -14,7 +14,7 @@ from ..errors import SettingsError
 from ..settings import PATHS, Settings
 from ..version import VERSION
 from .graph import STAGES, TOLERANCES
-from .tracking import schema_source
+from .tracking import source_file
 
 RECORD = "provenance.json"
 Record = dict[str, dict[str, Any]]  # for the stage and each before it: settings and hashes, by name
@@ -38,7 +38,7 @@ def own_record(stage: str, settings: Settings) -> dict[str, Any]:
             continue
         part |= {f"{section}.{n}": v for n, v in tree[section].items() if name in ("", n) and n not in PATHS}
     if stage == "validate":
-        source = schema_source(settings.validate.schema) if settings.validate.schema else None
+        source = source_file(settings.validate.schema) if settings.validate.schema else None
         part["the schema"] = digest(source) if source and source.is_file() else None
     if stage == "split":
         part["a test table"] = bool(settings.split.test_table)

@@ -20,7 +20,7 @@ from .artifacts import Artifacts
 from .graph import PARAMS_FILE, STAGES
 from .params import read_params
 from .provenance import RECORD, inherited_records, own_record
-from .tracking import check_tracked, local_modules
+from .tracking import check_tracked, local_modules, model_files
 
 FAILURES = "failures.csv"
 
@@ -52,7 +52,7 @@ def run_stage(name: str, artifacts: Path) -> str:
         ):
             make_folder(folder)
             message = stage(Artifacts(name, artifacts, settings, engine, provenance), folder)
-            if name == "validate" and settings.validate.schema:
+            if (name == "validate" and settings.validate.schema) or model_files(name, settings):
                 check_tracked(name, settings, local_modules(sys.modules.keys() - loaded))
             if not STAGES[name].outs and name != "release":
                 write_json(provenance, folder / RECORD)

@@ -10,24 +10,41 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from .._utils.user_code import file_behind
 from .._utils.yaml import inline_yaml, load_yaml
 from ..errors import SettingsError
 from ..settings import PATHS, SECTION_OF, CheckSettings, Settings
-from ..validation.schemas.load import schema_file
+from ..settings.values import MODELS, Model
 from .graph import DVC_FILE, NAMESPACE, TOLERANCES, literal, stage_run_by
 
 SCHEMA_READERS = ("validate", "oversample", "release")
 
 
-def schema_source(reference: str) -> Path | None:
-    """The file that holds a schema, even in an installed module. None if there is no such module."""
-    if path := schema_file(reference):
+def source_file(reference: str) -> Path | None:
+    """The file that holds a schema or a model, even in an installed module.
+
+    None if there is no such module.
+    """
+    if path := file_behind(reference):
         return path
     try:
         spec = find_spec(reference.partition(":")[0])
     except ImportError:
         return None
     return Path(spec.origin) if spec and spec.origin else None
+
+
+def models_of(stage: str, settings: Settings) -> Sequence[Model]:
+    """The models that a stage fits."""
+    if stage == "oversample" and settings.oversample.method == "auto":
+        return settings.compare.models
+    return [settings.train.model] if stage == "train" else []
+
+
+def model_files(stage: str, settings: Settings) -> list[Path]:
+    """The files that hold the user's own models among those, except any in an installed package."""
+    own = (str(model) for model in models_of(stage, settings) if model not in MODELS)
+    return list(filter(None, map(file_behind, own)))
 
 
 def local_modules(names: Iterable[str]) -> list[Path]:
@@ -49,7 +66,7 @@ def local_modules(names: Iterable[str]) -> list[Path]:
 def check_tracked(name: str, settings: Settings, imported: Sequence[Path] = ()) -> None:
     """Raise SettingsError with the lines that dvc.yaml lacks.
 
-    `imported` lists the modules that the schema uses.
+    `imported` lists the modules that its code uses.
     """
     keys = [key.partition(".")[2] for key in TOLERANCES.split()]
     changed = [
@@ -95,8 +112,9 @@ def _check_files(
 
 def _files_read(name: str, settings: Settings, imported: Sequence[Path] = ()) -> list[Path]:
     given, test = settings.validate, settings.split.test_table if name == "split" else None
-    schema = given.schema and (name in SCHEMA_READERS or test) and schema_source(given.schema)
-    paths = (name == "validate" and given.input, test, schema, *(imported if schema else ()))
+    schema = given.schema and (name in SCHEMA_READERS or test) and source_file(given.schema)
+    code = [*model_files(name, settings), *[schema] * bool(schema)]
+    paths = (name == "validate" and given.input, test, *code, *(imported if code else ()))
     return [Path(path) for path in paths if path]
 
 

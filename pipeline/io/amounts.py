@@ -11,14 +11,14 @@ CURRENCIES = (
     "USD EUR GBP JPY CHF CAD AUD NZD CNY RMB INR BRL MXN SEK NOK DKK PLN CZK HUF RUB TRY ZAR KRW SGD HKD "
     "AED SAR ILS THB IDR MYR PHP VND NGN KES EGP ARS CLP COP $ € £ ¥ ₹ ₩ ₽ ₺ US$ R$ A$ C$ Rs Rs. kr zł"
 )
-MEASURES = (
+UNITS = (
     "% ‰ ° °C °F kg g mg µg t lb lbs oz km m cm mm µm mi ft in m² m2 m³ sqft l L ml mL dL s sec ms min mins "
     "h hr hrs km/h m/s mph kmpl mpg kW kWh MW Hz kHz MHz GHz KB kB MB GB TB Mbps bpm mmHg mg/dL mmol/L kcal "
     "cc CC hp bhp rpm psi ppm dB day days week weeks mo month months yr yrs year years"
 )
 KNOWN = {
     *(f"{currency} {{}}" for currency in CURRENCIES.split()),
-    *(f"{{}} {unit}" for unit in f"{CURRENCIES} {MEASURES}".split()),
+    *(f"{{}} {unit}" for unit in f"{CURRENCIES} {UNITS}".split()),
 }
 SAMPLE = 200  # distinct values that are examined for a unit
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from ..errors import DataError, listing
 from .kinds import Kind
 
-Name = TypeVar("Name", bound=Hashable)
+Key = TypeVar("Key", bound=Hashable)
 
 
 def fold_name(name: Hashable) -> str:
@@ -16,7 +16,7 @@ def fold_name(name: Hashable) -> str:
     return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
-def find_column(name: Hashable, columns: Iterable[Name]) -> Name | None:
+def find_column(name: Hashable, columns: Iterable[Key]) -> Key | None:
     """The column with this name, or else the only one that differs from it by case or outer spaces.
 
     >>> find_column("label", ["age", "Label"])
@@ -29,7 +29,7 @@ def find_column(name: Hashable, columns: Iterable[Name]) -> Name | None:
     return _only(name, [column for column in names if fold_name(column) == wanted])
 
 
-def _only(name: Hashable, alike: list[Name]) -> Name | None:
+def _only(name: Hashable, alike: list[Key]) -> Key | None:
     if len(alike) > 1:
         raise DataError(f"{name!r} could mean any of the columns {listing(alike)}. Spell it as one of them.")
     return alike[0] if alike else None

@@ -1,5 +1,6 @@
 """Turn a model's outputs into probabilities at the real prevalence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +23,11 @@ class OutOfFoldPredictions(NamedTuple):
     outputs: Floats
     labels: Codes
     weights: Floats
+
+    @staticmethod
+    def join(parts: Sequence["OutOfFoldPredictions"]) -> "OutOfFoldPredictions":
+        """Join the predictions of several folds."""
+        return OutOfFoldPredictions(*map(np.concatenate, zip(*parts, strict=True)))
 
     @staticmethod
     def none(classes: int) -> "OutOfFoldPredictions":

@@ -3,21 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._utils.arrays import Codes, Floats
 from ..errors import SettingsError
-from ..settings import Metric
+from ..settings.values import Objective
 from .calibration import Calibration, OutOfFoldPredictions, calibrate
-from .metrics import score_decisions
-from .models import gives_probabilities
+from .metrics import Scorer
+from .thresholds import best_class_weights, best_threshold, cheapest_threshold
 
 MIN_PRIOR_SHIFT = 0.05  # if no class's share moved by more, the estimator's probabilities are kept
 STORED_KEYS = ("positive", "calibration", "cut", "gains")
-RARITY_POWERS = np.linspace(0, 1.5, 16)
 
 
 @dataclass(frozen=True)
@@ -65,69 +64,54 @@ class DecisionRule:
         return float(self.probabilities(np.full((1, 2), undecided))[0, self.positive])
 
 
-def check_threshold(threshold: str | float, classes: int) -> None:
-    """Raise SettingsError for a numeric threshold with more than two classes."""
+def objective_of(threshold: str | float, classes: int) -> Objective:
+    """What a `threshold` setting aims at. A probability, with more than two classes, is a SettingsError."""
     if classes > 2 and not isinstance(threshold, str):
         raise SettingsError(
             f"A threshold of {threshold} needs two classes, but there are {classes}. Use balanced or tuned."
         )
+    named = isinstance(threshold, str) and threshold not in ("balanced", "tuned")
+    return Objective.parse(str(threshold) if named else "g_mean")
+
+
+class Priors(NamedTuple):
+    """What is known of a fitted estimator before it has predicted anything."""
+
+    real: NDArray[Any]  # each class's total weight in the real rows
+    trained: NDArray[Any]  # and in the rows that the estimator saw
+    margins: bool  # whether its outputs are margins, and not probabilities
 
 
 def fit_decision_rule(
-    estimator: Any,
-    real: NDArray[Any],
-    trained: NDArray[Any],
-    out_of_fold: Callable[[], OutOfFoldPredictions],
+    priors: Priors,
+    held_out: Callable[[], OutOfFoldPredictions],
     threshold: str | float,
-    positive: int,
-    metric: Metric = "g_mean",
+    scorer: Scorer,
     calibrating: bool = True,
 ) -> DecisionRule:
-    """Calibrate an estimator if balancing moved the prior, and set its threshold.
+    """Calibrate an estimator if balancing moved the prior, and set its threshold for the scorer's objective.
 
-    `real` and `trained` are each class's total weight in the real rows and in the rows that the estimator
-    saw. `out_of_fold` is called only if its predictions are needed, and at most once.
+    `held_out` gives its outputs for real rows that it has not seen, and is called at most once.
     """
-    predictions, made = cache(out_of_fold), DecisionRule(positive)
-    tiny = np.finfo(float).tiny
-    shift = np.log(real / real.sum() + tiny) - np.log(trained / trained.sum() + tiny)
-    if not gives_probabilities(estimator) or np.abs(shift).max() > MIN_PRIOR_SHIFT:
-        evidence = predictions() if calibrating else OutOfFoldPredictions.none(len(real))
-        made = DecisionRule(positive, calibrate(evidence, shift, not gives_probabilities(estimator)))
+    predictions, rule, tiny = cache(held_out), DecisionRule(scorer.positive), np.finfo(float).tiny
+    shares = priors.real / priors.real.sum()
+    shift = np.log(shares + tiny) - np.log(priors.trained / priors.trained.sum() + tiny)
+    if priors.margins or np.abs(shift).max() > MIN_PRIOR_SHIFT:
+        evidence = predictions() if calibrating else OutOfFoldPredictions.none(len(shares))
+        rule = replace(rule, calibration=calibrate(evidence, shift, priors.margins))
     if not isinstance(threshold, str):
-        return replace(made, threshold=float(threshold))
-    if (
-        threshold == "balanced"
-        or np.count_nonzero(np.bincount(predictions().labels, predictions().weights)) < 2
-    ):
-        return made
-    rows = predictions()._replace(outputs=made.probabilities(predictions().outputs))
-    if len(real) == 2:
-        return replace(made, threshold=best_threshold(rows, positive, metric))
-    return replace(made, class_weights=_best_class_weights(rows, real / real.sum(), metric))
-
-
-def best_threshold(rows: OutOfFoldPredictions, positive: int, metric: Metric) -> float:
-    """Find the threshold with the best F-measure, if that is the metric, and otherwise the best G-mean."""
-    levels, level = np.unique(rows.outputs[:, positive], return_inverse=True)
-    hits, alarms = (
-        np.bincount(level, rows.weights * own)[::-1].cumsum()[::-1]
-        for own in (rows.labels == positive, rows.labels != positive)
-    )
-    merit = hits / (hits[0] + hits + alarms) if metric == "f_measure" else hits * (alarms[0] - alarms)
-    best = int(merit.argmax())
-    return float((levels[best] + levels[max(best - 1, 0)]) / 2)
-
-
-def _best_class_weights(rows: OutOfFoldPredictions, shares: Floats, metric: Metric) -> list[float]:
-    """Weight each class by the power of its rarity that scores best.
-
-    Recall breaks ties, as G-mean is often 0.
-    """
-
-    def merit(class_weights: Floats) -> tuple[float, float]:
-        decisions = np.asarray((rows.outputs * class_weights).argmax(axis=1), np.int32)
-        scores = score_decisions(rows.labels, decisions, rows.weights, len(shares), 0)
-        return scores["f_measure" if metric == "f_measure" else "g_mean"] or 0.0, scores["recall"] or 0.0
-
-    return list(map(float, max((np.maximum(shares, 1e-12) ** -power for power in RARITY_POWERS), key=merit)))
+        return replace(rule, threshold=float(threshold))
+    if threshold == "balanced":
+        return rule
+    rows = predictions()._replace(outputs=rule.probabilities(predictions().outputs))
+    if np.count_nonzero(np.bincount(rows.labels, rows.weights)) < 2:
+        if scorer.objective.name != "cost":
+            return rule
+        rows = OutOfFoldPredictions.none(len(shares))  # costs can go by the probabilities alone
+    if len(shares) > 2:
+        return replace(rule, class_weights=best_class_weights(rows, shares, scorer))
+    if scorer.objective.name == "cost":
+        return replace(
+            rule, threshold=cheapest_threshold(rows, scorer, bool(rule.calibration and calibrating))
+        )
+    return replace(rule, threshold=best_threshold(rows, scorer))

@@ -1,34 +1,22 @@
 """Folds: the same steps as for a whole table, run without the fold's test rows."""
 
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Codes, Floats, Mask, stack
 from .._utils.random import keyed_generator
-from ..blocks.frames import Frames, collect
+from ..blocks.frames import collect, to_memory
+from ..errors import DataError
+from ..preprocessing.relations import Relations
 from ..preprocessing.splitting import Fold, Splitter
 from ..sampling.counts import scale_counts
 from ..sampling.plan import Deletions
-from ..settings import CleanSettings, Model, Settings
+from ..settings import CleanSettings, Settings
 from ..steps.run import Run
-from ..steps.split import Split
+from ..steps.split import Split, hold_out
 from ..validation.validated import Validated
-from .features import Features
-
-
-class Examples(NamedTuple):
-    """Rows as a model is fitted on them."""
-
-    matrix: Any
-    labels: Codes
-    weights: Floats
-
-    def where(self, mask: Mask) -> "Examples":
-        """The masked rows."""
-        rows = np.flatnonzero(mask)
-        return Examples(self.matrix[rows], self.labels[rows], self.weights[rows])
+from .features import Examples, Features, MatrixKind
 
 
 def folds_of(splitter: Splitter, count: int, seed: int, repeats: int = 1) -> list[list[Fold]]:
@@ -40,11 +28,17 @@ def folds_of(splitter: Splitter, count: int, seed: int, repeats: int = 1) -> lis
 class FoldData:
     """One fold of a table, or with `fold` None the whole table. It keeps the work that candidates share."""
 
-    def __init__(self, data: Validated, fold: Fold | None = None) -> None:
+    def __init__(self, data: Validated, fold: Fold | None = None, stopping: Settings | None = None) -> None:
+        """With `stopping`, validation rows are held out inside the fold as those settings ask, if it can."""
         self.data = data.without(fold.unused) if fold else data
         self.test = fold.test if fold else np.zeros(len(data.labels), bool)
-        self.run = Run(Settings()).resume(data=self.data, split=Split(self.test))
-        self._matrices: dict[Model, Examples] = {}
+        self.validation = np.zeros_like(self.test)
+        if fold and stopping and (share := stopping.split.validation_size):
+            with suppress(DataError):
+                inner = Relations(self.data.without(self.test))
+                self.validation = hold_out(inner, self.validation, share, stopping.seed, "validation")
+        self.run = Run(Settings()).resume(data=self.data, split=Split(self.test, self.validation))
+        self._matrices: dict[MatrixKind, Examples] = {}
         self._proposed: dict[tuple[CleanSettings, int], Deletions] = {}
 
     def balance(self, settings: Settings, in_one_piece: bool = False) -> Run:
@@ -63,17 +57,13 @@ class FoldData:
         """How the models read rows, fitted on the training rows."""
         return Features.fit(collect(self.data.table, self.run.dataset.labels >= 0), self.run.transform, False)
 
-    def real(self, model: Model) -> Examples:
-        """All real rows, the test rows too, as `model` reads them."""
-        if model not in self._matrices:
-            self._matrices[model] = self._examples(self.data.table, self.data.labels, model)
-        return self._matrices[model]
+    def real(self, kind: MatrixKind) -> Examples:
+        """All real rows, the test rows too, as a model reads them."""
+        if kind not in self._matrices:
+            self._matrices[kind] = self.features.examples(to_memory(self.data.table), self.data.labels, kind)
+        return self._matrices[kind]
 
-    def balanced(self, run: Run, model: Model) -> Examples:
-        """The table that `balance` made, as `model` reads it."""
-        new = self._examples(run.oversampled.synthetic, run.oversampled.labels, model)
-        return Examples(*map(stack, zip(self.real(model), new, strict=True))).where(run.kept)
-
-    def _examples(self, table: Frames, labels: Codes, model: Model) -> Examples:
-        frame = collect(table)
-        return Examples(self.features.matrix(frame, model), labels, self.features.weights(frame))
+    def balanced(self, run: Run, kind: MatrixKind) -> Examples:
+        """The table that `balance` made, as a model reads it."""
+        new = self.features.examples(to_memory(run.oversampled.synthetic), run.oversampled.labels, kind)
+        return self.real(kind).followed_by(new).where(run.kept)

@@ -11,6 +11,9 @@ class MetricName(NamedTuple):
 
 
 METRICS = {
+    "cost": MetricName("cost per row", -1),
+    "recall_at_precision": MetricName("recall at the precision"),
+    "precision_at_top": MetricName("precision in the top share"),
     "recall": MetricName("recall"),
     "precision": MetricName("precision"),
     "specificity": MetricName("specificity"),

@@ -1,76 +1,159 @@
-"""Score predictions of real rows: for the positive class if there are two, and otherwise by macro
-averages.
+"""Score predictions of real rows.
+
+Two classes are scored for the positive one, and more by macro averages. A score that the rows cannot give,
+such as the recall of a class that they lack, is None.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import metrics
 
-from .._utils.arrays import Codes, Floats
+from .._utils.arrays import Codes, Floats, Mask, Positions, safe_divide
 from ..errors import SettingsError
 from ..sampling.counts import find_class
+from ..settings.values import Objective
 
 Scores = dict[str, float | None]
+CLASS_SCORES = ("recall", "precision", "f_measure", "roc_auc")
+DECISION_SCORES = ("accuracy", "precision", "recall", "specificity", "f_measure", "g_mean")
 
 
-def positive_class(name: object, classes: Sequence[Any], counts: Any) -> int:
-    """The number of the class that `name` gives, or else of the rarest class. A tie goes to the last."""
-    if name is None:
-        return len(classes) - 1 - int(np.argmin(counts[::-1]))
-    if len(classes) > 2:
-        raise SettingsError(
-            f"positive picks one of two classes, but there are {len(classes)}. Leave it null."
+class RankingCurve(NamedTuple):
+    """For each distinct score, from the highest down: the weight of the rows that reach it."""
+
+    levels: Floats
+    hits: Floats  # of the class
+    alarms: Floats  # of the other classes
+
+    @staticmethod
+    def of(scores: Floats, truth: Mask, weights: Floats) -> "RankingCurve":
+        """The curve of one class against the rest. Rows without weight are left out."""
+        levels, level = np.unique(scores[weights > 0], return_inverse=True)
+        hits, alarms = (
+            np.bincount(level, (weights * own)[weights > 0])[::-1].cumsum() for own in (truth, ~truth)
         )
-    return find_class(name, classes, "positive")
+        return RankingCurve(levels[::-1], hits, alarms)
+
+    @property
+    def precision(self) -> Floats:
+        """The precision at each level."""
+        return self.hits / (self.hits + self.alarms)
+
+    def measure(self, objective: Objective) -> float:
+        """One of the measures that need no threshold."""
+        hits, alarms = np.append(0, self.hits), np.append(0, self.alarms)
+        if objective.name == "roc_auc":
+            return float(np.trapezoid(hits, alarms) / (hits[-1] * alarms[-1]))
+        if objective.name == "average_precision":
+            return float(np.diff(hits) @ self.precision / hits[-1])
+        if objective.name == "recall_at_precision":
+            return float(
+                self.hits[self.precision >= (objective.value or 0) - 1e-12].max(initial=0) / hits[-1]
+            )
+        top = (objective.value or 0) * (hits[-1] + alarms[-1])  # tied rows at its edge count in proportion
+        return float(np.interp(top, hits + alarms, hits) / top)
 
 
-def score_decisions(labels: Codes, decisions: Codes, weights: Floats, size: int, positive: int) -> Scores:
-    """Score decisions among `size` classes. A score that the rows cannot give is None."""
-    present = np.flatnonzero(np.bincount(labels, weights, size))
-    if not len(present):
-        return dict.fromkeys(("accuracy", "precision", "recall", "specificity", "f_measure", "g_mean"))
-    options = {"labels": np.arange(size), "sample_weight": weights}
-    precision, recall, f_measure, support = metrics.precision_recall_fscore_support(
-        labels, decisions, zero_division=0, **options
-    )
-    true_negatives, false_positives = metrics.multilabel_confusion_matrix(labels, decisions, **options)[
-        :, 0
-    ].T
-    scored = present[present == positive] if size == 2 else present
-    opposed = [c for c in ([positive] if size == 2 else present) if (present != c).any()]
-    return {
-        "accuracy": float(np.average(recall, weights=support)),
-        "precision": _mean(precision[scored]),
-        "recall": _mean(recall[scored]),
-        "specificity": _mean(true_negatives[opposed] / (true_negatives + false_positives)[opposed]),
-        "f_measure": _mean(f_measure[scored]),
-        "g_mean": float(np.prod(recall[present] ** (1 / len(present)))) if len(present) > 1 else None,
-    }
+@dataclass(frozen=True)
+class Scorer:
+    """Scores predictions for one table's classes, by the usual measures and by the user's `objective`."""
+
+    counts: Positions  # of each class in the training rows
+    positive: int
+    objective: Objective
+
+    @staticmethod
+    def of(classes: Sequence[Any], counts: Positions, positive: object, objective: Objective) -> "Scorer":
+        """`positive` names the class of interest among two. None is the rarest, or the last of equals."""
+        if len(classes) > 2 and positive is not None:
+            raise SettingsError(
+                f"positive picks one of two classes, but there are {len(classes)}. Leave it null."
+            )
+        if len(classes) > 2 and objective.name in ("recall_at_precision", "precision_at_top"):
+            raise SettingsError(
+                f"{objective.name} needs two classes, but there are {len(classes)}. Use cost."
+            )
+        rarest = len(classes) - 1 - int(np.argmin(counts[::-1]))
+        return Scorer(
+            counts, rarest if positive is None else find_class(positive, classes, "positive"), objective
+        )
+
+    @property
+    def costs(self) -> Floats:
+        """What a wrong decision on a row of each class costs.
+
+        Among several, all but the largest are misses.
+        """
+        ordinary = 1 - self.positive if len(self.counts) == 2 else self.counts.argmax()
+        return np.where(np.arange(len(self.counts)) == ordinary, 1.0, self.objective.value or 1.0)
+
+    def score(self, labels: Codes, decisions: Codes, ranks: Floats, weights: Floats) -> Scores:
+        """Score decisions and rankings. `ranks` has a column for each class, higher where it is likelier."""
+        ranked = ranked_classes(labels, weights, len(self.counts), self.positive)
+        curves = [RankingCurve.of(ranks[:, label], labels == label, weights) for label in ranked]
+        wanted = [Objective("roc_auc"), Objective("average_precision")]
+        wanted += (
+            [self.objective] if self.objective.name in ("recall_at_precision", "precision_at_top") else []
+        )
+        areas = {one.name: _mean([curve.measure(one) for curve in curves]) for one in wanted}
+        return self.score_decisions(labels, decisions, weights) | areas
+
+    def score_decisions(self, labels: Codes, decisions: Codes, weights: Floats) -> Scores:
+        """The scores that depend on the threshold."""
+        scores: Scores = dict.fromkeys((*DECISION_SCORES, *["cost"] * (self.objective.name == "cost")))
+        if not weights.sum():
+            return scores
+        precision, recall, f_measure, support, specificity = self._by_class(labels, decisions, weights)
+        present, binary = np.flatnonzero(support), len(self.counts) == 2
+        scored = present[present == self.positive] if binary else present
+        opposed = [label for label in ([self.positive] if binary else present) if (present != label).any()]
+        if "cost" in scores:
+            scores["cost"] = float(np.average(self.costs * (1 - recall), weights=support))
+        return scores | {
+            "accuracy": float(np.average(recall, weights=support)),
+            "precision": _mean(precision[scored]),
+            "recall": _mean(recall[scored]),
+            "specificity": _mean(specificity[opposed]),
+            "f_measure": _mean(f_measure[scored]),
+            "g_mean": float(np.prod(recall[present] ** (1 / len(present)))) if len(present) > 1 else None,
+        }
+
+    def per_class(self, labels: Codes, decisions: Codes, ranks: Floats, weights: Floats) -> list[Scores]:
+        """Each class's scores against the rest."""
+        precision, recall, f_measure, support, _ = self._by_class(labels, decisions, weights)
+        found: list[Scores] = []
+        for label, weight in enumerate(support):
+            scores = {"recall": recall[label], "precision": precision[label], "f_measure": f_measure[label]}
+            if 0 < weight < support.sum():
+                scores["roc_auc"] = RankingCurve.of(ranks[:, label], labels == label, weights).measure(
+                    Objective("roc_auc")
+                )
+            found.append(
+                {n: round(float(scores[n]), 6) if weight and n in scores else None for n in CLASS_SCORES}
+            )
+        return found
+
+    def _by_class(self, labels: Codes, decisions: Codes, weights: Floats) -> tuple[Any, ...]:
+        """Each class's precision, recall, F-measure, weight and specificity.
+
+        scikit-learn is given each cell of the confusion matrix as one weighted row, which is much faster.
+        """
+        size = len(self.counts)
+        cells = np.bincount(labels * size + decisions, weights, size * size)
+        actual, called = np.divmod(np.flatnonzero(cells), size)
+        options = {"labels": np.arange(size), "sample_weight": cells[cells > 0], "zero_division": 0}
+        *scores, support = metrics.precision_recall_fscore_support(actual, called, **options)
+        false_alarms = np.bincount(called, cells[cells > 0] * (actual != called), size)
+        return *scores, support, 1 - safe_divide(false_alarms, support.sum() - support)
 
 
 def ranked_classes(labels: Codes, weights: Floats, size: int, positive: int) -> list[int]:
     """The classes that get a one-against-the-rest curve."""
     present = np.flatnonzero(np.bincount(labels, weights, size)).tolist()
     return [] if len(present) < 2 else [positive] if size == 2 else present
-
-
-def score(labels: Codes, decisions: Codes, ranks: Floats, weights: Floats, positive: int) -> Scores:
-    """Score decisions and rankings.
-
-    `ranks` has a column for each class, higher where that class is likelier.
-    """
-
-    size = ranks.shape[1]
-    scores = score_decisions(labels, decisions, weights, size, positive)
-    ranked = ranked_classes(labels, weights, size, positive)
-    for name, area in (
-        ("roc_auc", metrics.roc_auc_score),
-        ("average_precision", metrics.average_precision_score),
-    ):
-        scores[name] = _mean([area(labels == c, ranks[:, c], sample_weight=weights) for c in ranked])
-    return scores
 
 
 def brier(labels: Codes, probabilities: Floats, weights: Floats) -> float | None:

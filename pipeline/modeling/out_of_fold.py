@@ -5,28 +5,29 @@ from collections.abc import Callable
 import numpy as np
 
 from .._utils.arrays import Floats, count_codes
-from ..blocks.frames import collect
+from ..blocks.frames import to_memory
 from ..preprocessing.relations import Relations
-from ..settings import Model, Settings
+from ..settings import Settings
 from ..validation.validated import Validated
-from . import models
 from .calibration import OutOfFoldPredictions
 from .features import weights_of
 from .folds import FoldData, folds_of
+from .models import ModelSpec, outputs
 
 INNER_FOLDS = 5
 ENOUGH_ROWS = 300  # no more folds are fitted once every class has this many out-of-fold rows
 
 
 def out_of_fold(
-    predict: Callable[[FoldData], Floats], data: Validated, weights: Floats, seed: int
+    predict: Callable[[FoldData], Floats], relations: Relations, weights: Floats, seed: int
 ) -> OutOfFoldPredictions:
     """Collect a model's outputs for real rows that neither balancing nor fitting has seen.
 
     `predict(fold)` balances the fold's training rows, fits on them, and returns the outputs for its test
     rows.
     """
-    labels, size, splitter = data.labels, len(data.classes), Relations(data).splitter()
+    data, splitter = relations.data, relations.splitter()
+    labels, size = data.labels, len(data.classes)
     parts, seen = [OutOfFoldPredictions.none(size)], np.zeros(size, np.int64)
     folds = folds_of(splitter, INNER_FOLDS, seed)[0]
     for fold in folds if splitter.times is None else reversed(folds):  # the latest are most like the model
@@ -36,14 +37,15 @@ def out_of_fold(
                 OutOfFoldPredictions(predict(FoldData(data, fold)), labels[fold.test], weights[fold.test])
             )
             seen += count_codes(labels[fold.test], size)
-    return OutOfFoldPredictions(*map(np.concatenate, zip(*parts, strict=True)))
+    return OutOfFoldPredictions.join(parts)
 
 
-def model_out_of_fold(data: Validated, model: Model, settings: Settings) -> OutOfFoldPredictions:
-    """`out_of_fold` for one of the train stage's models."""
+def model_out_of_fold(data: Validated, model: ModelSpec, settings: Settings) -> OutOfFoldPredictions:
+    """`out_of_fold` for a model that the settings name."""
 
     def predict(fold: FoldData) -> Floats:
-        estimator = models.fit(model, *fold.balanced(fold.balance(settings), model), settings)
-        return models.outputs(estimator, fold.real(model).where(fold.test).matrix)
+        estimator = model.fit(fold.balanced(fold.balance(settings), model.kind), settings)
+        return outputs(estimator, fold.real(model.kind).where(fold.test).X)
 
-    return out_of_fold(predict, data, weights_of(collect(data.table), data.named("weight")), settings.seed)
+    weights = weights_of(to_memory(data.table), data.named("weight"))
+    return out_of_fold(predict, Relations(data), weights, settings.seed)

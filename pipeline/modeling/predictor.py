@@ -1,9 +1,6 @@
 """The train stage's model: how it predicts, and how it is stored without pickles."""
 
-import io
-import json
-import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,19 +11,13 @@ from numpy.typing import NDArray
 
 from .._utils import threads
 from .._utils.arrays import Codes, Floats
-from .._utils.atomic import atomic_write
-from ..errors import DataError, SettingsError
-from ..preprocessing.transform import Transform
-from ..settings import Model
+from ..errors import DataError
+from ..io.open_table import TableLike
+from ..steps.apply import Applied, ApplyOptions, TrainingLayout, apply_release
 from .decisions import DecisionRule
-from .features import Features
-from .models import outputs
-
-# All that the four models hold beyond what skops trusts by itself.
-TRUSTED = [
-    "sklearn.tree._tree.Tree",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-]
+from .features import Features, MatrixKind
+from .model_file import read_model, write_model
+from .models import ModelSpec, outputs, own_decisions
 
 
 @dataclass(frozen=True)
@@ -37,17 +28,68 @@ class Predictor:
     ----------
     classes : list
         The class labels, in the order of the columns of `predict_proba`.
+    threshold : float or None
+        The probability of the positive class at which the decision turns. None with more than two classes.
     model : str
         The value of `train.model` that it was fitted with.
     estimator : classifier
         The fitted estimator. It reads an encoded matrix, and its probabilities are not calibrated.
     """
 
-    model: Model
+    model: str
     estimator: Any
-    features: Features
-    decision_rule: DecisionRule
-    classes: list[Any]
+    features: Features = field(repr=False)
+    kind: MatrixKind = field(repr=False)
+    decision_rule: DecisionRule = field(repr=False)
+    layout: TrainingLayout = field(repr=False)
+
+    @property
+    def classes(self) -> list[Any]:
+        """The class labels, in the order of the columns of `predict_proba`."""
+        return self.layout.classes
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability of the positive class at which the decision turns. None with over two classes."""
+        return self.decision_rule.effective_threshold(len(self.classes))
+
+    def predict_table(
+        self,
+        rows: TableLike,
+        schema: Any = None,
+        *,
+        encoding: str | None = None,
+        header: bool | None = None,
+        set_aside: float = 0.0,
+    ) -> Applied:
+        """Take raw rows to their IDs, decisions and probabilities, as `steelyard predict` does.
+
+        Parameters
+        ----------
+        rows : DataFrame or path
+            Raw rows, like those of the training table. They need no label.
+        schema, encoding, header, set_aside : optional
+            As in `Release.apply`.
+
+        Returns
+        -------
+        Applied
+            Its `table` has the ID and group columns that the rows have, `prediction`, and the `probability`
+            of the positive class. With more than two classes, it has a `probability_CLASS` for each.
+        """
+        applied = apply_release(
+            rows, self.layout, ApplyOptions(schema, encoding, header, set_aside, keep_ids=True)
+        )
+        probabilities, decisions = self.read(applied.table)
+        columns = {
+            f"probability_{name}": values for name, values in zip(self.classes, probabilities.T, strict=True)
+        }
+        if len(self.classes) == 2:
+            columns = {"probability": probabilities[:, self.decision_rule.positive]}
+        columns = {"prediction": pd.Series(self.classes).to_numpy()[decisions], **columns}
+        names = [name for name in self.layout.transform.named("id", "group") if name in applied.table]
+        ids = applied.table[names].rename(columns=lambda name: f"input_{name}" if name in columns else name)
+        return replace(applied, table=ids.assign(**columns))
 
     def predict_proba(self, rows: pd.DataFrame) -> Floats:
         """Estimate each class's probability at the real prevalence.
@@ -84,39 +126,42 @@ class Predictor:
         if not len(rows):
             return np.empty((0, len(self.classes))), np.empty(0, np.int32)
         with threads.limit(None):
-            matrix = self.features.matrix(rows, self.model)
+            matrix, rule = self.features.matrix(rows, self.kind), self.decision_rule
             found = outputs(self.estimator, matrix)
-            decided = (
-                self.estimator.predict(matrix)
-                if self.decision_rule.defers
-                else self.decision_rule.decisions(found)
-            )
-            return self.decision_rule.probabilities(found), decided
+            decided = own_decisions(self.estimator, matrix, found) if rule.defers else rule.decisions(found)
+            return rule.probabilities(found), decided
 
-    def save(self, path: Path) -> None:
-        """Write the model in the skops format. The same model gives the same bytes."""
-        import skops.io
+    def save(self, path: str | PathLike[str]) -> bool:
+        """Write the model for `load_model` and `steelyard predict`, with all that they need to read raw rows.
 
+        Parameters
+        ----------
+        path : str or path
+            The file to write, such as `model/model.skops`.
+
+        Returns
+        -------
+        bool
+            False if the estimator holds code of its own, so that loading it needs `trust`.
+        """
         facts = {
             "model": self.model,
-            "classes": self.classes,
             "decider": self.decision_rule.to_json(),
-            "transform": self.features.transform.to_json(),
-            "scaled": self.features.scaled,
             "medians": self.features.medians,
+            "matrix": self.kind,
         }
-        stored = skops.io.dumps({"estimator": self.estimator, "facts": json.dumps(facts)})
-        with atomic_write(path) as new:
-            _repack(stored, new)
+        return write_model(self.estimator, facts | self.layout.to_json(), Path(path))
 
 
-def load_model(path: str | PathLike[str]) -> Predictor:
-    """Load the model that the train stage wrote. No pickle is run.
+def load_model(path: str | PathLike[str], *, trust: bool = False) -> Predictor:
+    """Load the model that the train stage wrote. No pickle is run unless you allow it.
 
     Parameters
     ----------
     path : str or path
-        The model file, such as `artifacts/train/model.skops`.
+        The model file, or the folder that has it as `model.skops`, such as `artifacts/train`.
+    trust : bool, default=False
+        Allow an estimator that holds code of its own, such as your own class. Loading it runs a pickle.
 
     Returns
     -------
@@ -132,34 +177,13 @@ def load_model(path: str | PathLike[str]) -> Predictor:
     >>> rows = steelyard.load_release("artifacts/release").apply("new.csv").table  # doctest: +SKIP
     >>> steelyard.load_model("artifacts/train/model.skops").predict(rows)  # doctest: +SKIP
     """
-    import skops.io
-
+    estimator, facts = read_model(Path(path, "model.skops") if Path(path).is_dir() else Path(path), trust)
     try:
-        stored = skops.io.load(path, trusted=TRUSTED)
-        facts = json.loads(stored["facts"])
-        features = Features(Transform.from_json(facts["transform"]), facts["scaled"], facts["medians"])
-        decision_rule = DecisionRule.from_json(facts["decider"])
-        return Predictor(facts["model"], stored["estimator"], features, decision_rule, facts["classes"])
-    except OSError as error:
-        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
-        raise DataError(f"{path} is not a model that Steelyard's train stage wrote: {error}") from error
-
-
-def _repack(stored: bytes, path: Path) -> None:
-    """Rewrite a skops archive without the memory addresses and dates that would make its bytes vary."""
-    numbers: dict[int, int] = {}
-    files: dict[str, str] = {}
-
-    def renumbered(node: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(node.get("__id__"), int):
-            node["__id__"] = numbers.setdefault(node["__id__"], len(numbers) + 1)
-        if isinstance(node.get("file"), str):
-            node["file"] = files.setdefault(node["file"], f"{len(files)}{Path(node['file']).suffix}")
-        return node
-
-    with zipfile.ZipFile(io.BytesIO(stored)) as old, zipfile.ZipFile(path, "w") as new:
-        schema = json.dumps(json.loads(old.read("schema.json"), object_hook=renumbered))
-        new.writestr(zipfile.ZipInfo("schema.json"), schema, zipfile.ZIP_DEFLATED, 1)
-        for name, number in files.items():
-            new.writestr(zipfile.ZipInfo(number), old.read(name), zipfile.ZIP_DEFLATED, 1)
+        layout, rule = TrainingLayout.from_json(facts), DecisionRule.from_json(facts["decider"])
+        kind = facts.get("matrix") or ModelSpec.of(facts["model"]).kind  # version 0.2.0 stored none
+        features = Features(layout.transform, layout.normalized, facts["medians"])
+        return Predictor(facts["model"], estimator, features, kind, rule, layout)
+    except (KeyError, TypeError) as error:
+        raise DataError(
+            f"{path} is not a model that Steelyard's train stage wrote: it lacks {error}."
+        ) from error

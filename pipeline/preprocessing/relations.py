@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Positions, mask_of
+from .._utils.random import keyed_generator
 from ..blocks.frames import collect, read_column, row_hashes
 from ..validation.roles import NUMBERS
 from ..validation.times import time_order
@@ -21,8 +22,22 @@ MANY_IDS = 100  # an ID column with this many values links the rows that share o
 class Relations:
     """The groups, shared IDs, duplicates and time order of a table's rows. Each is computed on first use."""
 
-    def __init__(self, data: Validated) -> None:
-        self.data = data
+    def __init__(self, data: Validated, groups: Positions | None = None) -> None:
+        """`groups` links rows in addition to the table's own columns."""
+        self.data, self._given = data, groups
+
+    def keys(self, seed: int) -> Positions:
+        """A random number for each row that depends only on its group, or else its ID, or else its features.
+
+        Rows that agree in that are told apart by their order.
+        """
+        names = (self.data.named("group") or self.data.named("id"))[:1]
+        identity = row_hashes(self.data.table, names) if names else self.fingerprints
+        repeats = pd.Series(identity).groupby(identity).cumcount().to_numpy() if _has_repeats(identity) else 0
+        offset = keyed_generator(seed, "split").integers(2**62)
+        return pd.util.hash_array(pd.util.hash_array(identity + offset).view(np.int64) + repeats).view(
+            np.int64
+        )
 
     def splitter(self) -> Splitter:
         """A splitter that respects the time order if there is one, and otherwise the `units`."""
@@ -47,7 +62,7 @@ class Relations:
     def groups(self) -> Positions | None:
         """A number for each row's value in the group column, or None if there is no such column."""
         names = self.data.named("group")
-        return _numbered(read_column(self.data.table, names[0])) if names else None
+        return number_values(read_column(self.data.table, names[0])) if names else None
 
     @cached_property
     def units(self) -> Positions | None:
@@ -55,10 +70,9 @@ class Relations:
 
         None if none are linked.
         """
-        if self.data.is_sparse:
-            return _sparse_copies(self.data.table.first)
-        ids = (_numbered(read_column(self.data.table, name)) for name in self.data.named("id"))
-        links = [self.groups, self._copies(), *(found for found in ids if found.max() >= MANY_IDS)]
+        ids = (number_values(read_column(self.data.table, name)) for name in self.data.named("id"))
+        copies = _sparse_copies(self.data.table.first) if self.data.is_sparse else self._copies()
+        links = [self._given, self.groups, copies, *(found for found in ids if found.max() >= MANY_IDS)]
         known = [link for link in links if link is not None and link.max() + 1 < len(link)]
         return _connected(known) if len(known) > 1 else next(iter(known), None)
 
@@ -67,8 +81,7 @@ class Relations:
 
         None if the table allows so few different rows that repeats are chance.
         """
-        ordered = np.sort(self.fingerprints)
-        if (ordered[1:] != ordered[:-1]).all():
+        if not _has_repeats(self.fingerprints):
             return None
         copies = pd.factorize(self.fingerprints)[0].astype(np.int64)
         first = np.flatnonzero(np.diff(np.maximum.accumulate(copies), prepend=-1))
@@ -86,7 +99,7 @@ def _sparse_copies(matrix: Any) -> Positions | None:
     Rows of zeros alone do not count as duplicates.
     """
     projected = matrix @ np.random.default_rng(0).random(matrix.shape[1])
-    copies = _numbered(pd.Series(np.where(projected == 0, np.nan, projected)))
+    copies = number_values(pd.Series(np.where(projected == 0, np.nan, projected)))
     return copies if 2.0 ** min(matrix.shape[1], 64) > len(copies) > copies.max() + 1 else None
 
 
@@ -101,7 +114,7 @@ def _chance_of_a_tie(values: "pd.Series[Any]", number: bool) -> float:
     return float(max(observed, least))
 
 
-def _numbered(values: "pd.Series[Any]") -> Positions:
+def number_values(values: "pd.Series[Any]") -> Positions:
     """Number the distinct values. Each missing value gets a number of its own."""
     numbers = pd.factorize(values)[0].astype(np.int64)
     alone = numbers < 0
@@ -120,3 +133,8 @@ def _connected(links: list[Positions]) -> Positions:
         (np.ones(len(firsts), bool), (np.tile(np.arange(size), len(links)), firsts)), (size, size)
     )
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+
+
+def _has_repeats(values: Positions) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] == ordered[:-1]).any())

@@ -3,14 +3,14 @@
 Rows labelled -1 take no part.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Codes, Floats, Mask, Positions, count_codes, mask_of
-from .._utils.random import sample_each_class
+from .._utils.arrays import Codes, Floats, Mask, Positions, count_codes
 
 MIN_TRAINING_ROWS = 2  # of each class
 
@@ -34,14 +34,20 @@ class Splitter:
     units: Positions | None = None
     times: Floats | None = None
 
-    def holdout(self, share: float, random: np.random.Generator) -> Mask:
-        """Choose about `share` of the rows as test rows: the latest, or else that share of each class."""
+    def holdout(self, share: float, keys: Positions) -> Mask:
+        """Hold out about `share` of the rows: the latest, or else those with the lowest `keys` in each class.
+
+        If a row's key depends on that row alone, it stays on its side when the table grows.
+        """
         if self.times is not None:
             return self._from(self.times, self._cuts(self.times, np.array([1 - share]))[0])
         if self.units is not None:
-            return self._whole_units(self.units, share, random)
-        quotas = [_quota(size, share) for size in count_codes(self.labels)]
-        return mask_of(len(self.labels), sample_each_class(self.labels, quotas, lambda _: random))
+            return self._whole_units(self.units, share, keys)
+        held = np.zeros(len(self.labels), bool)
+        for label in range(self.labels.max() + 1):
+            rows = np.flatnonzero(self.labels == label)
+            held[rows[np.argsort(keys[rows])[: _quota(len(rows), share)]]] = True
+        return held
 
     def folds(self, count: int, random: np.random.Generator) -> list[Fold]:
         """Make up to `count` folds, each of which leaves every class enough training rows to oversample."""
@@ -71,41 +77,52 @@ class Splitter:
         before = np.cumsum(counts)[:-1] / counts.sum()
         return np.array([moments[1 + np.abs(before - share).argmin()] for share in shares])
 
-    def _whole_units(self, units: Positions, share: float, random: np.random.Generator) -> Mask:
-        """Hold out random units until each class has about its share. The rarest class chooses first."""
+    def _whole_units(self, units: Positions, share: float, keys: Positions) -> Mask:
+        """Hold out units, by their first row's key, until each class has about its share.
+
+        The rarest class chooses first.
+        """
         labels, size = self.labels, int(units.max()) + 1
+        unit_keys = np.zeros(size, np.int64)
+        unit_keys[units[::-1]] = keys[::-1]
         held, decided = np.zeros(size, bool), np.zeros(size, bool)
         for label in np.argsort(count_codes(labels), kind="stable"):
             rows = np.bincount(units[labels == label], minlength=size)
-            open_ = random.permutation(np.flatnonzero((rows > 0) & ~decided))
+            undecided = np.flatnonzero((rows > 0) & ~decided)
             quota = _quota(int(rows.sum()), share)
-            open_ = open_[np.argsort(rows[open_] > quota / 2, stable=True)]  # large units go last
-            total = rows[held].sum() + np.concatenate([[0], np.cumsum(rows[open_])])
+            undecided = undecided[
+                np.lexsort((unit_keys[undecided], rows[undecided] > quota / 2))
+            ]  # large units go last
+            total = rows[held].sum() + np.concatenate([[0], np.cumsum(rows[undecided])])
             miss = np.abs(total - quota) + np.where(total == 0, rows.sum() / 2, 0)
             miss[1:][rows.sum() - total[1:] < MIN_TRAINING_ROWS] = np.inf
-            held[open_[: miss.argmin()]], decided[open_] = True, True
+            held[undecided[: miss.argmin()]], decided[undecided] = True, True
         return held[units] & (labels >= 0)
 
-    def _dealt(self, count: int, random: np.random.Generator) -> list[Mask]:
-        """Shuffle the units, sort them by their rarest class, and deal them out to the folds in turn."""
-        labels = self.labels
-        rows, size = np.flatnonzero(labels >= 0), int(labels.max()) + 1
-        counts = count_codes(labels, size)
+    def deal(self, count: int, random: np.random.Generator) -> Positions:
+        """Give each row one of `count` parts, or -1 if it takes no part. Units stay whole.
+
+        The units are shuffled, sorted by their rarest class, and dealt out in turn.
+        """
+        rows, counts = np.flatnonzero(self.labels >= 0), count_codes(self.labels)
         unit = (
             np.arange(len(rows))
             if self.units is None
             else np.unique(self.units[rows], return_inverse=True)[1]
         )
-        rarest = np.full(unit.max() + 1, size)
-        np.minimum.at(rarest, unit, counts.argsort(kind="stable").argsort()[labels[rows]])
-        shuffled = random.permutation(len(rarest))
-        fold = shuffled[rarest[shuffled].argsort(kind="stable")].argsort()[unit] % count
-        masks = []
+        rarest = np.full(unit.max() + 1, len(counts))
+        np.minimum.at(rarest, unit, counts.argsort(kind="stable").argsort()[self.labels[rows]])
+        shuffled, parts = random.permutation(len(rarest)), np.full(len(self.labels), -1)
+        parts[rows] = shuffled[rarest[shuffled].argsort(kind="stable")].argsort()[unit] % count
+        return parts
+
+    def _dealt(self, count: int, random: np.random.Generator) -> Iterator[Mask]:
+        """Yield each part as test rows, without the units that a class needs in order to be trained on."""
+        labels, counts, parts = self.labels, count_codes(self.labels), self.deal(count, random)
+        units = np.arange(len(labels)) if self.units is None else self.units
         for number in range(count):
-            held = fold == number
-            starved = counts - count_codes(labels[rows[held]], size) < MIN_TRAINING_ROWS
-            masks.append(mask_of(len(labels), rows[held & ~np.isin(unit, unit[starved[labels[rows]]])]))
-        return masks
+            starved = counts - count_codes(labels[parts == number], len(counts)) < MIN_TRAINING_ROWS
+            yield (parts == number) & ~np.isin(units, units[starved[labels] & (labels >= 0)])
 
 
 def _quota(size: int, share: float) -> int:

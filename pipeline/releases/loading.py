@@ -1,30 +1,29 @@
 """Load a verified release, for training and for serving."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
 from ..blocks.frames import concat_frames
-from ..io.open_table import TableLike, as_input
+from ..io.open_table import TableLike
 from ..io.parquet import read_parquet, to_frame
 from ..io.parquet_folder import parquet_files, read_folder
 from ..io.reading import Reading
 from ..preprocessing.transform import Transform
-from ..settings import Settings
-from ..validation.schemas.load import load_schema
-from ..validation.schemas.schema import Schema
-from .applying import Applied, TrainingLayout, apply_release
+from ..settings import Settings, parse
+from ..steps.apply import Applied, ApplyOptions, TrainingLayout, apply_release
 from .manifest import SCHEMA, TRANSFORM, verify
 from .withholding import check_not_withheld
 
-UNCHECKED = "The release was validated by a schema in Python. Pass it as the schema to check its rules."
+if TYPE_CHECKING:
+    from ..modeling.training_data import TrainingData
 
 
 def load_release(path: str | PathLike[str]) -> "Release":
@@ -72,6 +71,8 @@ class Release:
         The kept real rows, then the synthetic ones.
     test : pandas.DataFrame
         The held-out real rows.
+    validation : pandas.DataFrame
+        Further held-out real rows, for early stopping and calibration. Empty unless they were asked for.
     unbalanced : pandas.DataFrame
         The real training rows before any was deleted, for fitting a baseline.
     lineage : pandas.DataFrame
@@ -130,6 +131,15 @@ class Release:
         return self._layout.typed(self._read("test"))
 
     @cached_property
+    def validation(self) -> pd.DataFrame:
+        """The real rows for early stopping and calibration. It is empty unless they were asked for."""
+        return (
+            self._layout.typed(self._read("validation"))
+            if self.manifest["format"] >= 3
+            else self.test.iloc[:0]
+        )
+
+    @cached_property
     def lineage(self) -> pd.DataFrame:
         """Where each row came from, and what became of each input row."""
         return self._read("lineage")
@@ -143,7 +153,14 @@ class Release:
         return rows.take(np.argsort(np.concatenate([real, deleted]))).reset_index(drop=True)
 
     def apply(
-        self, rows: TableLike, schema: Any = None, *, encoding: str | None = None, header: bool | None = None
+        self,
+        rows: TableLike,
+        schema: Any = None,
+        *,
+        encoding: str | None = None,
+        header: bool | None = None,
+        set_aside: float = 0.0,
+        keep_ids: bool = False,
     ) -> Applied:
         """Validate new rows, and give them the columns, dtypes and scaling of the training rows.
 
@@ -157,33 +174,68 @@ class Release:
             The file's encoding, if it is not that of the training table.
         header : bool, default=None
             Whether the file has a header, if that differs from the training table.
+        set_aside : float, default=0.0
+            The share of the rows that may be invalid. They are left out, instead of all rows being refused.
+        keep_ids : bool, default=False
+            Keep the ID columns, which the training rows do not have.
 
         Returns
         -------
         Applied
-            The rows as `table`, in their own order, and a `report` on values that training never saw.
+            The rows as `table`, in their own order; a `report` on values that training never saw; and the
+            invalid rows as `set_aside`.
         """
-        changes: dict[str, Any] = {"encoding": encoding, "header": header}
-        given = {name: value for name, value in changes.items() if value is not None}
-        Settings().changed(**given)  # which validates them
-        source, like = as_input(rows), replace(self._layout, reading=replace(self.reading, **given))
-        if schema is not None:
-            return apply_release(source, like, load_schema(schema), lenient=False)
-        notes = [UNCHECKED] if self.manifest["schema"] == "python" else []
-        return apply_release(source, like, self._schema, lenient=True, notes=notes)
+        return apply_release(rows, self._layout, ApplyOptions(schema, encoding, header, set_aside, keep_ids))
+
+    def matrices(self, model: Any = "logistic") -> "TrainingData":
+        """Encode the rows for a model of your own.
+
+        Parameters
+        ----------
+        model : str or classifier, default='logistic'
+            The model that will read them, or its name. LightGBM, XGBoost and CatBoost get DataFrames with
+            missing values, and categories in their native form. The default gives a matrix of numbers
+            without missing values, which any estimator accepts.
+
+        Returns
+        -------
+        TrainingData
+            The `train`, `validation` and `test` rows, and `calibrate` for the fitted model.
+
+        Examples
+        --------
+        >>> data = release.matrices("lightgbm")  # doctest: +SKIP
+        >>> model = LGBMClassifier().fit(data.train.X, data.train.y)  # doctest: +SKIP
+        >>> data.calibrate(model, threshold="cost:20").save("model/model.skops")  # doctest: +SKIP
+        """
+        from ..modeling.models import ModelSpec
+        from ..modeling.training_data import TrainingData
+
+        kind = ModelSpec.of(Settings().changed(model=model).train.model).kind
+        return TrainingData(self, self._layout, self._settings, kind)
+
+    @cached_property
+    def _settings(self) -> Settings:
+        """The settings that made the release, with the choice of `method: auto` filled in."""
+        tree = dict(self.manifest["settings"])
+        tree["oversample"] = oversample = dict(tree.pop("chosen", tree["oversample"]))
+        if oversample["counts"]:  # JSON has turned the classes into text
+            names = {json.dumps(name): name for name in self.classes if not isinstance(name, str)}
+            oversample["counts"] = {
+                names.get(name, name): count for name, count in oversample["counts"].items()
+            }
+        return parse(tree)
 
     def _read(self, name: str) -> pd.DataFrame:
         path = self.path / f"{name}.parquet"
         return read_folder(path) if path.is_dir() else to_frame(read_parquet(path))
 
     @cached_property
-    def _schema(self) -> Schema | None:
-        return load_schema(self.path / SCHEMA) if SCHEMA in self.manifest["files"] else None
-
-    @cached_property
     def _layout(self) -> TrainingLayout:
         with pq.ParquetFile(parquet_files(self.path / "train.parquet")[0]) as file:
             first = to_frame(next(file.iter_batches(1)))
-        return TrainingLayout(
-            self.transform, self.normalized, self.classes, first.dtypes.to_dict(), self.reading
+        schema = (
+            (self.path / SCHEMA).read_text(encoding="utf-8-sig") if SCHEMA in self.manifest["files"] else None
         )
+        stored = self.transform, self.normalized, self.classes, self.reading
+        return TrainingLayout(*stored, schema, self.manifest["schema"] == "python", first.dtypes.to_dict())

@@ -10,9 +10,10 @@ from .._utils.json import write_json
 from ..errors import DataError, SettingsError, listing
 from ..version import VERSION
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, TRANSFORM, SCHEMA = "manifest.json", "transform.json", "schema.yaml"
 TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
+VALIDATION = "validation.parquet"  # from format 3 on
 
 
 def release_id(manifest: dict[str, Any]) -> str:
@@ -74,7 +75,9 @@ def _compare(folder: Path, hashes: dict[str, str]) -> None:
     missing = [name for name in hashes if name not in present]
     if missing := missing + [name for name in (*TABLES, TRANSFORM) if name not in listed]:
         raise _damaged(folder, f"it lacks {listing(missing)}")
-    if added := [name for name in present if name.partition("/")[0] in TABLES and name not in hashes]:
+    if added := [
+        name for name in present if name.partition("/")[0] in (*TABLES, VALIDATION) and name not in hashes
+    ]:
         raise _damaged(folder, f"{listing(added)} is not part of it")
     found = zip(hashes, threads.each(digest, [present[name] for name in hashes]), strict=True)
     if changed := [name for name, sha256 in found if sha256 != hashes[name]]:

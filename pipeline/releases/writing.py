@@ -7,15 +7,15 @@ from typing import Any
 
 from .._utils.arrays import mask_of
 from .._utils.json import write_json
+from .._utils.user_code import file_behind
 from ..blocks.frames import filter_table
 from ..io.write import write_frames, write_table
 from ..settings import PATHS, Settings
 from ..steps.lineage import lineage
 from ..steps.run import Run
-from ..validation.schemas.load import schema_file
 from .manifest import SCHEMA, TRANSFORM, write_manifest
 
-COUNTS = ("class", "input", "test", "train", "deleted", "synthetic", "output")
+COUNTS = ("class", "input", "test", "validation", "train", "deleted", "synthetic", "output")
 
 
 def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], folder: Path) -> None:
@@ -26,7 +26,8 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
     data, transform, settings = run.data, run.transform, run.settings
     gone, size, ids = run.deletions.rows, len(data.labels), transform.named("id")
     deleted = run.as_released(filter_table(data.table, mask_of(size, gone[gone < size])))
-    for name, table in (("train", run.table), ("test", run.test), ("deleted", deleted)):
+    tables = {"train": run.table, "validation": run.validation, "test": run.test, "deleted": deleted}
+    for name, table in tables.items():
         # IDs are empty in synthetic rows, and so would give the class away.
         write_frames(table.view(lambda frame: frame.drop(columns=ids)), folder / f"{name}.parquet")
     write_table(lineage(run), folder / "lineage.parquet")
@@ -67,7 +68,7 @@ def _keep_schema(reference: str | None, folder: Path) -> str | None:
     """
     if reference is None:
         return None
-    if schema_file(reference) != Path(reference):
+    if file_behind(reference) != Path(reference):
         return "python"
     shutil.copyfile(reference, folder / SCHEMA)
     return "yaml"

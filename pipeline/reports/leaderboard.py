@@ -1,43 +1,61 @@
 """Format the result of `steelyard compare` for the terminal."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 from .._utils.yaml import dump_yaml
 from ..modeling.metric_names import METRICS
-from ..selection.leaderboard import signed
-from ..settings import Metric
+from ..selection.conclusion import PLAIN, signed
+from ..settings.values import MEASURES, Objective
+from .page import fill_template
+from .scores import CLASS_HEADER, class_lines
 from .terminal import format_table, printable
+
+
+def leaderboard_table(report: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header, and a line of text for each candidate."""
+    metric, value = Objective.parse(report["metric"])
+    others = (
+        [name for name in MEASURES if name != metric]
+        if value is None
+        else ["recall", "precision", "average_precision"]
+    )
+    tuned = metric in ("g_mean", "f_measure")
+    lines = [
+        [
+            item["name"],
+            _verdict(item),
+            signed(item["scores"][metric]).lstrip("+"),
+            "" if item["kind"] == "plain" else signed(item["gain"]),
+            *[_mean(item["tuned"])] * tuned,
+            *(_mean(item["scores"][name]) for name in others),
+        ]
+        for item in report["candidates"]
+    ]
+    header = ["candidate", "fidelity", METRICS[metric].label, "saving" if metric == "cost" else "gain"]
+    return [*header, *["at best threshold"] * tuned, *(METRICS[name].label for name in others)], lines
+
+
+def winner_by_class(report: Mapping[str, Any]) -> list[list[str]]:
+    """With more than two classes, each one's scores from no balancing to the winner."""
+    by_name = {item["name"]: item["per_class"] for item in report["candidates"]}
+    return class_lines(by_name[PLAIN], by_name[report["winner"]]) if by_name[PLAIN] else []
+
+
+def describe_folds(report: Mapping[str, Any]) -> str:
+    """What was scored, and how to read the table."""
+    models, folds = " and ".join(report["models"]), f"{report['repeats']} x {report['folds']} folds"
+    return f"Scored by {report['metric']} with {models}, on the real rows of {folds}. ± is a 95% interval."
 
 
 def format_leaderboard(report: Mapping[str, Any]) -> str:
     """The table of candidates, the notes, the conclusion and the winner's settings."""
-    metric, entries = report["metric"], report["candidates"]
-    others = [name for name in get_args(Metric) if name != metric]
-    lines = [
-        [
-            item["name"],
-            _verdict(item, report["fits"]),
-            signed(item["scores"][metric]).lstrip("+"),
-            "" if item["kind"] == "plain" else signed(item["gain"]),
-            *("-" if (mean := item["scores"][name]["mean"]) is None else f"{mean:.3f}" for name in others),
-        ]
-        for item in entries
-    ]
-    header = [
-        "candidate",
-        "fidelity",
-        METRICS[metric].label,
-        "gain",
-        *(METRICS[name].label for name in others),
-    ]
+    entries, by_class = report["candidates"], winner_by_class(report)
     notes = [*report["notes"], *(f"{item['name']}: {item['error']}" for item in entries if item["error"])]
     sections = [
-        [
-            f"{' and '.join(report['models']).capitalize()}, {report['repeats']} x {report['folds']} folds, "
-            "scored on real rows. ± is a 95% interval; gain is over no balancing."
-        ],
-        format_table(header, lines, left=2),
+        [printable(describe_folds(report))],
+        format_table(*leaderboard_table(report), left=2),
+        ["From no balancing to the winner:", *format_table(CLASS_HEADER, by_class)] if by_class else [],
         [f"Note: {printable(note)}" for note in notes],
         list(map(printable, report["conclusion"])),
         [f"# Winner: {printable(report['winner'])}. For params.yaml:", dump_yaml(report["params"]).rstrip()],
@@ -45,9 +63,26 @@ def format_leaderboard(report: Mapping[str, Any]) -> str:
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
-def _verdict(item: Mapping[str, Any], fits: int) -> str:
+def _mean(score: Mapping[str, Any]) -> str:
+    return "-" if score["mean"] is None else f"{score['mean']:.3f}"
+
+
+def _verdict(item: Mapping[str, Any]) -> str:
+    fits = item["folds"]
     if item["error"]:
         return "error"
     if item["passed"]:
         return "pass" if item["kind"] == "sampled" else ""
     return f"FAIL in {fits - item['folds_passed']} of {fits}" if item["passed_on_whole"] else "FAIL"
+
+
+def render_leaderboard(source: str, report: Mapping[str, Any]) -> str:
+    """The same as an HTML page, with each candidate's gain and its interval drawn."""
+    header, lines = leaderboard_table(report)
+    gains = [(item["gain"]["mean"] or 0, item["gain"]["margin"] or 0) for item in report["candidates"]]
+    low, high = min(mean - margin for mean, margin in gains), max(mean + margin for mean, margin in gains)
+    values = {"header": header, "rows": list(zip(lines, gains, strict=True)), "low": low, "span": high - low}
+    texts = {"about": describe_folds(report), "params": dump_yaml(report["params"])}
+    return fill_template(
+        "comparison.html", source, report=report, per_class=winner_by_class(report), **values, **texts
+    )

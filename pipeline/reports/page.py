@@ -1,12 +1,13 @@
 """The report as one HTML page that needs no script and no network."""
 
+import html
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from ..modeling.metric_names import METRICS
 from . import charts
+from .scores import CLASS_HEADER, class_lines, score_lines
 from .terminal import columns_by_role, printable, worst_columns, worst_moments
 
 Data = Mapping[str, Any]
@@ -18,6 +19,7 @@ LINES = 30  # of failures, notes, or names in a role
 
 def render(report: Data, views: Data, scores: Data | None = None) -> str:
     """Fill in the page of one run. `scores` holds the train stage's `balanced` and `unbalanced` scores."""
+    by_class = (scores or {}).get("per_class")
     values: dict[str, Any] = {
         k: worst_moments(report["fidelity"], k, FIGURES) for k in ("distances", "variances")
     }
@@ -25,18 +27,32 @@ def render(report: Data, views: Data, scores: Data | None = None) -> str:
         "ours": "rows" in report,
         "classes": _classes(report["classes"]),
         "distributions": worst_columns(report["columns"], FIGURES),
-        "scores": _scores(scores or {}),
+        "scores": score_lines(scores or {}),
+        "per_class": class_lines(by_class["unbalanced"], by_class["balanced"]) if by_class else [],
         "roles": columns_by_role(report["roles"]),
     }
-    return _filled("report.html", report["input"], report["failures"], report=report, views=views, **values)
+    return fill_template(
+        "report.html",
+        report["input"],
+        report=report,
+        views=views,
+        **values,
+        **_failure_values(report["failures"]),
+    )
 
 
 def render_failures(source: str, failures: Data) -> str:
     """Fill in the page of a run that validation stopped."""
-    return _filled("stopped.html", source, failures)
+    return fill_template("stopped.html", source, **_failure_values(failures))
 
 
-def _filled(template: str, source: str, failures: Data, **values: Any) -> str:
+def _failure_values(failures: Data) -> dict[str, Any]:
+    rules = Counter((item["column"], item["rule"]) for item in failures["first"]).most_common()
+    return {"failures": failures, "rules": rules}
+
+
+def fill_template(template: str, source: str, **values: Any) -> str:
+    """Render one of the pages. `source` names the table in its title."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
@@ -48,10 +64,13 @@ def _filled(template: str, source: str, failures: Data, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"text": _text, "count": "{:,}".format, "share": _share, "figure": _figure}
-    environment.globals |= {"charts": charts, "FIGURES": FIGURES, "LINES": LINES}
-    rules = Counter((item["column"], item["rule"]) for item in failures["first"]).most_common()
-    page = environment.get_template(template)
-    return page.render(source=PurePath(source).name, failures=failures, rules=rules, **values)
+    environment.globals |= {
+        "charts": charts,
+        "FIGURES": FIGURES,
+        "LINES": LINES,
+        "CLASS_HEADER": CLASS_HEADER,
+    }
+    return environment.get_template(template).render(source=PurePath(source).name, **values)
 
 
 def _text(value: object, most: int = 80) -> str:
@@ -81,12 +100,8 @@ def _classes(classes: Sequence[Data]) -> list[Data]:
     return ranked if len(ranked) <= CLASSES else ranked[: CLASSES // 2] + ranked[-CLASSES // 2 :]
 
 
-def _scores(scores: Data) -> list[Data]:
-    lines: list[Data] = []
-    for key, (label, direction) in METRICS.items():
-        before, after = ((scores.get(side) or {}).get(key) for side in ("unbalanced", "balanced"))
-        if before is not None or after is not None:
-            change = None if before is None or after is None else round(after - before, 3) + 0.0
-            name, gain = label[0].upper() + label[1:], direction * (change or 0)
-            lines.append({"name": name, "before": before, "after": after, "change": change, "gain": gain})
-    return lines
+def for_notebook(headline: str, page: str) -> str:
+    """Embed a page in a notebook. A frame keeps its styles in, and the headline shows where frames do not."""
+    source = page.replace("&", "&amp;").replace('"', "&quot;")
+    frame = f'<iframe sandbox srcdoc="{source}" style="width:100%;height:42rem;border:0"></iframe>'
+    return f"<p><b>{html.escape(headline)}</b></p>{frame}"

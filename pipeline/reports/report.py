@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Codes, count_codes
+from ..checks.leakage import leak_notes
 from ..checks.realism import realism_by_class
 from ..checks.verdict import Measurement
 from ..sampling.ignored_settings import ignored_notes
@@ -38,6 +39,7 @@ def build_report(run: Run, brief: bool = False) -> Report:
     counts = {
         "input": per_class(data.labels),
         "test": list(split.test_counts) or [0] * len(data.classes),
+        "validation": per_class(data.labels[split.validation]),
         "train": per_class(labels[:size]),
         "deleted": per_class(labels[:size][~kept[:size]]),
         "synthetic": per_class(labels[size:][kept[size:]]),
@@ -53,13 +55,20 @@ def build_report(run: Run, brief: bool = False) -> Report:
     if not brief:
         found = realism_by_class(run.dataset, run.synthetic, kept[size:], kept)
         classes = [item | extra for item, extra in zip(classes, found, strict=True)]
-    notes = [*data.notes, *ignored_notes(settings), *run.oversampled.notes]
+    notes = [
+        *data.notes,
+        *ignored_notes(settings),
+        *leak_notes(run.dataset, run.transform),
+        *run.oversampled.notes,
+    ]
     if split.on_both_sides:
         notes.append(f"{split.on_both_sides:,} test rows have the same features as a training row.")
     if split.shared_groups:
         notes.append(f"{split.shared_groups:,} groups have training rows and later test rows.")
     if split.test_counts:
         notes += [f"Class {c['class']!r} has no test rows." for c in classes if not c["test"]]
+    if rows["validation"]:
+        notes += [f"Class {c['class']!r} has no validation rows." for c in classes if not c["validation"]]
     if not rows["synthetic"] and settings.oversample.method != "none":
         notes.append("The classes already have their counts, so there was nothing to add.")
     return {

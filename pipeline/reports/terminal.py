@@ -64,8 +64,8 @@ def _verdict(passed: bool) -> str:
 
 
 def _counts(classes: Sequence[Mapping[str, Any]]) -> list[str]:
-    keys = [k for k in ("input", "test", "deleted", "synthetic", "output") if k in classes[0]]
-    keys = [key for key in keys if key != "test" or any(item[key] for item in classes)]
+    keys = [k for k in ("input", "test", "validation", "deleted", "synthetic", "output") if k in classes[0]]
+    keys = [key for key in keys if key not in ("test", "validation") or any(item[key] for item in classes)]
     lines = format_table(
         ["class", *keys], [[item["class"], *(item[key] for key in keys)] for item in classes]
     )

@@ -1,18 +1,20 @@
 """Write a report to a file."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
-from .._utils.json import write_json, write_text
-from ..steps.check_external import ExternalCheck
-from ..steps.run import Run
-from .page import render
-from .report import Report
-from .views import views_of
+from .._utils.json import to_json, write_text
+from ..errors import SettingsError
 
 
-def write_report(report: Report, checked: Run | ExternalCheck, path: Path) -> None:
-    """Write the report as JSON or as an HTML page, depending on the extension of `path`."""
-    if path.suffix.lower() == ".json":
-        write_json(report, path)
-    else:
-        write_text(render(report, views_of(checked)), path)
+def check_report_name(path: Path | None) -> None:
+    """Raise SettingsError unless a report's name ends in .json or .html."""
+    if path and path.suffix.lower() not in (".json", ".html"):
+        raise SettingsError(f"The report {path} must end in .json or .html.")
+
+
+def write_report(report: Mapping[str, Any], page: Callable[[], str], path: Path) -> None:
+    """Write the report as JSON, or its `page()` as HTML, depending on the extension of `path`."""
+    check_report_name(path)
+    write_text(to_json(report) + "\n" if path.suffix.lower() == ".json" else page(), path)

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal, get_args
 
+from .._utils.arrays import Positions
 from ..errors import SettingsError, suggestion
 from ..sampling.ignored_settings import effective_settings, ignored_settings
-from ..settings import NO_BALANCING, SECTION_OF, Method, Settings, setting_named
+from ..settings import NO_BALANCING, SECTION_OF, Settings, setting_named
+from ..settings.values import Method
 
 CandidateKind = Literal["sampled", "plain", "weighted", "tuned"]
 
 # svm-smote is left out because it fits a model of its own, at a cost that grows with the square of the rows.
 DEFAULT_METHODS = [method for method in get_args(Method) if method not in ("auto", "none", "svm-smote")]
+SHARES = (0.25, 0.5, 1.0)  # of the largest class, that the usual candidates bring the smallest to
 VARIABLE = [name for name, section in SECTION_OF.items() if section in ("clean", "oversample")]
 
 
@@ -28,7 +31,7 @@ class Candidate:
 BASELINES = (
     Candidate("no balancing", NO_BALANCING, "plain"),
     Candidate("class weights", NO_BALANCING, "weighted"),
-    Candidate("tuned threshold", NO_BALANCING | {"threshold": "tuned"}, "tuned"),
+    Candidate("tuned threshold", NO_BALANCING, "tuned"),
 )
 
 
@@ -62,9 +65,19 @@ def name_candidates(changes: Iterable[Mapping[str, Any]], settings: Settings) ->
     return list(found.values())
 
 
-def all_candidates(settings: Settings) -> list[Candidate]:
-    """The baselines, followed by the candidates of the grid, or by the usual methods."""
-    return [
-        *BASELINES,
-        *grid_candidates(settings.compare.grid or {"method": tuple(DEFAULT_METHODS)}, settings),
+def all_candidates(settings: Settings, counts: Positions) -> list[Candidate]:
+    """The baselines, then the grid's candidates, or else the usual ones that would change this table."""
+    if settings.compare.grid:
+        return [*BASELINES, *grid_candidates(settings.compare.grid, settings)]
+    changes: list[dict[str, Any]] = [{"method": method} for method in DEFAULT_METHODS]
+    shares = [share for share in SHARES if share > counts.min() / counts.max()]
+    if settings.oversample.counts is None:
+        changes += [{"method": DEFAULT_METHODS[0], "ratio": share} for share in shares if share < 1]
+    fewer = [
+        Candidate(f"undersample={share:g}", NO_BALANCING | {"undersample": share}) for share in shares[-2:]
     ]
+    cleaning = [
+        Candidate(f"cleaning alone, rule={rule}", NO_BALANCING | {"overlap": "before", "rule": rule})
+        for rule in ("xie", "enn")
+    ]
+    return [*BASELINES, *name_candidates(changes, settings), *fewer, *cleaning]

@@ -1,70 +1,61 @@
-"""Score candidates on one fold."""
+"""Balance one fold as each candidate would, fit the models on it, and predict its test rows."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from .._utils.arrays import Codes
 from ..errors import DataError
-from ..modeling import metrics, models
-from ..modeling.decisions import fit_decision_rule
-from ..modeling.folds import Examples, FoldData
-from ..modeling.out_of_fold import model_out_of_fold
-from ..settings import Model, Settings
+from ..modeling.calibration import OutOfFoldPredictions
+from ..modeling.decisions import Priors
+from ..modeling.folds import FoldData
+from ..modeling.models import ModelSpec, gives_probabilities, outputs, own_decisions, takes_weights
+from ..settings import Settings
 from .candidates import Candidate
 
-ScoreRow = dict[str, Any]
+
+class FoldPredictions(NamedTuple):
+    """What one model said of a fold's test rows."""
+
+    rows: OutOfFoldPredictions
+    decisions: Codes  # the model's own
+    priors: Priors
 
 
-def evaluate(fold: FoldData, candidates: Sequence[Candidate], settings: Settings) -> list[ScoreRow]:
-    """Return a row of scores for each candidate and model. Without test rows, only the check's verdicts."""
-    lines: list[ScoreRow] = []
-    unbalanced: dict[Model, Any] = {}  # no balancing and the tuned threshold share a fit
-    for candidate in candidates:
-        own = settings.changed(**candidate.changes)
-        try:
-            run = fold.balance(own)
-        except DataError as error:
-            lines.append({"candidate": candidate.name, "passed": False, "error": str(error)})
-            continue
-        line = {"candidate": candidate.name, "passed": run.fidelity.verdict.passed, "error": None}
-        if not fold.test.any():
-            lines.append(line)
-            continue
-        for model in dict.fromkeys(settings.compare.models):
-            fitted = unbalanced if candidate.kind in ("plain", "tuned") else {}
-            if model not in fitted:
-                examples = fold.balanced(run, model)
-                examples = _with_class_weights(examples) if candidate.kind == "weighted" else examples
-                fitted[model] = models.fit(model, *examples, own)
-            lines.append(line | {"model": model} | _scores(fold, fitted[model], model, candidate, own))
-    return lines
+class FoldResult(NamedTuple):
+    """One candidate in one fold."""
+
+    passed: bool  # the fidelity check
+    error: str | None = None  # why the candidate could not be tried
+    predictions: Sequence[FoldPredictions] = ()  # of each model
 
 
-def _with_class_weights(examples: Examples) -> Examples:
-    """Reweight examples so that every class has the same total weight."""
-    totals = np.bincount(examples.labels, examples.weights)
-    return examples._replace(weights=examples.weights / np.where(totals, totals, 1)[examples.labels])
-
-
-def _scores(
-    fold: FoldData, estimator: Any, model: Model, candidate: Candidate, settings: Settings
-) -> metrics.Scores:
-    data, test = fold.data, fold.real(model).where(fold.test)
-    positive = metrics.positive_class(settings.train.positive, data.classes, data.counts)
-    ranks, decisions = models.outputs(estimator, test.matrix), None
-    if candidate.kind == "tuned":
-        real = fold.real(model).where(fold.run.dataset.labels >= 0)
-        shares, inner = np.bincount(real.labels, real.weights), data.without(fold.test)
-        predictions = partial(model_out_of_fold, inner, model, settings)
-        tuned = fit_decision_rule(
-            estimator, shares, shares, predictions, "tuned", positive, settings.compare.metric
+def evaluate(
+    fold: FoldData, candidate: Candidate, models: Sequence[ModelSpec], settings: Settings
+) -> FoldResult:
+    """Try a candidate. A fold without test rows gives only the check's verdict."""
+    own = settings.changed(**candidate.changes)
+    if candidate.kind == "weighted" and (
+        unable := [model.name for model in models if not takes_weights(model)]
+    ):
+        return FoldResult(False, f"{unable[0]} takes no sample weights.")
+    try:
+        run = fold.balance(own)
+    except DataError as error:
+        return FoldResult(False, str(error))
+    predictions = []
+    for model in models if fold.test.any() else ():
+        real, train = fold.real(model.kind), fold.balanced(run, model.kind)
+        if candidate.kind == "weighted":  # every class gets the same total weight
+            totals = np.bincount(train.y, train.weights)
+            train = train._replace(weights=train.weights / np.where(totals, totals, 1)[train.y])
+        estimator, test = model.fit(train, own, real.where(fold.validation)), real.where(fold.test)
+        found, known = outputs(estimator, test.X), run.dataset.labels >= 0
+        shares = np.bincount(real.y[known], real.weights[known]), np.bincount(train.y, train.weights)
+        rows, priors = (
+            OutOfFoldPredictions(found, test.y, test.weights),
+            Priors(*shares, not gives_probabilities(estimator)),
         )
-        decisions = None if tuned.defers else tuned.decisions(ranks)
-    if decisions is None:
-        likeliest = models.gives_probabilities(estimator)
-        decisions = np.asarray(
-            ranks.argmax(axis=1) if likeliest else estimator.predict(test.matrix), np.int32
-        )
-    return metrics.score(test.labels, decisions, ranks, test.weights, positive)
+        predictions.append(FoldPredictions(rows, own_decisions(estimator, test.X, found), priors))
+    return FoldResult(candidate.kind != "sampled" or run.fidelity.verdict.passed, None, predictions)

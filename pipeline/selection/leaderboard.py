@@ -1,20 +1,18 @@
 """Summarise a cross-validation: each candidate's scores and uncertainty, the winner, and a conclusion."""
 
-from typing import Any, get_args
-
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from ..modeling.metric_names import METRICS
-from ..settings import SECTION_OF, Metric
-from .candidates import BASELINES, Candidate
+from ..settings import SECTION_OF, Settings
+from ..settings.values import MEASURES
+from .candidates import Candidate
+from .conclusion import PLAIN, TUNED, Entry, Findings
 from .cross_validation import CrossValidation
 
-Entry = dict[str, Any]
-
 DIGITS = 6
-NEGLIGIBLE = 0.005  # a gain this small is not worth balancing for
+NEGLIGIBLE = 0.005  # a gain this small is not worth a change; for a cost, this share of it
 
 
 def estimate(scores: "pd.Series[float]", folds: int) -> Entry:
@@ -30,98 +28,98 @@ def estimate(scores: "pd.Series[float]", folds: int) -> Entry:
     return {"mean": round(float(values.mean()), DIGITS) + 0.0, "margin": round(float(margin), DIGITS)}
 
 
-def leaderboard(comparison: CrossValidation) -> Entry:
+def leaderboard(found: CrossValidation) -> Entry:
     """Rank the candidates, which must include the baselines, and return the result as JSON-ready data."""
-    plan, folds = comparison.settings.compare, comparison.folds
-    grouped = comparison.scores.groupby(["candidate", "repeat", "fold"])
-    by_fold, passed = grouped[list(get_args(Metric))].mean(), grouped[["passed"]].all()
+    tournament, settings = found.tournament, found.tournament.settings
+    metric, objective = tournament.scorer.objective.name, tournament.scorer.objective
+    shown, direction = (
+        list(dict.fromkeys((*MEASURES, "recall", "precision", metric))),
+        METRICS[metric].direction,
+    )
+    grouped = found.scores.groupby(["candidate", "repeat", "fold"])
+    by_fold, passed = grouped[[*shown, "tuned"]].mean(), grouped[["passed"]].all()
 
-    def gain(name: str, over: str) -> Entry:
-        return estimate(by_fold[plan.metric].loc[name] - by_fold[plan.metric].loc[over], folds)
+    def gain(name: str, over: str, column: str = metric, its: str = metric) -> Entry:
+        """How much better one candidate is than another, fold by fold. For a cost, that is the saving."""
+        return estimate(direction * (by_fold[column].loc[name] - by_fold[its].loc[over]), found.folds)
 
     def entry(candidate: Candidate) -> Entry:
-        name, whole = candidate.name, comparison.whole[candidate.name]
-        verdicts = passed.loc[name].to_numpy()
-        errors = comparison.scores.loc[comparison.scores["candidate"] == name, "error"].dropna()
+        name, whole = candidate.name, tournament.results[candidate.name][None]
+        verdicts, errors = (
+            passed.loc[name].to_numpy(),
+            [one.error for one in tournament.results[name].values()],
+        )
+        scores = {key: estimate(values, found.folds) for key, values in by_fold.loc[name].items()}
+        by_class = len(tournament.data.classes) > 2 and not any(errors)
         return {
             "name": name,
             "kind": candidate.kind,
-            "scores": {metric: estimate(values, folds) for metric, values in by_fold.loc[name].items()},
-            "gain": gain(name, BASELINES[0].name),
-            "passed": bool(whole["passed"] and verdicts.all()),
-            "passed_on_whole": whole["passed"],
+            "tuned": scores.pop("tuned"),
+            "scores": scores,
+            "gain": gain(name, PLAIN),
+            "gain_when_tuned": gain(name, PLAIN, "tuned", "tuned"),
+            "per_class": tournament.per_class(name) if by_class else None,
+            "folds": len(verdicts),
+            "passed": bool(whole.passed and verdicts.all()),
+            "passed_on_whole": whole.passed,
             "folds_passed": int(verdicts.sum()),
-            "error": whole["error"] or next(iter(errors), None),
-            "params": None if candidate.kind == "weighted" else _params(candidate, comparison),
+            "error": whole.error or next(filter(None, errors), None),
         }
 
-    entries = list(map(entry, comparison.candidates))
-    entries.sort(key=lambda item: -(item["scores"][plan.metric]["mean"] or 0))
-    eligible = [item for item in entries if item["passed"] and item["params"]]
-    plain = next(item for item in entries if item["kind"] == "plain")
-    winner = eligible[0] if (eligible[0]["gain"]["mean"] or 0) > NEGLIGIBLE else plain
-    sampled = next((item for item in eligible if item["kind"] == "sampled"), None)
-    simple = next(item for item in entries if item["kind"] in ("weighted", "tuned"))
-    lead = sampled and gain(sampled["name"], simple["name"])
+    def merit(item: Entry, column: str = metric) -> float:
+        mean = (item["tuned"] if column == "tuned" else item["scores"][metric])["mean"]
+        return -np.inf if mean is None else float(direction * mean)
+
+    entries = {candidate.name: entry(candidate) for candidate in found.candidates}
+    negligible = NEGLIGIBLE * (entries[TUNED]["scores"][metric]["mean"] or 0 if metric == "cost" else 1)
+    for candidate in found.candidates:
+        item = entries[candidate.name]
+        tuned = candidate.kind == "tuned" or merit(item, "tuned") > merit(item) + negligible
+        tuned |= candidate.kind != "plain" and objective.value is not None
+        threshold = (
+            _threshold_for(settings.compare.metric) if tuned and candidate.kind != "plain" else "balanced"
+        )
+        item["params"] = None if candidate.kind == "weighted" else _params(candidate, settings, threshold)
+    ranked = sorted(entries.values(), key=merit, reverse=True)
+    sampled = [item for item in ranked if item["kind"] == "sampled" and item["passed"]]
+    best = max(sampled, key=lambda item: max(merit(item), merit(item, "tuned")), default=None)
+    # A threshold is no use to ROC AUC, but an objective such as precision in the top share needs one.
+    worth_tuning = merit(entries[TUNED]) > merit(entries[PLAIN]) + negligible or (
+        objective.value and metric != "cost"
+    )
+    winner = entries[TUNED if worth_tuning else PLAIN]
+    if best:  # changing the rows must gain about a standard error
+        lead = gain(best["name"], winner["name"], "tuned" if merit(best, "tuned") > merit(best) else metric)
+        winner = best if (lead["mean"] or 0) > max(negligible, (lead["margin"] or 0) / 2) else winner
+    findings = Findings(objective, negligible, entries, best, gain)
     return {
-        "metric": plan.metric,
-        "models": list(plan.models),
-        "folds": folds,
-        "repeats": plan.repeats,
-        "fits": len(passed.loc[plain["name"]]),
-        "candidates": entries,
-        "balancing_helps": bool(sampled and _is_significant(sampled["gain"])),
-        "conclusion": _conclusion(METRICS[plan.metric].label, sampled, simple, lead or {}),
+        "metric": settings.compare.metric,
+        "models": [model.name for model in tournament.models],
+        "folds": found.folds,
+        "repeats": settings.compare.repeats,
+        "fits": entries[PLAIN]["folds"],
+        "candidates": ranked,
+        "balancing_helps": findings.balancing_helps,
+        "conclusion": findings.conclusion(),
         "winner": winner["name"],
         "params": winner["params"],
-        "notes": list(comparison.notes),
+        "notes": list(found.notes),
     }
 
 
-def _params(candidate: Candidate, comparison: CrossValidation) -> Entry:
-    """A candidate's settings as params.yaml takes them.
+def _threshold_for(metric: str) -> str:
+    return metric if metric == "f_measure" or metric not in MEASURES else "tuned"
 
-    They reset a threshold that it was not scored with.
-    """
-    settings, changes = comparison.settings, dict(candidate.changes)
-    if settings.train.threshold != "balanced":
-        changes.setdefault("threshold", "balanced")
-    sections: Entry = {}
+
+def _params(candidate: Candidate, settings: Settings, threshold: str) -> Entry:
+    """A candidate's settings in the sections of params.yaml, with the threshold that it needs."""
+    changes, now, sections = dict(candidate.changes), settings.flat(), Entry()
+    if threshold != "balanced" or settings.train.threshold != "balanced":
+        changes["threshold"] = threshold
+    (model, *others) = settings.compare.models
+    if not others and isinstance(model, str) and model != settings.train.model:
+        changes["model"] = model
     for name, value in changes.items():
-        if value is not None or settings.flat()[name] is not None:
+        if value is not None or now[name] is not None:
             sections.setdefault(SECTION_OF[name], {})[name] = value
     return sections
-
-
-def _is_significant(gain: Entry) -> bool:
-    return gain["margin"] is not None and gain["mean"] > max(gain["margin"], NEGLIGIBLE)
-
-
-def _conclusion(metric: str, sampled: Entry | None, simple: Entry, lead: Entry) -> list[str]:
-    if sampled is None:
-        return ["No candidate that balances the rows passes the fidelity check."]
-    gain = sampled["gain"]
-    change = f"{sampled['name']} changes {metric} by {signed(gain)} against no balancing."
-    if (gain["mean"] or 0) <= NEGLIGIBLE:
-        return [f"Balancing does not help here: at best, {change}"]
-    opening = (
-        "Balancing helps:"
-        if _is_significant(gain)
-        else "Balancing is not shown to help: within the uncertainty,"
-    )
-    rival = "class weights" if simple["kind"] == "weighted" else "a tuned threshold"
-    verdict = (
-        "It also beats {} ({})."
-        if _is_significant(lead)
-        else "It does not clearly beat {} on the real rows ({})."
-    )
-    return [f"{opening} {change}", verdict.format(rival, signed(lead))]
-
-
-def signed(gain: Entry) -> str:
-    """Format a gain with its sign and its margin."""
-    if gain["mean"] is None:
-        return "-"
-    return f"{round(gain['mean'], 3) + 0.0:+.3f}" + (
-        "" if gain["margin"] is None else f" ± {gain['margin']:.3f}"
-    )

@@ -8,11 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._utils import threads
-from .._utils.arrays import Positions, mask_of
-from ..blocks.frames import collect
+from .._utils.arrays import Positions
 from ..sampling.class_sampler import PARENTS
 from ..sampling.cleaning import CLEANING_RULES
-from ..validation.validated import Validated
+from ..validation.set_aside import set_aside_reasons
 from .run import Run
 
 BLOCK_ROWS = 2**19
@@ -24,11 +23,12 @@ def lineage(run: Run) -> Iterator[pd.DataFrame]:
     """
     size, output, overlap = len(run.data.labels), np.flatnonzero(run.kept), np.sort(run.deletions.overlap)
     real = int(np.searchsorted(output, size))
-    aside, why = set_aside_reasons(run.data), CLEANING_RULES[run.settings.clean.rule][2]
+    aside, why = set_aside_reasons(run.data.failures), CLEANING_RULES[run.settings.clean.rule][2]
     sections: list[tuple[str, Positions, int | None, Any]] = [
         ("real", output[:real], 0, None),
         ("synthetic", output[real:], real, None),
         ("test", np.flatnonzero(run.split.held_out), 0, None),
+        ("validation", np.flatnonzero(run.split.validation), 0, None),
         ("deleted", run.deletions.undersampled, None, "undersampled at random"),
         ("deleted", overlap[overlap < size], None, why),
         ("discarded", overlap[overlap >= size], None, why),
@@ -50,27 +50,3 @@ def lineage(run: Run) -> Iterator[pd.DataFrame]:
 
 def _nullable(positions: NDArray[Any]) -> Any:
     return pd.arrays.IntegerArray(positions.astype(np.int64), positions < 0)
-
-
-def set_aside_reasons(data: Validated) -> "pd.Series[Any]":
-    """Why each set-aside row is invalid, indexed by its position."""
-    found = data.failures
-    text = (
-        found["column"] + ": " + found["rule"] + (" (" + found["value"] + ")").where(found["value"] != "", "")
-    )
-    return text.str.removeprefix(": ").groupby(found["row"]).agg("; ".join)
-
-
-def set_aside_rows(data: Validated) -> pd.DataFrame:
-    """The invalid rows after their row number and reasons, with failing cells as they were written."""
-    why = set_aside_reasons(data)
-    positions = why.index.to_numpy(np.int64)
-    rows = collect(data.table, mask_of(len(data.table), positions)).set_axis(positions)
-    for name in rows.columns:
-        cells = data.failures[(data.failures["column"] == str(name)) & (data.failures["value"] != "")]
-        if len(cells):
-            written = cells.drop_duplicates("row").set_index("row")["value"]
-            rows[name] = rows[name].astype("str").fillna(written.set_axis(written.index.astype(np.int64)))
-    front = pd.DataFrame({"input_row": positions + 1, "reasons": why.to_numpy()}, index=positions)
-    front.columns = [f"steelyard_{name}" if name in rows else name for name in front.columns]
-    return pd.concat([front, rows], axis=1).reset_index(drop=True)

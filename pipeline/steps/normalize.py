@@ -11,4 +11,6 @@ def normalize(data: Validated, split: Split) -> Transform:
     among = split.training_labels(data) >= 0
     if data.is_sparse:
         return SparseTransform.fit(data, among)
-    return fit_transform(data.table, data.roles, among, {} if split.held_out.any() else data.ranges)
+    return fit_transform(
+        data.table, data.roles, among, data.ranges if among.sum() == data.counts.sum() else {}
+    )

@@ -172,6 +172,11 @@ class Run:
         """The test rows."""
         return self.as_released(self.split.test(self.data))
 
+    @property
+    def validation(self) -> Frames:
+        """The validation rows."""
+        return self.as_released(filter_table(self.data.table, self.split.validation))
+
     def as_released(self, table: Frames) -> Frames:
         """A table with its numbers min-max scaled, if the settings ask for that."""
         return table.view(self.transform.normalized) if self.settings.release.normalized else table

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Codes, Mask, count_codes
-from .._utils.random import keyed_generator
 from ..blocks.frames import Frames, filter_table, read_column, row_hashes
 from ..errors import DataError, SettingsError, listing
 from ..io.kinds import kind_of
@@ -30,9 +29,13 @@ from ..validation.values import distinct_values, sort_values
 
 @dataclass(frozen=True)
 class Split:
-    """The test rows: some of the input's, or a table that the user supplied."""
+    """The rows that are not trained on.
 
-    held_out: Mask  # over the input's rows
+    Test rows are some of the input's, or a table that the user supplied.
+    """
+
+    held_out: Mask  # the input's rows that are test rows
+    validation: Mask  # and those that are validation rows
     supplied: Frames | None = None  # a test table of the user's own
     test_counts: Sequence[int] = ()  # per class; empty without test rows
     on_both_sides: int = 0  # test rows whose features equal a training row's
@@ -40,7 +43,7 @@ class Split:
 
     def training_labels(self, data: Validated) -> Codes:
         """The class number of each training row, and -1 for every other row."""
-        return data.without(self.held_out).labels
+        return data.without(self.held_out | self.validation).labels
 
     def test(self, data: Validated) -> Frames:
         """The test rows as a table."""
@@ -48,39 +51,58 @@ class Split:
 
 
 def split(data: Validated, settings: Settings, schema: Schema | None, test: Input | None = None) -> Split:
-    """Choose the test rows. `test` takes the place of the test table that the settings name."""
+    """Choose the test and validation rows.
+
+    `test` takes the place of the test table that the settings name.
+    """
     test = Path(settings.split.test_table) if test is None and settings.split.test_table else test
-    nothing, relations = np.zeros(len(data.labels), bool), Relations(data)
+    sizes, relations = settings.split, Relations(data)
+    made = Split(*np.zeros((2, len(data.labels)), bool))
+    if test is None and not sizes.test_size and not sizes.validation_size:
+        if sizes.time is not None:
+            raise SettingsError("A split by time needs test_size, the share of rows to hold out.")
+        return made
+    if sizes.validation_size + sizes.test_size * (test is None) >= 1:
+        raise SettingsError("test_size and validation_size leave no training rows. Lower one of them.")
     if test is not None:
         supplied, test_labels = read_like(test, data, schema, list(data.roles))
-        made = Split(nothing, supplied, shared_groups=_shared_groups(supplied, data))
-    elif settings.split.test_size:
-        made = _hold_out(relations, settings)
-        test_labels = data.labels[made.held_out]
-    elif settings.split.time is not None:
-        raise SettingsError("A split by time needs test_size, the share of rows to hold out.")
-    else:
-        return Split(nothing)
-    made = replace(made, test_counts=tuple(np.bincount(test_labels, minlength=len(data.classes)).tolist()))
-    own, training = relations.fingerprints, made.training_labels(data) >= 0
-    tested = own[made.held_out] if made.supplied is None else row_hashes(made.supplied, relations.compared)
-    return replace(made, on_both_sides=int(pd.Series(tested).isin(own[training]).sum()))
-
-
-def _hold_out(relations: Relations, settings: Settings) -> Split:
-    data, groups = relations.data, relations.groups
-    held = relations.splitter().holdout(settings.split.test_size, keyed_generator(settings.seed, "split"))
-    how = "by time" if data.time is not None else "by class" if groups is None else "by group"
-    left = count_codes(data.labels[~held], len(data.classes))
-    if not held.any() or not left.all():
-        lost = listing(name for name, count in zip(data.classes, left, strict=True) if not count)
-        problem = f"no training rows of class {lost}" if lost else "no test rows"
-        raise DataError(
-            f"Splitting {data.name} {how} leaves {problem}. Change test_size, or supply a test_table."
+        made = replace(made, supplied=supplied, shared_groups=_shared_groups(supplied, data))
+    elif sizes.test_size:
+        made = replace(
+            made, held_out=hold_out(relations, made.held_out, sizes.test_size, settings.seed, "test")
         )
-    if groups is None:
-        return Split(held)
-    return Split(held, shared_groups=len(np.intersect1d(groups[held], groups[~held & (data.labels >= 0)])))
+        test_labels = data.labels[made.held_out]
+    if sizes.validation_size:
+        rows = hold_out(relations, made.held_out, sizes.validation_size, settings.seed, "validation")
+        made = replace(made, validation=rows)
+    if test is None and not sizes.test_size:
+        return made
+    own, groups, training = relations.fingerprints, relations.groups, made.training_labels(data) >= 0
+    if made.supplied is None and groups is not None:
+        made = replace(made, shared_groups=len(np.intersect1d(groups[made.held_out], groups[training])))
+    tested = own[made.held_out] if made.supplied is None else row_hashes(made.supplied, relations.compared)
+    counts = count_codes(test_labels, len(data.classes)).tolist()
+    return replace(made, test_counts=counts, on_both_sides=int(pd.Series(tested).isin(own[training]).sum()))
+
+
+def hold_out(relations: Relations, taken: Mask, share: float, seed: int, purpose: str) -> Mask:
+    """Choose `share` of a table's rows as "test" or "validation" rows, among those that are not `taken`.
+
+    The two come from opposite ends of the order of the keys, so that neither depends on the other's size.
+    """
+    data, rest, keys = relations.data, relations.data.without(taken), relations.keys(seed)
+    splitter = replace(relations.splitter(), labels=rest.labels)
+    held = splitter.holdout(
+        share * (data.counts.sum() / rest.counts.sum()), keys if purpose == "test" else ~keys
+    )
+    left = rest.without(held).counts
+    if not held.any() or not left.all():
+        how = "by time" if data.time is not None else "by class" if relations.groups is None else "by group"
+        lost = listing(name for name, count in zip(data.classes, left, strict=True) if not count)
+        problem = f"no training rows of class {lost}" if lost else f"no {purpose} rows"
+        remedy = ", or supply a test_table" if purpose == "test" else ""
+        raise DataError(f"Splitting {data.name} {how} leaves {problem}. Change {purpose}_size{remedy}.")
+    return held
 
 
 def read_like(other: Input, data: Validated, schema: Schema | None, names: list[Any]) -> tuple[Frames, Codes]:

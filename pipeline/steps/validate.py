@@ -22,8 +22,9 @@ from ..validation.labels import check_classes, drop_empty_classes, read_labels, 
 from ..validation.roles import NUMBERS, Role, given_roles, infer_roles, named_roles, require_column
 from ..validation.schemas.load import load_schema
 from ..validation.schemas.schema import Schema
+from ..validation.set_aside import check_set_aside
 from ..validation.sparse import SparseInput, validate_sparse
-from ..validation.table_checks import find_failures, merge_failures, raise_if_invalid
+from ..validation.table_checks import find_failures, merge_failures
 from ..validation.validated import Validated
 
 KIND_OF_ROLE: dict[Role, Kind] = {"numeric": "number", "integer": "integer", "weight": "number"}
@@ -85,7 +86,7 @@ def validate(
         failures = merge_failures(failures, empty)
     notes = [*reading.notes, *["Labels that differed only by outer spaces are one class."] * untidy]
     if len(failures):
-        notes.append(_set_aside(failures, len(table), settings.validate.set_aside, name))
+        notes.append(check_set_aside(failures, len(table), settings.validate.set_aside, name))
         labels[failures["row"].to_numpy(np.int64)] = -1
         ranges = column_ranges(table, list(ranges), labels >= 0).by_name(list(ranges))
     classes, labels = drop_empty_classes(classes, labels)
@@ -104,17 +105,6 @@ def validate(
     if widened := _widened_dtypes(head, roles, ranges):
         table = table.view(lambda frame: frame.astype({n: t for n, t in widened.items() if n in frame}))
     return Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges, reading, time)
-
-
-def _set_aside(failures: pd.DataFrame, rows: int, allowed: float, source: str) -> str:
-    """Return a note on the rows that are set aside, or raise if there are more than `allowed`."""
-    count = failures["row"].nunique()
-    if failures["row"].hasnans:
-        raise_if_invalid(failures, source, "Fix the table or the schema.")
-    if count > allowed * rows + 1e-9:
-        shares = f"they are {count / rows:.2%}, and it allows {allowed * 100:g}%"
-        raise_if_invalid(failures, source, f"Fix these rows, or raise set_aside (--set-aside): {shares}.")
-    return f"{count:,} invalid row{'s were' if count > 1 else ' was'} set aside."
 
 
 def _head(table: Frames, valid: Mask) -> pd.DataFrame:

@@ -144,3 +144,42 @@ def test_refusals(events):
         BalancedClassifier(SVC()).fit(pd.DataFrame(X), pd.Series(y)[::-1])
     with pytest.raises(DataError, match="sample_weight"):
         BalancedClassifier(SVC()).fit(X, y, sample_weight=-np.ones(100))
+
+
+class Recording(LogisticRegression):
+    calls = []  # noqa: RUF012
+
+    def fit(self, X, y, groups=None, **params):
+        self.calls.append((X, groups, params))
+        return super().fit(X, y)
+
+
+def test_fit_parameters_are_passed_on_and_follow_their_rows(events):
+    X, y = events()
+    X = pd.DataFrame(X).add_prefix("x").assign(row_id=np.arange(300))
+    groups, Recording.calls = np.arange(300) // 10, []
+    model = BalancedClassifier(Recording(), Balancer(id="row_id"))
+    model.fit(X, y, groups=groups, offset=np.arange(300), eval_set=[(X[:50], y[:50])], verbose=3)
+    assert np.array_equal(Recording.calls[0][2]["offset"], model.balancer_.source_rows_)
+    assert len(Recording.calls) == 6
+    for seen, passed, params in Recording.calls:
+        assert np.array_equal(passed, groups[params["offset"]])
+        assert list(params["eval_set"][0][0]) == list(seen) == ["x0", "x1", "x2", "x3"]
+        assert params["verbose"] == 3
+    assert [len(set(passed)) for _, passed, _ in Recording.calls] == [30, *[24] * 5]
+
+
+def test_lightgbm_stops_early_and_decides_by_cost(events):
+    import lightgbm
+
+    X, y = events((1800, 200))
+    model = BalancedClassifier(lightgbm.LGBMClassifier(n_estimators=500, verbose=-1), threshold="cost:19")
+    model.fit(
+        X[:1500],
+        y[:1500],
+        eval_X=X[1500:],
+        eval_y=y[1500:],
+        callbacks=[lightgbm.early_stopping(5, verbose=False)],
+    )
+    assert model.estimator_.best_iteration_ < 500
+    assert model.threshold_ == pytest.approx(0.05)

@@ -3,22 +3,58 @@ import pytest
 from scipy.special import expit
 
 from steelyard.modeling.calibration import OutOfFoldPredictions, calibrate
-from steelyard.modeling.decisions import best_threshold
-from steelyard.modeling.metrics import score_decisions
+from steelyard.modeling.metrics import Scorer
+from steelyard.modeling.thresholds import best_threshold, cheapest_threshold
+from steelyard.settings.values import Objective
 
 
-@pytest.mark.parametrize("metric", ["g_mean", "f_measure"])
-@pytest.mark.parametrize("seed", range(5))
-def test_no_cut_beats_the_best(metric, seed):
+def scorer(objective, size=2):
+    return Scorer(np.arange(size, 0, -1), 1, Objective.parse(objective))
+
+
+def drawn(seed, rows=60, decimals=1):
     random = np.random.default_rng(seed)
-    p, weights = random.random(60).round(1), random.random(60)
-    labels = (random.random(60) < p / 2).astype(int)
+    p, weights = random.random(rows).round(decimals), random.random(rows)
+    return OutOfFoldPredictions(
+        np.column_stack([1 - p, p]), (random.random(rows) < p / 2).astype(int), weights
+    )
 
-    def merit(cut):
-        return score_decisions(labels, 1 * (p >= cut), weights, 2, 1)[metric]
 
-    cut = best_threshold(OutOfFoldPredictions(np.column_stack([1 - p, p]), labels, weights), 1, metric)
-    assert merit(cut) == pytest.approx(max(map(merit, p)))
+@pytest.mark.parametrize("metric", ["g_mean", "f_measure", "cost:4"])
+@pytest.mark.parametrize("seed", range(5))
+def test_no_threshold_beats_the_best(metric, seed):
+    rows, judge = drawn(seed), scorer(metric)
+
+    def merit(threshold):
+        scores = judge.score_decisions(rows.labels, 1 * (rows.outputs[:, 1] >= threshold), rows.weights)
+        return -scores["cost"] if "cost" in scores else scores[metric]
+
+    assert merit(best_threshold(rows, judge)) == pytest.approx(max(map(merit, rows.outputs[:, 1])))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_recall_at_a_precision_and_precision_at_the_top_by_brute_force(seed):
+    rows = drawn(seed, 200, 9)._replace(weights=np.ones(200))
+    p, y = rows.outputs[:, 1], rows.labels
+    best = max(y[p >= t].sum() / y.sum() for t in p if y[p >= t].mean() >= 0.4)
+    wanted, top = scorer("recall_at_precision:0.4"), scorer("precision_at_top:0.1")
+    called = p >= best_threshold(rows, wanted)
+    assert y[called].mean() >= 0.4
+    assert y[called].sum() / y.sum() == pytest.approx(best)
+    assert wanted.score(y, y, rows.outputs, rows.weights)["recall_at_precision"] == pytest.approx(best)
+    assert (p >= best_threshold(rows, top)).sum() == 20
+    assert top.score(y, y, rows.outputs, rows.weights)["precision_at_top"] == pytest.approx(
+        y[np.argsort(-p)[:20]].mean()
+    )
+
+
+def test_the_cheapest_threshold_is_where_the_real_probability_pays_for_a_false_alarm():
+    random = np.random.default_rng(0)
+    logits = random.normal(-3, 1.5, 50_000)
+    labels, said = (random.random(50_000) < expit(logits)).astype(int), expit(logits / 2 + 1.5)
+    rows = OutOfFoldPredictions(np.column_stack([1 - said, said]), labels, np.ones(50_000))
+    expected = expit(np.log(1 / 20) / 2 + 1.5)
+    assert cheapest_threshold(rows, scorer("cost:20"), calibrated=False) == pytest.approx(expected, abs=0.01)
 
 
 def test_calibration_recovers_a_known_distortion():

@@ -22,18 +22,18 @@ def test_numbers_are_scaled_and_filled_and_categories_are_indicators():
         {"x": [30, None, 15], "flag": [True, False, True], "c": ["b", None, "new"], "weight": 2}
     )
     expected = [[2, 1, 0, 1], [0.2, 0, 0, 0], [0.5, 1, 0, 0]]
-    assert features.matrix(rows, "svm").tolist() == expected
+    assert features.matrix(rows, "indicators").tolist() == expected
     assert features.weights(rows).tolist() == [2, 2, 2]
     scaled = Features(transform, True, features.medians)
-    assert scaled.matrix(transform.normalized(rows), "svm").tolist() == expected
+    assert scaled.matrix(transform.normalized(rows), "indicators").tolist() == expected
     with pytest.raises(DataError, match="lack 'c'"):
-        features.matrix(rows.drop(columns="c"), "svm")
+        features.matrix(rows.drop(columns="c"), "indicators")
 
 
 def test_thousands_of_levels_take_one_cell_a_row():
     features = Features(Transform((Column("c", "categorical", levels=list(range(5000))),)), False, [])
     rows = pd.DataFrame({"c": [4999, 7, -5]})
-    assert features.matrix(rows, "forest").tolist() == [[4999], [7], [5000]]
-    matrix = features.matrix(rows, "logistic")
+    assert features.matrix(rows, "codes").tolist() == [[4999], [7], [5000]]
+    matrix = features.matrix(rows, "indicators")
     assert sparse.issparse(matrix)
     assert np.argwhere(matrix.toarray()).tolist() == [[0, 5000], [1, 8]]

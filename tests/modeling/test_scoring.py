@@ -1,5 +1,6 @@
 import json
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,26 @@ import steelyard
 from steelyard import DataError, SettingsError, load_model
 from steelyard.modeling.scoring import train_and_score
 from steelyard.settings import Settings
+from steelyard.steps.apply import TrainingLayout
 
 SMALL = Settings().changed(trees=15)
 
 
 def released(table, normalized=True, **settings):
+    """The tables of a release and their layout, without the stages."""
     result = steelyard.balance(table, "label", test_size=0.25, normalized=normalized, **settings)
-    training = result._run
-    real, ids = table[~training.split.held_out], training.transform.named("id")
-    real = training.transform.normalized(real) if normalized else real
-    return *(frame.drop(columns=ids) for frame in (result.table, result.test, real)), training.transform
+    run = result._run
+    real = table[run.dataset.labels >= 0]
+    frames = {
+        "train": result.table,
+        "test": result.test,
+        "validation": result.test[:0] if result.validation is None else result.validation,
+        "unbalanced": run.transform.normalized(real) if normalized else real,
+    }
+    tables = SimpleNamespace(
+        **{name: frame.drop(columns=run.transform.named("id")) for name, frame in frames.items()}
+    )
+    return tables, TrainingLayout(run.transform, normalized, run.data.classes)
 
 
 @pytest.mark.parametrize("model", ["forest", "svm", "logistic", "boosting"])
@@ -29,7 +40,7 @@ def test_the_stored_model_gives_the_scores_and_the_same_bytes(loans, model, tmp_
         scored = train_and_score(*release, SMALL.changed(model=model, threads=threads))
         scored.predictor.save(tmp_path / f"{threads}.skops")
     assert (tmp_path / "1.skops").read_bytes() == (tmp_path / "3.skops").read_bytes()
-    loaded, test, scores = load_model(tmp_path / "1.skops"), release[1], scored.metrics["balanced"]
+    loaded, test, scores = load_model(tmp_path / "1.skops"), release[0].test, scored.metrics["balanced"]
     rows, bad = test.drop(columns=["label", "opened"]), (test["label"] == "bad").to_numpy()
     assert loaded.classes == ["bad", "good"]
     assert scores["recall"] == pytest.approx((loaded.predict(rows)[bad] == "bad").mean(), abs=1e-6)
@@ -79,9 +90,10 @@ def test_weights_count(loans):
 def test_test_rows_may_lack_classes(events, classes, model):
     X, y = events((120, 30, 3))
     table = pd.DataFrame(X).assign(label=y, many=[f"v{n % 40}" for n in range(len(y))])
-    train, test, real, transform = released(table, enforce=False)
+    tables, layout = released(table, enforce=False)
+    tables.test = tables.test[tables.test["label"].isin(classes)]
     settings = SMALL.changed(model=model, threshold="tuned")
-    scored = train_and_score(train, test[test["label"].isin(classes)], real, transform, settings)
+    scored = train_and_score(tables, layout, settings)
     scores = json.loads(json.dumps(scored.metrics, allow_nan=False))["balanced"]
     assert (scores["accuracy"] is None, scores["roc_auc"] is None) == (not classes, len(classes) < 2)
     assert list(scored.plots["roc"]) == ["model", "false_positive_rate", "true_positive_rate"]

@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -6,6 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from makers import blobs
 
 import steelyard
 from steelyard._utils.json import to_json
@@ -13,6 +15,7 @@ from steelyard.io.failures import make_failures
 from steelyard.reports import charts
 from steelyard.reports.page import render, render_failures
 from steelyard.reports.report import external_report, failure_section
+from steelyard.reports.scores import score_lines
 from steelyard.reports.views import views_of
 from steelyard.settings import Settings
 from steelyard.steps.check_external import check_external
@@ -83,10 +86,11 @@ def test_scores_are_compared_in_their_own_direction(run):
         "balanced": {"recall": 0.9, "brier": 0.3, "roc_auc": None, "threshold": 0.4},
         "unbalanced": {"recall": 0.5, "brier": 0.1, "roc_auc": 0.7, "threshold": 0.5},
         "release": "abc",
+        "intervals": {"difference": {"recall": [0.3, 0.5], "brier": [0.1, 0.3]}},
     }
     text = Page(render(*run, scores)).text
-    assert "Recall 0.500 0.900 +0.400 better ROC AUC 0.700 n/a n/a" in text
-    assert "0.100 0.300 +0.200 worse Decision threshold 0.500 0.400 -0.100 Validation" in text
+    assert "Recall 0.500 0.900 +0.400 ± 0.100 better ROC AUC 0.700 n/a n/a" in text
+    assert "0.100 0.300 +0.200 ± 0.100 worse Decision threshold 0.500 0.400 -0.100 Validation" in text
     assert "steelyard compare" not in text
     assert "steelyard compare" in render(*run)
 
@@ -169,3 +173,17 @@ def test_the_band_of_a_gauge_is_its_middle_half():
 def test_the_page_needs_no_array_library():
     code = "import sys, steelyard.reports.page; print({'numpy', 'pandas', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_notebook_shows_the_verdict_and_the_plots_also_of_a_pickled_result(tmp_path):
+    result = pickle.loads(pickle.dumps(steelyard.balance(blobs(), "label")))
+    assert "Fidelity check passed" in result._repr_html_().partition("<iframe")[0]
+    assert "<svg" in result._repr_html_()
+    result.save_report(tmp_path / "report.html")
+    assert "<svg" in (tmp_path / "report.html").read_text()
+
+
+def test_a_change_within_its_interval_is_neither_better_nor_worse():
+    scores = {"balanced": {"recall": 0.9, "roc_auc": 0.901}, "unbalanced": {"recall": 0.5, "roc_auc": 0.9}}
+    scores["intervals"] = {"difference": {"recall": [0.2, 0.6], "roc_auc": [-0.01, 0.012]}}
+    assert [line["verdict"] for line in score_lines(scores)] == ["better", "within chance"]

@@ -155,3 +155,74 @@ def test_the_python_function_gives_what_the_command_prints(table, tmp_path):
     )
     assert found.winner in found.ranking.index
     assert found.conclusion.startswith("Balancing")
+
+
+def quickly(rows, **settings):
+    return steelyard.compare(
+        rows, "label", **{"model": "logistic", "threads": 1, "grid": {"method": ["smote"]}} | settings
+    )
+
+
+def test_a_moved_threshold_is_not_taken_for_a_better_model(table):
+    found = quickly(table((2850, 150), gap=0.5))
+    assert found.ranking.loc["smote", "gain"] > 0.3
+    assert found.ranking.loc["smote", "tuned"] == pytest.approx(
+        found.ranking.loc["no balancing", "tuned"], abs=0.02
+    )
+    assert not found.report["balancing_helps"]
+    assert "because balancing moves the threshold" in found.conclusion
+
+
+def test_a_clear_loss_is_called_one(table):
+    found = quickly(table((2850, 150), gap=0.5), grid={"method": ["smote"], "ratio": [0.15]})
+    assert "It is then clearly worse than a tuned threshold" in found.conclusion
+
+
+def test_the_lowest_cost_wins_and_its_threshold_is_advised(table):
+    found = quickly(table((1900, 100), gap=0.6), metric="cost:20")
+    assert found.ranking["cost"].is_monotonic_increasing
+    assert found.ranking.loc["tuned threshold", "gain"] > 0.2
+    assert found.ranking.index[-1] == "no balancing"
+    assert found.params["train"]["threshold"] == "cost:20"
+
+
+@pytest.mark.parametrize("metric", ["recall_at_precision:0.5", "precision_at_top:0.05"])
+def test_a_ranking_objective_comes_with_its_threshold(table, metric):
+    found = quickly(table((900, 100)), metric=metric)
+    assert found.ranking[metric.partition(":")[0]].min() > 0.5
+    assert found.params["train"]["threshold"] == metric
+
+
+@pytest.mark.parametrize("metric", ["cost", "cost:0", "cost:nan", "precision_at_top:5", "auc"])
+def test_a_bad_objective_is_refused(table, metric):
+    with pytest.raises(SettingsError, match=r"compare\.metric is"):
+        quickly(table(), metric=metric)
+
+
+def test_the_usual_candidates_include_milder_ones(table):
+    names = set(quickly(table(), grid=None, folds=2, repeats=1).ranking.index)
+    assert {"copula", "copula ratio=0.5", "undersample=1", "cleaning alone, rule=xie"} <= names
+
+
+def test_several_classes_are_scored_each_and_the_page_shows_them(table, tmp_path):
+    found = quickly(table((200, 60, 30)).replace({"label": {2: "<b>"}}), repeats=1)
+    assert set(found.report["candidates"][0]["per_class"]) == {"0", "1", "<b>"}
+    assert "From no balancing to the winner" in repr(found)
+    found.save_report(tmp_path / "page.html")
+    assert "<th>&lt;b&gt;" in (tmp_path / "page.html").read_text()
+    assert "<th>&amp;lt;b&amp;gt;" in found._repr_html_()
+
+
+@pytest.mark.parametrize("kind", ["number", "category", "missing"])
+def test_a_column_that_gives_the_label_away_is_named(table, kind):
+    rows = table()
+    leaks = {
+        "number": rows["label"] + rows["x0"] / 50,
+        "category": rows["label"].map({0: "open", 1: "closed"}),
+    }
+    rows["outcome"] = leaks.get(kind, rows["x1"].where(rows["label"] == 1))
+    for notes in (
+        quickly(rows, repeats=1).report["notes"],
+        steelyard.balance(rows, "label", enforce=False).report["notes"],
+    ):
+        assert [note.split("'")[1] for note in notes if "gives the label away" in note] == ["outcome"]

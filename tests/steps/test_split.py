@@ -50,3 +50,51 @@ def test_supplied_test_table_is_aligned_and_its_repeats_counted():
 def test_supplied_test_table_may_share_no_group():
     with pytest.raises(steelyard.DataError, match="share the groups 'a'"):
         held_out(blobs().assign(site="a"), group="site", test_table=blobs(1).assign(site="a"))
+
+
+def rows_with(result, status):
+    return set(result.lineage.query(f"status == {status!r}")["source_row"].tolist())
+
+
+@pytest.mark.parametrize("shape", ["plain", "ids", "groups", "flags"])
+@pytest.mark.parametrize("seed", range(3))
+def test_test_rows_stay_test_rows_as_the_table_grows(shape, seed):
+    random = np.random.default_rng(seed)
+    table = blobs(seed, (3000, 240)).sample(frac=1, random_state=seed, ignore_index=True)
+    if shape == "ids":
+        table["loan_id"] = [f"L{n}" for n in range(3240)]
+    if shape == "groups":
+        table["customer_id"] = random.integers(1200, size=3240)
+    if shape == "flags":
+        table = (table.drop(columns="label") > 0).assign(label=table["label"])
+    old, new = (
+        steelyard.balance(
+            rows, "label", test_size=0.25, validation_size=0.1, method="none", overlap="off", seed=seed
+        )
+        for rows in (table[:3000], table)
+    )
+    tested = rows_with(new, "test")
+    assert len(tested) == pytest.approx(810, abs=10)
+    assert len(tested & (rows_with(old, "real") | rows_with(old, "validation"))) < 0.03 * len(tested)
+
+
+def test_the_order_of_the_rows_does_not_choose_the_test_rows():
+    table = blobs()
+    first, second = (
+        steelyard.balance(t, "label", test_size=0.25, enforce=False).test for t in (table, table[::-1])
+    )
+    assert first.equals(second[::-1].reset_index(drop=True))
+
+
+def test_validation_rows_are_real_and_take_no_part():
+    table = blobs(0, (800, 200))
+    result = steelyard.balance(table, "label", test_size=0.2, validation_size=0.1)
+    held = sorted(rows_with(result, "validation"))
+    assert result.validation.equals(table.iloc[held].reset_index(drop=True))
+    assert sorted(result.validation["label"].value_counts()) == [20, 80]
+    assert result.test.equals(steelyard.balance(table, "label", test_size=0.2).test)
+    assert result.table.equals(
+        steelyard.balance(table.drop([*held, *rows_with(result, "test")]), "label").table
+    )
+    with pytest.raises(steelyard.SettingsError, match="leave no training rows"):
+        steelyard.balance(table, "label", test_size=0.6, validation_size=0.4)

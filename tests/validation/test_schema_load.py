@@ -6,8 +6,9 @@ import pandas as pd
 import pandera.pandas as pa
 import pytest
 
+from steelyard._utils.user_code import file_behind
 from steelyard.errors import SettingsError
-from steelyard.validation.schemas.load import load_schema, schema_file
+from steelyard.validation.schemas.load import load_schema
 
 MODULE = """
 import pandera.pandas as pa
@@ -132,7 +133,7 @@ def test_an_inferred_schema_passes_its_table(hypothyroid):
 def test_python_references(source):
     Path("my").mkdir()
     Path("my/rules.py").write_text(MODULE)
-    assert schema_file(source) == Path("my/rules.py")
+    assert file_behind(source) == Path("my/rules.py")
     assert load_schema(source).check(pd.DataFrame({"x": [0, -1]}))["row"].tolist() == [1]
     Path("my/rules.py").write_text(MODULE.replace("ge=0", "le=0"))
     assert load_schema(source).check(pd.DataFrame({"x": [0, -1]})).empty
@@ -146,8 +147,8 @@ def test_a_schema_imports_its_neighbours():
 
 
 def test_files_behind_references():
-    assert schema_file(r"C:\schemas\a.yaml") == Path(r"C:\schemas\a.yaml")
-    assert schema_file("installed.package:Rows") is None
+    assert file_behind(r"C:\schemas\a.yaml") == Path(r"C:\schemas\a.yaml")
+    assert file_behind("installed.package:Rows") is None
 
 
 def test_finding_and_drafting_do_not_import_pandera():

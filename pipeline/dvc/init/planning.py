@@ -2,28 +2,29 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ..._utils.user_code import file_behind
 from ..._utils.yaml import dump_yaml, inline_yaml, load_yaml
 from ...blocks.engines import engine_for
 from ...errors import SettingsError
 from ...settings import SECTION_OF, SECTIONS, Settings
+from ...settings.values import MODELS
 from ...steps.draft_schema import draft_for
 from ...steps.oversample import check_engine
 from ...steps.run import Run
 from ...steps.validate import schema_of
-from ...validation.schemas.load import schema_file
 from ...version import VERSION
 from ..graph import DVC_FILE, NAMESPACE, ORDER, PARAMS_FILE, RepoLayout, dvc_file, stage_run_by
 from ..params import read_params
 from ..params_text import params_text
-from ..tracking import schema_source
+from ..tracking import model_files, models_of, source_file
 from .appending import append_entries
-from .repository import dvc_outputs, dvc_root, git_root, is_ignored, is_in_git
+from .repository import dvc_outputs, dvc_root, git_root, is_ignored, is_in_git, stage_that_makes
 
 SCHEMAS = Path("schemas")
 PREFIX = f"{NAMESPACE}-"
@@ -36,8 +37,11 @@ class InitPlan:
     layout: RepoLayout
     stages: tuple[str, ...]
     texts: dict[Path, str]  # the full new text of each file
-    roles: dict[Any, str]
+    roles: Mapping[Any, str]
     uncommitted: list[Path]  # inputs that neither git nor DVC tracks
+    waiting: str | None = (
+        None  # the stage that has yet to make the table, if no schema could be drafted for it
+    )
 
 
 def plan_init(settings: Settings, train: bool) -> InitPlan:
@@ -67,19 +71,27 @@ def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) 
     settings = _portable(settings)
     source, reference = Path(str(settings.validate.input)), settings.validate.schema
     tables = [Path(path) for path in (source, settings.split.test_table) if path]
-    if not all(os.path.lexists(table) for table in tables):
-        raise SettingsError(f"There is no file {next(t for t in tables if not os.path.lexists(t))}.")
-    outputs, names = dvc_outputs(), ORDER if train else ORDER[:-1]
-    with engine_for(settings.run, tables) as engine:
-        data = Run(settings, source, schema_of(settings), engine=engine).data
-        texts = {} if reference else {_unused_path(SCHEMAS, source, ".yaml"): draft_for(data)}
-    schema = schema_source(reference) if reference else next(iter(texts))
+    makers = {table: stage_that_makes(table) for table in tables if not os.path.lexists(table)}
+    for table in (table for table, stage in makers.items() if stage is None):
+        raise SettingsError(f"There is no file {table}, and no DVC stage makes it.")
+    outputs, names, roles = dvc_outputs(), ORDER if train else ORDER[:-1], {}
+    texts = {} if reference else {SCHEMAS / ".gitkeep": ""}
+    if source not in makers:
+        with engine_for(settings.run, tables) as engine:
+            data = Run(settings, source, schema_of(settings), engine=engine).data
+            texts, roles = (
+                {} if reference else {_unused_path(SCHEMAS, source, ".yaml"): draft_for(data)},
+                data.roles,
+            )
+    waiting = None if reference else makers.get(source)
+    schema = source_file(reference) if reference else next(iter(texts))
     assert schema is not None
     layout = RepoLayout(
         # A folder of our own lets the setting name any schema in it, or none, with no change to dvc.yaml.
-        schema=(schema if reference or SCHEMAS.exists() else SCHEMAS).as_posix(),
+        schema=(schema if reference or (SCHEMAS.exists() and not waiting) else SCHEMAS).as_posix(),
         test_table=bool(settings.split.test_table),
         auto=settings.oversample.method == "auto",
+        models=_model_deps(settings, train),
         artifacts=_artifacts(names, outputs, tables),
         shared_params=bool(_mapping(PARAMS_FILE)),
     )
@@ -87,8 +99,13 @@ def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) 
         raise SettingsError(
             f"{PARAMS_FILE} has a `{NAMESPACE}` key already. Remove it, or run init elsewhere."
         )
-    settings = settings.changed(version=VERSION, schema=reference or schema.as_posix())
-    loose = [path for path in (*tables, *([schema] if reference else [])) if _is_untracked(path, outputs)]
+    settings = settings.changed(version=VERSION, schema=None if waiting else reference or schema.as_posix())
+    code = [Path(path) for paths in layout.models.values() for path in paths]
+    loose = [
+        path
+        for path in (*tables, *dict.fromkeys(code), *([schema] if reference else []))
+        if _is_untracked(path, outputs)
+    ]
     for path in filter(is_ignored, loose):
         # Queued experiments get only tracked files. The pointer lies here, as it must not be ignored itself.
         texts[_unused_path(Path(), path, ".dvc")] = (
@@ -101,7 +118,7 @@ def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) 
     keys = ["version", "seed", *(name for name in SECTIONS if train or name != "train")]
     layout = _avoid_name_clashes(layout, names, existing)
     texts |= _additions(layout, names, params_text(settings, keys))
-    return InitPlan(layout, names, texts, dict(data.roles), [path for path in loose if not is_ignored(path)])
+    return InitPlan(layout, names, texts, roles, [path for path in loose if not is_ignored(path)], waiting)
 
 
 def _plan_train_stage(
@@ -116,12 +133,18 @@ def _plan_train_stage(
     params = _mapping(PARAMS_FILE)
     given, default, current = map(Settings.flat, (_portable(settings), Settings(), read_params(PARAMS_FILE)))
     for name, value in given.items():
-        if SECTION_OF[name] != "train" and value not in (default[name], current[name]):
+        if (
+            SECTION_OF[name] != "train"
+            and name not in ("models", "metric")
+            and value not in (default[name], current[name])
+        ):
             raise SettingsError(
                 f"A second init only adds the train stage, and {name} is {current[name]!r} here, not "
                 f"{value!r}. Change it in {PARAMS_FILE}."
             )
-    layout = RepoLayout(artifacts=ours["release"][1], shared_params=NAMESPACE in params)
+    layout = RepoLayout(
+        artifacts=ours["release"][1], shared_params=NAMESPACE in params, models=_model_deps(settings, True)
+    )
     if "train" in params.get(NAMESPACE, params) or _taken(Path(layout.artifacts, "train"), dvc_outputs()):
         raise SettingsError(
             f"The train stage needs the section `train` of {PARAMS_FILE} and the folder "
@@ -192,7 +215,7 @@ def _portable(settings: Settings) -> Settings:
         return Path(os.path.relpath(path) if path.is_relative_to(git_root()) else path).as_posix()
 
     schema = settings.validate.schema
-    if schema and schema.startswith(str(schema_file(schema))):
+    if schema and schema.startswith(str(file_behind(schema))):
         schema = placed(schema)
     settings = settings.changed(
         input=placed(settings.validate.input), test_table=placed(settings.split.test_table), schema=schema
@@ -246,3 +269,16 @@ def _unused_path(folder: Path, like: Path, suffix: str) -> Path:
     stem = re.sub(r"[^\w-]+", "-", like.name.partition(".")[0]).strip("-") or "table"
     paths = (folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
     return next(path for path in paths if not os.path.lexists(path))
+
+
+def _model_deps(settings: Settings, train: bool) -> dict[str, list[str]]:
+    """The files of the user's own models, by the stage that reads them. A wrong model is refused here."""
+    deps = {}
+    for stage in ("oversample", "train") if train else ("oversample",):
+        for model in models_of(stage, settings):
+            if model not in MODELS[:4]:
+                from ...modeling.models import ModelSpec
+
+                ModelSpec.of(model)
+        deps[stage] = [path.as_posix() for path in model_files(stage, settings)]
+    return deps

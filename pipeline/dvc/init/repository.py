@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -114,3 +115,23 @@ def _remove_dvc(paths: list[Path]) -> None:
     shutil.rmtree(paths[0], ignore_errors=True)
     for path in paths[1:]:
         _remove_file(path)
+
+
+def stage_that_makes(path: Path) -> str | None:
+    """The name of the DVC stage that has this path among its outputs, if there is one."""
+    if not any((folder / ".dvc").is_dir() for folder in (Path.cwd(), *Path.cwd().parents)):
+        return None
+    whole = Path(os.path.normpath(path.absolute()))
+    with _dvc() as repo:
+        stages = (out.stage for out in repo.index.outs if whole.is_relative_to(out.fs_path))
+        return next((str(stage.addressing) for stage in stages if stage.cmd), None)
+
+
+def reproduce(path: Path) -> None:
+    """Run the DVC stage that makes a missing file, if there is one. What it prints goes to stderr."""
+    if stage := stage_that_makes(path):
+        print(f"{path} is not there yet. Running `dvc repro {stage}`.", file=sys.stderr, flush=True)
+        if subprocess.run(
+            [sys.executable, "-m", "dvc", "repro", "--", stage], stdout=2, check=False
+        ).returncode:
+            raise SettingsError(f"The stage {stage}, which makes {path}, failed.")

@@ -8,8 +8,8 @@ from ...errors import SettingsError
 from ...io.write import write_for_spreadsheet
 from ...reports.terminal import format_roles, printable
 from ...selection import choose_method
-from ...steps.lineage import set_aside_rows
 from ...steps.validate import schema_of
+from ...validation.set_aside import set_aside_rows
 from ..artifacts import Artifacts, save_deletions, save_oversampled, save_split, save_validated
 
 
@@ -23,7 +23,7 @@ def validate(artifacts: Artifacts, folder: Path) -> str:
     save_validated(data, folder, interpolation_safe=not schema or schema.interpolation_safe)
     lines = [*format_roles(data.roles), *(f"Note: {printable(note)}" for note in data.notes)]
     if len(data.failures):
-        write_for_spreadsheet(set_aside_rows(data), folder / "set-aside.csv")
+        write_for_spreadsheet(set_aside_rows(data.table, data.failures), folder / "set-aside.csv")
         lines.append(f"The rows set aside are in {artifacts.root / 'validate' / 'set-aside.csv'}.")
     return "\n".join(lines)
 
@@ -34,7 +34,8 @@ def split(artifacts: Artifacts, folder: Path) -> str:
     result = artifacts.resume_run(schema_of(artifacts.settings) if supplied else None).split
     artifacts.provenance["split"]["the test table"] = digest(Path(supplied)) if supplied else None
     save_split(result, folder)
-    return f"Test rows: {sum(result.test_counts):,}"
+    validation = f". Validation rows: {result.validation.sum():,}" if result.validation.any() else ""
+    return f"Test rows: {sum(result.test_counts):,}{validation}"
 
 
 def normalize(artifacts: Artifacts, folder: Path) -> str:

@@ -1,7 +1,7 @@
 """The train stage. The model sees only the release; the check's report is read just for the page."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 from ..._utils.json import write_json, write_text
 from ...errors import SettingsError
@@ -10,14 +10,14 @@ from ...modeling.scoring import train_and_score
 from ...releases.loading import load_release
 from ...releases.withholding import is_withheld
 from ...reports.page import render
-from ...reports.terminal import format_table
-from ...settings import Metric
+from ...reports.scores import format_scores
+from ...settings.values import MEASURES
 from ..artifacts import Artifacts
-from ..graph import CURVES, MODELS
+from ..graph import CURVES, SIDES
 from ..tracking import in_experiment
 from .check import SHORT
 
-SHOWN = ("recall", "precision", *get_args(Metric))
+SHOWN = ("recall", "precision", *MEASURES)
 
 
 def train(artifacts: Artifacts, folder: Path) -> str:
@@ -26,45 +26,37 @@ def train(artifacts: Artifacts, folder: Path) -> str:
         return _no_scores(artifacts, folder)
     release, report = load_release(artifacts.root / "release"), artifacts.json("check", "report.json")
     made = dict(release.manifest["settings"])
-    chosen = made.pop("chosen", {})
+    made.pop("chosen", None)
     if release.manifest["table_sha256"] != report["table_sha256"] or not artifacts.has_settings(made):
         raise SettingsError("The release is of another table, or had other settings. Run `dvc repro`.")
     if not len(release.test):
         raise SettingsError("The release has no test rows to score. Set split.test_size or split.test_table.")
-    # Calibration balances folds again, with what `method: auto` chose for the release.
-    settings = artifacts.settings.changed(
-        **{name: value for name, value in chosen.items() if value != made["oversample"][name]}
-    )
-    scored = train_and_score(release.train, release.test, release.unbalanced, release.transform, settings)
-    scored.predictor.save(folder / "model.skops")
+    settings = replace(release._settings, train=artifacts.settings.train, run=artifacts.settings.run)
+    scored = train_and_score(release, release._layout, settings)
+    safe = scored.predictor.save(folder / "model.skops")
     names = {"release": release.id[:SHORT], "trained_on": report["table_sha256"][:SHORT]}
     write_json(scored.metrics | names, folder / "scores.json")
     for curve, axes in CURVES.items():
         points = scored.plots[curve]
-        for model in MODELS:
+        for model in SIDES:
             own = points.loc[points["model"] == model, list(axes)]
             write_table(own, folder / "plots" / curve / f"{model}.csv")
     write_table(scored.plots["confusion"], folder / "plots" / "confusion.csv")
     write_text(render(report, artifacts.json("check", "views.json"), scored.metrics), folder / "report.html")
-    lines = [[model, *(_figure(scored.metrics[model].get(key)) for key in SHOWN)] for model in MODELS]
-    return "\n".join(
-        [*format_table(["", *SHOWN], lines), f"The report is {artifacts.root / 'train' / 'report.html'}."]
-    )
+    trust = [] if safe else ["The model holds code of its own, so `steelyard predict` needs --trust."]
+    page = artifacts.root / "train" / "report.html"
+    return "\n".join([*format_scores(scored.metrics), *trust, f"The report is {page}."])
 
 
 def _no_scores(artifacts: Artifacts, folder: Path) -> str:
     """Write the outputs that DVC expects without a model, so that the experiment still shows its verdict."""
     report = artifacts.json("check", "report.json")
-    scores = {model: dict.fromkeys(SHOWN) for model in MODELS}
+    scores = {model: dict.fromkeys(SHOWN) for model in SIDES}
     write_json(scores | {"release": None, "trained_on": None}, folder / "scores.json")
     write_text(render(report, artifacts.json("check", "views.json")), folder / "report.html")
     write_text("No model: the table failed the fidelity check.\n", folder / "model.skops")
     for curve, axes in CURVES.items():
-        for model in MODELS:
+        for model in SIDES:
             write_text(",".join(axes) + "\n", folder / "plots" / curve / f"{model}.csv")
     write_text("actual,predicted\n", folder / "plots" / "confusion.csv")
     return "No model is trained, as the table failed the fidelity check."
-
-
-def _figure(score: float | None) -> str:
-    return "-" if score is None else f"{score:.3f}"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import get_args
 
-from ...settings import Method
+from ...settings.values import Method
 from ..minority import Minority, SamplingPlan
 
 _FILES = {name: name.replace("-", "_") for name in get_args(Method) if name not in ("auto", "none")}

@@ -4,11 +4,10 @@ from typing import Any
 
 from pandera.pandas import Column, DataFrameModel, DataFrameSchema
 
-from ...errors import suggestion
+from ...errors import error_context, suggestion
 from ...io.names import find_column
 from .checks import builtin_name, make_check
 from .fields import make_column_spec
-from .mistakes import error_context
 from .schema import Schema
 
 

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Collection, Iterator
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from pandera.engines.pandas_engine import Engine
@@ -15,9 +14,8 @@ from yaml import ScalarNode
 from yaml.resolver import Resolver
 
 from ..._utils.yaml import safe_load
-from ...errors import suggestion
+from ...errors import error_context, suggestion
 from .checks import BOUNDS, WORDS
-from .mistakes import error_context
 
 _NOTES = {"name", "title", "description"}
 _SHARED = _NOTES | {
@@ -70,12 +68,12 @@ def _settled(value: Any, numbers: bool) -> Any:
     return (value.number if numbers else str(value)) if isinstance(value, _Numeral) else value
 
 
-def read_yaml(path: Path) -> DataFrameSchema:
-    """Read a schema file. Each mistake is a ValueError that says where it is."""
+def read_yaml(text: str) -> DataFrameSchema:
+    """Read a schema. Each mistake is a ValueError that says where it is."""
     try:
         yaml = YAML(typ="safe", pure=True)
         yaml.Constructor = _Constructor
-        document = safe_load(path.read_text(encoding="utf-8-sig"), yaml)
+        document = safe_load(text, yaml)
     except MarkedYAMLError as error:
         raise ValueError(f"line {error.problem_mark.line + 1}: {error.problem}") from error
     if document is None:

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..._utils.user_code import importing_from
 from ...io.failures import join_failures, make_failures
 from ...io.kinds import Kind
 from ...io.names import find_column
-from .imports import importing_from
 from .typed import as_ordered, in_zone, with_plain_types
 
 if TYPE_CHECKING:  # so that naming this class does not load pandera

@@ -1,33 +1,38 @@
 """Transform new rows as the training rows were, and report what training never saw."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from .._utils.arrays import Mask
-from ..blocks.frames import as_floats, collect
+from ..blocks.frames import as_floats, collect, filter_rows
 from ..blocks.table import Table
 from ..errors import DataError, listing
 from ..io.kinds import kind_of
 from ..io.names import find_column, kinds_by_column
-from ..io.open_table import Input, name_of, open_table
+from ..io.open_table import Input, TableLike, as_input, name_of, open_table
 from ..io.parquet import NULLABLE
 from ..io.reading import Reading
 from ..preprocessing.transform import AS_RELEASED, Column, Transform
+from ..settings import Settings
 from ..validation.labels import with_normalized_labels
 from ..validation.roles import NUMBERS
+from ..validation.schemas.load import load_schema, schema_from_yaml
 from ..validation.schemas.schema import Schema
-from ..validation.table_checks import find_failures, raise_if_invalid
+from ..validation.set_aside import check_set_aside, set_aside_rows
+from ..validation.table_checks import find_failures
 from ..validation.values import distinct_values, plain_value, sort_values
 
 EXAMPLES = 5
+UNCHECKED = "The release was validated by a schema in Python. Pass it as the schema to check its rules."
 WORDS = {
     "unseen": "a category that training lacks",
     "out_of_range": "a value outside training's range",
@@ -37,12 +42,11 @@ WORDS = {
 
 @dataclass(frozen=True)
 class Applied:
-    """New rows after `Release.apply`: the `table` in its own order, and a `report` that counts rows from
-    1.
-    """
+    """New rows in their own order as `table`, with a `report` that counts rows from 1."""
 
     table: pd.DataFrame
     report: dict[str, Any]
+    set_aside: pd.DataFrame  # the invalid rows that are not in `table`, with their row numbers and reasons
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,34 @@ class TrainingLayout:
     transform: Transform
     normalized: bool
     classes: list[Any]
-    dtypes: dict[Any, Any]
-    reading: Reading
+    reading: Reading = field(default_factory=Reading)
+    schema: str | None = None  # the text of a YAML schema
+    python_schema: bool = False  # training was validated by code, which is not stored
+    dtypes: dict[Any, Any] = field(default_factory=dict)  # a model needs none
+
+    @cached_property
+    def loaded_schema(self) -> Schema | None:
+        """The stored schema, ready to check rows."""
+        return None if self.schema is None else schema_from_yaml(self.schema)
+
+    def to_json(self) -> dict[str, Any]:
+        """The layout as a model file stores it."""
+        stored = {"classes": self.classes, "transform": self.transform.to_json(), "scaled": self.normalized}
+        return stored | {
+            "reading": self.reading.to_json(),
+            "schema": self.schema,
+            "python_schema": self.python_schema,
+        }
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any]) -> "TrainingLayout":
+        """The inverse of `to_json`. Models of version 0.2.0 and earlier have no reading and no schema."""
+        transform, reading = (
+            Transform.from_json(stored["transform"]),
+            Reading.from_json(stored.get("reading", {})),
+        )
+        schemas = stored.get("schema"), stored.get("python_schema", False)
+        return TrainingLayout(transform, stored["scaled"], stored["classes"], reading, *schemas)
 
     def known(self, column: Column) -> list[Any] | None:
         """The classes or categories that training has in a column, or None for other columns."""
@@ -66,7 +96,7 @@ class TrainingLayout:
             for item in self.transform.columns
             if item.name in frame and item.name in self.dtypes
         }
-        return pd.DataFrame(columns, frame.index, copy=False)
+        return pd.DataFrame(dict(frame.items()) | columns, frame.index, copy=False)
 
 
 def _cast(values: "pd.Series[Any]", dtype: Any, levels: list[Any]) -> "pd.Series[Any]":
@@ -91,53 +121,72 @@ def _cast(values: "pd.Series[Any]", dtype: Any, levels: list[Any]) -> "pd.Series
         return values
 
 
-def apply_release(
-    rows: Input, like: TrainingLayout, schema: Schema | None, lenient: bool, notes: Sequence[str] = ()
-) -> Applied:
-    """Validate and transform new rows. With `lenient`, a category that the schema lacks is only reported."""
-    transform, source = like.transform, name_of(rows)
-    frame, unread, ignored = _read(rows, like)
-    absent = [item.name for item in transform.columns if item.name not in frame]
-    failures = find_failures(Table.of(frame), unread, schema, [transform.target, *absent])[0]
+class ApplyOptions(NamedTuple):
+    """The arguments of `Release.apply`, which documents them."""
 
-    numbers = transform.named(*NUMBERS) if like.normalized else []
-    frame = like.typed(frame.drop(columns=numbers)).join(frame[numbers])
-    beyond = [
-        found
-        for item in transform.columns
-        if item.name in frame
-        for found in _unseen_values(frame, item, like)
-    ]
-    for item, kind, mask in beyond:
-        if lenient and kind == "unseen":
+    schema: Any = None
+    encoding: str | None = None
+    header: bool | None = None
+    set_aside: float = 0.0
+    keep_ids: bool = False
+
+
+def apply_release(given: TableLike, like: TrainingLayout, options: ApplyOptions) -> Applied:
+    """Validate and transform new rows."""
+    changes: dict[str, Any] = {"encoding": options.encoding, "header": options.header}
+    changes = {name: value for name, value in changes.items() if value is not None}
+    Settings().changed(**changes, set_aside=options.set_aside)  # which validates them
+    rows, transform = as_input(given), like.transform
+    frame, unread, ignored = _read(rows, like, replace(like.reading, **changes), options.keep_ids)
+    schema = like.loaded_schema if options.schema is None else load_schema(options.schema)
+    unchecked = [c.name for c in transform.columns if c.name not in frame or c.role in ("id", "target")]
+    failures = find_failures(Table.of(frame), unread, schema, unchecked)[0]
+    raw, numbers = frame, transform.named(*NUMBERS) if like.normalized else []
+    frame = like.typed(frame.drop(columns=numbers)).join(frame[numbers])[frame.columns]
+    beyond = [found for c in transform.columns if c.name in frame for found in _unseen_values(frame, c, like)]
+    for item, kind, mask in beyond:  # the release's own schema does not refuse a new category
+        if options.schema is None and kind == "unseen":
             failures = failures[
                 (failures["column"] != item.name) | ~failures["row"].isin(np.flatnonzero(mask))
             ]
-    raise_if_invalid(failures, source, "Fix these rows.")
-
-    findings = [_finding(frame[item.name], item, kind, mask) for item, kind, mask in beyond]
+    notes = [UNCHECKED] if like.python_schema and options.schema is None else []
+    valid = np.ones(len(frame), bool)
+    if len(failures):
+        notes.append(check_set_aside(failures, len(frame), options.set_aside, name_of(rows)))
+        valid[failures["row"].to_numpy(np.int64)] = False
+    findings = [
+        _finding(frame[c.name], c, kind, mask & valid) for c, kind, mask in beyond if mask[valid].any()
+    ]
+    frame = filter_rows(frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame, valid)
     table = like.typed(transform.normalized(frame) if like.normalized else frame)
-    widened = [
+    notes += [
         f"Column {name!r} is {dtype}, as training's {like.dtypes[name]} cannot hold its values."
         for name, dtype in table.dtypes.items()
-        if dtype.name != like.dtypes[name].name
+        if dtype.name != like.dtypes.get(name, dtype).name
     ]
     table.attrs[AS_RELEASED] = True
-    report = {"rows": len(table), "findings": findings, "ignored": ignored, "notes": [*notes, *widened]}
-    return Applied(table.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else table, report)
+    report = {"rows": len(table), "set_aside": len(valid) - len(table), "findings": findings}
+    aside = (
+        set_aside_rows(Table.of(raw), failures)
+        if len(failures)
+        else pd.DataFrame(columns=["input_row", "reasons"])
+    )
+    return Applied(table, report | {"ignored": ignored, "notes": notes}, aside)
 
 
-def _read(rows: Input, like: TrainingLayout) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """Return the rows' columns that training has, the failures of their cells, and the other columns'
-    names.
-    """
+def _read(
+    rows: Input, like: TrainingLayout, reading: Reading, keep_ids: bool
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Return the columns that training has, the failures of their cells, and the other columns' names."""
     transform = like.transform
-    wanted = [item for item in transform.columns if item.role != "id"]
-    kinds = {item.name: item.kind for item in wanted if item.kind}
+    wanted = [item for item in transform.columns if keep_ids or item.role != "id"]
+    kinds = {item.name: item.kind for item in wanted if item.kind and item.role != "id"}
     every = tuple(str(item.name) for item in transform.columns)
     layouts = every, tuple(name for name in every if name != str(transform.target))
-    reading = replace(like.reading, strict=True, layouts=layouts, notes=[])
-    table, unread = open_table(rows, reading, kinds, transform.features[:1])
+    reading = replace(reading, strict=True, layouts=layouts, notes=[])
+    table, unread = open_table(
+        rows, reading, kinds, transform.features[:1], list(map(str, transform.named("id")))
+    )
     frame = collect(table)
     names: dict[Any, Any] = kinds_by_column({item.name: item.name for item in wanted}, frame.columns)
     if lacking := [name for name in transform.features if name not in names.values()]:

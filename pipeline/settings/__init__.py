@@ -6,63 +6,33 @@ from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, with_config
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, with_config
 from pydantic_core import ErrorDetails
 
-from .errors import SettingsError, suggestion
+from ..errors import SettingsError, suggestion
+from .values import (
+    MEASURES,
+    MODELS,
+    OBJECTIVES,
+    Count,
+    Encoding,
+    Label,
+    Method,
+    Metric,
+    Model,
+    Name,
+    Names,
+    OverlapOrder,
+    Positive,
+    Share,
+    Threshold,
+    Tolerance,
+    _not_a_switch,
+    _several,
+)
 
-Method = Literal[
-    "copula",
-    "random-smote",
-    "smote",
-    "akn-random-smote",
-    "normal-smote",
-    "kernel",
-    "duplicate",
-    "borderline-smote",
-    "adasyn",
-    "svm-smote",
-    "kmeans-smote",
-    "polynomial-fit-smote",
-    "prowsyn",
-    "auto",
-    "none",
-]
-Model = Literal["forest", "svm", "logistic", "boosting"]
-Metric = Literal["g_mean", "f_measure", "roc_auc", "average_precision"]
 NO_BALANCING = {"method": "none", "counts": None, "overlap": "off", "undersample": None}
 
-
-def _not_a_switch(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("should be a number")
-    return value
-
-
-def _several(value: object) -> object:
-    return () if value is None else (value,) if isinstance(value, str | int) else value
-
-
-def _text_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ValueError("should name an encoding, such as utf-8, cp1252 or utf-16-le") from None
-    return name
-
-
-Encoding = Annotated[str, AfterValidator(_text_encoding)]
-Name = str | int
-Label = str | bool | int | float
-Names = Annotated[tuple[Name, ...], BeforeValidator(_several)]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_switch)]
-Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_switch)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)]
-Tolerance = Annotated[float, Field(ge=0), BeforeValidator(_not_a_switch)]
-# YAML 1.1 tools turn `off` into false.
-OverlapOrder = Annotated[
-    Literal["before", "after", "off"], BeforeValidator(lambda v: "off" if v is False else v)
-]
 
 Value = TypeVar("Value")
 _checked = with_config({"extra": "forbid", "allow_inf_nan": False})
@@ -112,6 +82,9 @@ class SplitSettings:
     """Test rows are held out before anything is fitted."""
 
     test_size: Annotated[Share, Field(lt=1)] = setting(0.25, "share of each class held out; 0 for none")
+    validation_size: Annotated[Share, Field(lt=1)] = setting(
+        0.0, "share of real rows held out as well, for early stopping, calibration and the threshold"
+    )
     time: Name | None = setting(None, "hold out the latest rows by this column instead")
     test_table: str | None = setting(None, "use this table as the test rows instead")
 
@@ -184,10 +157,13 @@ class ReleaseSettings:
 class TrainSettings:
     """The model that scores the release."""
 
-    model: Model = setting("forest", ", ".join(get_args(Model)))
-    trees: Count = setting(100, "size of the forest")
-    threshold: Literal["balanced", "tuned"] | Share = setting(
-        "balanced", "balanced (the model's own), tuned (on real out-of-fold rows), or a probability"
+    model: Model = setting("forest", f"one of {', '.join(MODELS)}, or your own as file.py:name")
+    trees: Count = setting(
+        100, "trees of a forest or booster; a booster that stops early may grow 20 times as many"
+    )
+    threshold: Threshold = setting(
+        "balanced",
+        f"balanced (the model's own), tuned (best G-mean), f_measure, a probability, or {OBJECTIVES}",
     )
     positive: Label | None = setting(None, "the class of interest among two; null: the rarer")
 
@@ -202,7 +178,7 @@ class CompareSettings:
     )
     folds: Annotated[Count, Field(ge=2)] = setting(5, "number of folds; they follow the split's rules")
     repeats: Count = setting(2, "how often the folds are drawn")
-    metric: Metric = setting("g_mean", f"what ranks the candidates: {', '.join(get_args(Metric))}")
+    metric: Metric = setting("g_mean", f"what ranks the candidates: {', '.join(MEASURES)}, {OBJECTIVES}")
     grid: dict[str, tuple[Any, ...]] | None = setting(
         None, "candidates, such as {method: [smote, kernel], ratio: [0.5, 1]}; null: the usual ones"
     )
