@@ -4,6 +4,7 @@ balance             Validate, clean, oversample and check a DataFrame or a file.
 compare             Find out by cross-validation whether balancing helps, and which kind.
 Balancer            The same steps as `balance`, behind imbalanced-learn's `fit_resample`.
 BalancedClassifier  A scikit-learn classifier that balances inside `fit`, and gives real probabilities.
+diff                Name the columns that have drifted between two tables or releases.
 load_release        Open the training set that `dvc repro` made, and transform new rows like it.
 load_model          Open the model of the train stage.
 """
@@ -11,7 +12,7 @@ load_model          Open the model of the train stage.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import DataError, FidelityError, SettingsError, SteelyardError
+from .errors import DataError, DriftError, FidelityError, SettingsError, SteelyardError
 from .version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from .api.classifier import BalancedClassifier as BalancedClassifier
     from .api.compare import Comparison as Comparison
     from .api.compare import compare as compare
+    from .api.diff import Difference as Difference
+    from .api.diff import diff as diff
     from .api.result import Result as Result
     from .modeling.predictor import Predictor as Predictor
     from .modeling.predictor import load_model as load_model
@@ -32,13 +35,14 @@ _MODULES = {
     ".api.balance": ["balance"],
     ".api.result": ["Result"],
     ".api.compare": ["compare", "Comparison"],
+    ".api.diff": ["diff", "Difference"],
     ".api.balancer": ["Balancer"],
     ".api.classifier": ["BalancedClassifier"],
     ".releases.loading": ["load_release", "Release"],
     ".modeling.predictor": ["load_model", "Predictor"],
     ".modeling.training_data": ["TrainingData"],
 }
-__all__ = ["DataError", "FidelityError", "SettingsError", "SteelyardError", "__version__"]
+__all__ = ["DataError", "DriftError", "FidelityError", "SettingsError", "SteelyardError", "__version__"]
 __all__ += [name for names in _MODULES.values() for name in names]
 
 

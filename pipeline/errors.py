@@ -34,6 +34,12 @@ class FidelityError(SteelyardError):
     exit_status = 4
 
 
+class DriftError(SteelyardError):
+    """The table differs from its reference, in columns whose drift was not accepted."""
+
+    exit_status = 5
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Format the first few items for a message.
 

@@ -113,7 +113,9 @@ def compare(
     >>> sorted(found.ranking.index)
     ['class weights', 'no balancing', 'smote', 'tuned threshold']
     """
-    check_usable(settings, "compare()", ("version", "input", "enforce", "release", "scheduler", "workers"))
+    check_usable(
+        settings, "compare()", ("version", "input", "reference", "enforce", "release", "scheduler", "workers")
+    )
     own: dict[str, Any] = {
         "models": model,
         "metric": metric,

@@ -13,6 +13,7 @@ from .apply import apply
 from .balance import balance
 from .check import check
 from .compare import compare
+from .diff import diff
 from .init import init
 from .predict import predict
 from .schema import schema
@@ -39,7 +40,7 @@ def steelyard(
     Try `steelyard balance data.csv --target label -o balanced.csv`. To learn whether balancing helps at all,
     use `compare`; to version the work with DVC, `init`.
 
-    Exit status: 0 done, 2 wrong usage or settings, 3 invalid data, 4 fidelity check failed.
+    Exit status: 0 done, 2 wrong usage or settings, 3 invalid data, 4 fidelity check failed, 5 drift.
     """
 
 
@@ -64,5 +65,5 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (balance, validate, schema, check, compare, init, stage, apply, predict):
+for _command in (balance, validate, schema, check, compare, init, stage, apply, predict, diff):
     app.command()(_reporting_errors(_command))

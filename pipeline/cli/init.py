@@ -12,6 +12,7 @@ from . import options as o
 
 @o.with_options(
     "schema",
+    "reference",
     *o.SETTING_OPTIONS["Test rows"],
     *o.SETTING_OPTIONS["Training"],
     "metric",

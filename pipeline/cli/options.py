@@ -29,6 +29,7 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
         "seed": (int, "N", "The same input and seed give the same bytes. Default 0."),
         "schema": (str, "FILE", "A pandera schema: YAML, module:Name or file.py:Name."),
         "set_aside": (float, "F", "Set up to this share of rows aside if they are invalid, and go on."),
+        "reference": (Path, "PATH", "An earlier release or table. Drift from it stops the release."),
         "normalized": (bool, None, "Write numbers min-max scaled."),
         "encoding": (str, "NAME", "Of a text file that is not UTF-8, such as cp1252 from Excel."),
         "header": (bool, None, "Without a header, columns are named 0, 1, 2 and so on."),
@@ -105,7 +106,8 @@ def settings_from(
         if not equals:
             raise SettingsError(f"--set takes NAME=VALUE, such as k=3, not {assignment!r}.")
         changes[setting_named(name)] = load_yaml(value, f"The value of --set {name}")
-    check_usable(changes, f"`steelyard {command}`", ("version", "input", "target", *without), but)
+    staged = () if command == "init" else ("reference", "accept_drift")
+    check_usable(changes, f"`steelyard {command}`", ("version", "input", "target", *staged, *without), but)
     given = {name: value for name, value in options.items() if name in SECTION_OF and value not in (None, [])}
     changes |= {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
     with suppress(KeyError, ValueError):

@@ -49,10 +49,13 @@ def serve(
 
 def format_served(report: Mapping[str, Any]) -> str:
     """The findings and notes, and what was written."""
+    from ..reports.drift import drift_lines
     from ..reports.terminal import printable
     from ..steps.apply import describe_finding
 
     lines = [*map(describe_finding, report["findings"]), *report["notes"]]
+    if report["drift"]:
+        lines += ["These rows have drifted from the training rows:", *drift_lines(report["drift"])]
     if report["ignored"]:
         lines.append(f"Left out, as training lacks them: {listing(report['ignored'])}.")
     output, *aside = report["written"]

@@ -67,6 +67,7 @@ class RepoLayout:
     """Where the stages, their settings and their artifacts are in a repository."""
 
     schema: str | None = "schemas"  # the schema's file, or a folder that holds it
+    reference: bool = False
     test_table: bool = False
     auto: bool = False  # whether the method is auto, under which oversample reads the tolerances
     models: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the files of models, by stage
@@ -112,6 +113,8 @@ def dvc_file(layout: RepoLayout, names: tuple[str, ...]) -> dict[str, Any]:
 def _entry(name: str, layout: RepoLayout) -> dict[str, Any]:
     stage, folder = STAGES[name], f"{layout.artifacts}/{name}"
     deps = [f"${{{layout.param('validate.input')}}}"] if name == "validate" else []
+    if name == "validate" and layout.reference:
+        deps.append(f"${{{layout.param('validate.reference')}}}")
     if name == "split" and layout.test_table:
         deps.append(f"${{{layout.param('split.test_table')}}}")
     if layout.schema and name in ("validate", "split", "oversample", "release"):
@@ -137,6 +140,13 @@ def _entry(name: str, layout: RepoLayout) -> dict[str, Any]:
 def _plots(name: str, layout: RepoLayout) -> list[dict[str, Any]]:
     folder = f"{layout.artifacts}/{name}"
     plots: dict[str, dict[str, Any]] = {}
+    if name == "validate":
+        plots["drift"] = {
+            "template": "bar_horizontal",
+            "title": "Distance of each column from validate.reference",
+            "x": "distance",
+            "y": {f"{folder}/drift.csv": "column"},
+        }
     if name == "check":
         plots["fidelity"] = {
             "template": "bar_horizontal",

@@ -106,15 +106,24 @@ def _check_files(
         if any(runs[title] == name for title in titles):
             raise SettingsError(
                 f"DVC would not notice a change to {path}. In {DVC_FILE}, add this line to the deps of "
-                f"{', '.join(titles)}:\n    - {inline_yaml(literal(path.as_posix()))}"
+                f"{', '.join(titles)}:\n    - {_dep(path, settings, stages[titles[0]])}"
             )
+
+
+def _dep(path: Path, settings: Settings, stage: dict[str, Any]) -> str:
+    """A file as a dep. The reference is named by its setting, so that it can move on in params.yaml alone."""
+    if path != Path(settings.validate.reference or ""):
+        return inline_yaml(literal(path.as_posix()))
+    prefix = f"{NAMESPACE}." * (f"{NAMESPACE}.validate" in (stage.get("params") or ()))
+    return f"${{{prefix}validate.reference}}"
 
 
 def _files_read(name: str, settings: Settings, imported: Sequence[Path] = ()) -> list[Path]:
     given, test = settings.validate, settings.split.test_table if name == "split" else None
     schema = given.schema and (name in SCHEMA_READERS or test) and source_file(given.schema)
     code = [*model_files(name, settings), *[schema] * bool(schema)]
-    paths = (name == "validate" and given.input, test, *code, *(imported if code else ()))
+    tables = (given.input, given.reference) if name == "validate" else (test,)
+    paths = (*tables, *code, *(imported if code else ()))
     return [Path(path) for path in paths if path]
 
 

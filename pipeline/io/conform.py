@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype
 from . import amounts, numerals
 from .failures import join_failures
 from .kinds import DTYPE_KINDS, Kind
-from .names import check_unique_names, kinds_by_column
+from .names import by_column, check_unique_names
 from .parquet import is_exotic, to_frame
 from .parse_columns import is_text, read_columns
 from .reading import Reading
@@ -27,7 +27,7 @@ def conform(
     """
     check_unique_names(frame.columns)
     frame, reading = _with_plain_types(frame), reading or Reading()
-    kind_of = kinds_by_column(kinds, frame.columns)
+    kind_of = by_column(kinds, frame.columns)
     texts: dict[Hashable, pa.ChunkedArray] = {}
     typed, from_numbers = set(), set()
     for position, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):

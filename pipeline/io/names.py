@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import TypeVar
 
 from ..errors import DataError, listing
-from .kinds import Kind
 
 Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
 
 
 def fold_name(name: Hashable) -> str:
@@ -35,18 +35,18 @@ def _only(name: Hashable, alike: list[Key]) -> Key | None:
     return alike[0] if alike else None
 
 
-def kinds_by_column(kinds: Mapping[str, Kind], columns: Iterable[Hashable]) -> dict[Hashable, Kind]:
+def by_column(entries: Mapping[str, Value], columns: Iterable[Hashable]) -> dict[Hashable, Value]:
     """Re-key a mapping by the table's own spelling of each name. It matches as `find_column` does."""
     alike: dict[str, list[Hashable]] = {}
-    for column in columns if kinds else ():
+    for column in columns if entries else ():
         alike.setdefault(fold_name(column), []).append(column)
-    found: dict[Hashable, Kind] = {}
-    for name, kind in kinds.items():
+    found: dict[Hashable, Value] = {}
+    for name, value in entries.items():
         candidates = alike.get(fold_name(name), [])
         if name in candidates:
-            found[name] = kind
+            found[name] = value
         elif candidates:
-            found.setdefault(_only(name, candidates), kind)
+            found.setdefault(_only(name, candidates), value)
     return found
 
 

@@ -16,7 +16,7 @@ from .conform import conform
 from .failures import join_failures, offset_rows
 from .formats import format_of
 from .kinds import INFERENCE_ROWS, Kind, kind_of
-from .names import find_column, kinds_by_column
+from .names import by_column, find_column
 from .parquet import to_frame
 from .read import read_table
 from .reading import Reading
@@ -81,7 +81,7 @@ def open_table(
     else:
         frame, failures = read_table(data, kinds, required, reading)
         if format_of(data) != "parquet":
-            for name in kinds_by_column(as_text, frame.columns):
+            for name in by_column(as_text, frame.columns):
                 frame[name] = _integers_if_plain(frame[name])
     if not len(frame):
         raise DataError(f"There are no rows in {name_of(data)}.")
@@ -108,7 +108,7 @@ def _open_streamed(
     read, strict = conform(head, kinds, reading)[0], replace(reading, strict=True)
     decided = {str(name): kind_of(read[name]) for name, values in head.items() if kind_of(values) == "text"}
     kinds = {name: kind for name, kind in decided.items() if kind} | {
-        str(name): kind for name, kind in kinds_by_column(kinds, head.columns).items() if kind != "code"
+        str(name): kind for name, kind in by_column(kinds, head.columns).items() if kind != "code"
     }
     fitting = ("integer", "integer"), ("number", "number"), ("number", "integer")  # wanted, and stored
     open_ = [n for n, kind in kinds.items() if kind != "text" and (kind, kind_of(head[n])) not in fitting]

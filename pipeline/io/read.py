@@ -15,7 +15,7 @@ from .encodings import encoding_of, undecodable
 from .failures import join_failures
 from .formats import format_of, is_read_only
 from .kinds import Kind
-from .names import check_unique_names, kinds_by_column
+from .names import by_column, check_unique_names
 from .parquet import read_parquet, to_frame
 from .parse_columns import read_columns
 from .read_csv import read_delimited
@@ -80,7 +80,7 @@ def _read_text_or_sheet(
     columns = layout.name_columns(header, cells, kinds, reading)
     del cells  # so that each column's text is freed once it is read
     words = layout.last_words(columns.values())
-    failed = read_columns(columns, kinds_by_column(kinds, columns), reading, separator, from_numbers)
+    failed = read_columns(columns, by_column(kinds, columns), reading, separator, from_numbers)
     table = pa.table(columns)
     if not reading.strict:
         reading.separator = separator or None

@@ -20,7 +20,7 @@ from . import layout, numerals
 from .encodings import REMEDY, open_utf8
 from .formats import is_read_only, separator_of
 from .kinds import Kind
-from .names import kinds_by_column
+from .names import by_column
 from .parquet import arrow_threads
 from .parse_columns import is_text, kind_for
 from .reading import Reading
@@ -109,7 +109,7 @@ def _detect_dialect(
     if not any(header[width:]) and not any(row[len(header) :] and row[-1] for row in body):
         header = (header + [""] * width)[:width]
 
-    kind_of = kinds_by_column(kinds, header)
+    kind_of = by_column(kinds, header)
     first = zip(
         header, zip(*(row for row in body[:20] if len(row) == len(header)), strict=True), strict=False
     )

@@ -12,7 +12,7 @@ import pyarrow as pa
 from ..errors import DataError, listing
 from . import layout
 from .kinds import Kind
-from .names import kinds_by_column
+from .names import by_column
 from .reading import Reading
 from .sizes import check_workbook_size
 
@@ -26,7 +26,7 @@ def read_sheet(
     body = rows[position + 1 :]
     if not body:
         raise DataError(layout.NO_ROWS)
-    kind_of = kinds_by_column(kinds, header)
+    kind_of = by_column(kinds, header)
     columns, from_numbers = [], set()
     for name, cells in zip(header, zip(*body, strict=True), strict=True):
         columns.append(pa.chunked_array([_column(cells, kind_of.get(name))]))

@@ -13,7 +13,8 @@ from .._utils import threads
 from .._utils.arrays import Codes, Floats
 from ..errors import DataError
 from ..io.open_table import TableLike
-from ..steps.apply import Applied, ApplyOptions, TrainingLayout, apply_release
+from ..steps.apply import Applied, ApplyOptions, apply_release
+from ..steps.layout import TrainingLayout
 from .decisions import DecisionRule
 from .features import Features, MatrixKind
 from .model_file import read_model, write_model

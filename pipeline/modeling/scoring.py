@@ -11,7 +11,7 @@ from .._utils.arrays import Mask
 from ..preprocessing.relations import number_values
 from ..preprocessing.splitting import Splitter
 from ..settings import NO_BALANCING, Settings
-from ..steps.apply import TrainingLayout
+from ..steps.layout import TrainingLayout
 from .curves import curves
 from .intervals import intervals
 from .metrics import Scores, brier

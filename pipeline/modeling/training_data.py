@@ -11,7 +11,7 @@ import pandas as pd
 from .._utils import threads
 from ..io.names import find_column
 from ..settings import Settings
-from ..steps.apply import TrainingLayout
+from ..steps.layout import TrainingLayout
 from ..steps.validate import validate
 from ..validation.labels import labels_among
 from ..validation.validated import Validated

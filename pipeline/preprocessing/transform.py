@@ -48,13 +48,19 @@ class Column:
 
     def scaled(self, values: "pd.Series[Any]") -> Floats:
         """The values min-max scaled, without clipping. A constant column maps to 0."""
-        numbers, low, high = as_floats(values), self.low or 0.0, self.high or 0.0
-        return min_max(numbers.copy(), low, high - low) if high > low else np.abs(numbers * 0)
+        return np.asarray(self.scaled_number(as_floats(values).copy()))
+
+    def scaled_number(self, number: Any) -> Any:
+        """Scale one number, or an array of floats in place."""
+        low, high = self.low or 0.0, self.high or 0.0
+        return min_max(number, low, high - low) if high > low else abs(number * 0.0)
 
     def unscaled(self, values: "pd.Series[Any]") -> Floats:
         """Scaled values in the column's own units again, and whole if the column is."""
         numbers = as_floats(values) * ((self.high or 0.0) - (self.low or 0.0)) + (self.low or 0.0)
-        return numbers.round() if self.role == "integer" else numbers
+        largest = max(abs(self.low or 0.0), abs(self.high or 0.0), 1e-280)
+        # Rounding off the error of scaling makes a 0 or a 2.5 exactly that again.
+        return numbers.round(0 if self.role == "integer" else 13 - int(np.log10(largest)))
 
     def codes(self, values: "pd.Series[Any]") -> Codes:
         """Encode categories as positions in `levels`: -1 if missing, and `len(levels)` if training lacks
@@ -131,6 +137,13 @@ class Transform:
         """The frame with its number columns min-max scaled."""
         scaled = {item.name: item.scaled(frame[item.name]) for item in self.columns if item.role in NUMBERS}
         return pd.DataFrame(dict(frame.items()) | scaled, index=frame.index, copy=False)
+
+    def unscaled(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The inverse of `normalized`, to about 13 digits."""
+        numbers = {
+            item.name: item.unscaled(frame[item.name]) for item in self.columns if item.role in NUMBERS
+        }
+        return pd.DataFrame(dict(frame.items()) | numbers, index=frame.index, copy=False)
 
     def to_json(self) -> list[dict[str, Any]]:
         """The columns as transform.json stores them."""

@@ -1,7 +1,8 @@
 """Load a verified release, for training and for serving."""
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -11,15 +12,20 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from ..blocks.frames import concat_frames
+from ..blocks.frames import Frames, concat_frames, filter_table
+from ..blocks.table import Engine, serial_engine
 from ..io.open_table import TableLike
 from ..io.parquet import read_parquet, to_frame
-from ..io.parquet_folder import parquet_files, read_folder
+from ..io.parquet_folder import open_folder, parquet_files, read_folder
 from ..io.reading import Reading
 from ..preprocessing.transform import Transform
 from ..settings import Settings, parse
-from ..steps.apply import Applied, ApplyOptions, TrainingLayout, apply_release
-from .manifest import SCHEMA, TRANSFORM, verify
+from ..statistics.profile import Profile
+from ..steps.apply import Applied, ApplyOptions, apply_release
+from ..steps.apply_row import RowServer
+from ..steps.drift import profile_with_rules
+from ..steps.layout import TrainingLayout
+from .manifest import PROFILE, SCHEMA, TRANSFORM, verify
 from .withholding import check_not_withheld
 
 if TYPE_CHECKING:
@@ -182,10 +188,32 @@ class Release:
         Returns
         -------
         Applied
-            The rows as `table`, in their own order; a `report` on values that training never saw; and the
+            The rows as `table`, in their own order; a `report` on drift and on values that training never saw; and the
             invalid rows as `set_aside`.
         """
-        return apply_release(rows, self._layout, ApplyOptions(schema, encoding, header, set_aside, keep_ids))
+        return apply_release(
+            rows, self._profiled, ApplyOptions(schema, encoding, header, set_aside, keep_ids)
+        )
+
+    def apply_row(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
+        """Validate and transform one row, with the same result as `apply` and in microseconds.
+
+        Parameters
+        ----------
+        row : dict
+            A raw value for each feature. None stands for a missing value.
+
+        Returns
+        -------
+        dict
+            The row as `apply` would give it, with NaN for a missing value.
+
+        Raises
+        ------
+        DataError
+            If the row is invalid.
+        """
+        return self._row_server(row)
 
     def matrices(self, model: Any = "logistic") -> "TrainingData":
         """Encode the rows for a model of your own.
@@ -212,7 +240,7 @@ class Release:
         from ..modeling.training_data import TrainingData
 
         kind = ModelSpec.of(Settings().changed(model=model).train.model).kind
-        return TrainingData(self, self._layout, self._settings, kind)
+        return TrainingData(self, self._profiled, self._settings, kind)
 
     @cached_property
     def _settings(self) -> Settings:
@@ -239,3 +267,25 @@ class Release:
         )
         stored = self.transform, self.normalized, self.classes, self.reading
         return TrainingLayout(*stored, schema, self.manifest["schema"] == "python", first.dtypes.to_dict())
+
+    @cached_property
+    def _row_server(self) -> RowServer:
+        return RowServer(self._layout)
+
+    @cached_property
+    def _profiled(self) -> TrainingLayout:
+        """The layout with the profile of the real training rows, which formats 1 and 2 do not store."""
+        if PROFILE in self.manifest["files"]:
+            return replace(
+                self._layout, profile=Profile.from_json(json.loads((self.path / PROFILE).read_bytes()))
+            )
+        rows = self._real_rows()
+        return replace(
+            self._layout, profile=profile_with_rules(rows, self.transform, np.ones(len(rows), bool))
+        )
+
+    def _real_rows(self, engine: Engine = serial_engine) -> Frames:
+        """The real training rows in their own units, read block by block."""
+        train, deleted = (open_folder(self.path / f"{name}.parquet", engine) for name in ("train", "deleted"))
+        real = filter_table(train, np.arange(len(train)) < self.manifest["rows"]["kept"])
+        return (real + deleted).view(self.transform.unscaled) if self.normalized else real + deleted

@@ -13,7 +13,7 @@ from ..version import VERSION
 FORMAT = 3
 MANIFEST, TRANSFORM, SCHEMA = "manifest.json", "transform.json", "schema.yaml"
 TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
-VALIDATION = "validation.parquet"  # from format 3 on
+VALIDATION, PROFILE = "validation.parquet", "profile.json"  # from format 3 on
 
 
 def release_id(manifest: dict[str, Any]) -> str:

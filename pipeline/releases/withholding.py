@@ -1,4 +1,4 @@
-"""The marker that replaces a release in a DVC experiment whose table failed the check.
+"""The marker that replaces a release in a DVC experiment whose table drifted or failed the check.
 
 DVC shows the baseline's metrics for an experiment that fails, so there the stages must succeed. They write
 this marker and no tables, and loading the release raises the check's error.
@@ -8,14 +8,14 @@ import json
 from pathlib import Path
 
 from .._utils.json import write_json
-from ..errors import FidelityError
+from ..errors import DriftError, FidelityError
 
 WITHHELD = "withheld.json"
 
 
-def withhold(reason: str, folder: Path) -> None:
+def withhold(error: FidelityError | DriftError, folder: Path) -> None:
     """Write the marker."""
-    write_json({"reason": reason}, folder / WITHHELD)
+    write_json({"reason": str(error), "drift": isinstance(error, DriftError)}, folder / WITHHELD)
 
 
 def is_withheld(folder: Path) -> bool:
@@ -24,6 +24,7 @@ def is_withheld(folder: Path) -> bool:
 
 
 def check_not_withheld(folder: Path) -> None:
-    """Raise the check's FidelityError if the release was withheld."""
+    """Raise the error that stopped the release, if it was withheld."""
     if is_withheld(folder):
-        raise FidelityError(json.loads((folder / WITHHELD).read_bytes())["reason"])
+        marker = json.loads((folder / WITHHELD).read_bytes())
+        raise (DriftError if marker.get("drift") else FidelityError)(marker["reason"])

@@ -1,19 +1,21 @@
 """Write a release. Nothing in it depends on the time, the machine's cores or any path."""
 
+import json
 import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from .._utils.arrays import mask_of
-from .._utils.json import write_json
+from .._utils.json import write_json, write_text
 from .._utils.user_code import file_behind
 from ..blocks.frames import filter_table
 from ..io.write import write_frames, write_table
 from ..settings import PATHS, Settings
+from ..steps.drift import profile_with_rules
 from ..steps.lineage import lineage
 from ..steps.run import Run
-from .manifest import SCHEMA, TRANSFORM, write_manifest
+from .manifest import PROFILE, SCHEMA, TRANSFORM, write_manifest
 
 COUNTS = ("class", "input", "test", "validation", "train", "deleted", "synthetic", "output")
 
@@ -30,6 +32,9 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
     for name, table in tables.items():
         # IDs are empty in synthetic rows, and so would give the class away.
         write_frames(table.view(lambda frame: frame.drop(columns=ids)), folder / f"{name}.parquet")
+    learns = settings.oversample.learn_rules
+    profile = profile_with_rules(data.table, transform, run.dataset.labels >= 0, learns)
+    write_text(json.dumps(profile.to_json()) + "\n", folder / PROFILE)
     write_table(lineage(run), folder / "lineage.parquet")
     roles = {
         "target": transform.target,
@@ -50,6 +55,7 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
     manifest = {
         "verdict": report["verdict"],
         "problems": report["problems"],
+        "drifted": report["drift"] and report["drift"]["drifted"],
         "inputs": inputs,
         "table_sha256": report["table_sha256"],
         "schema": _keep_schema(settings.validate.schema, folder),

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._utils.arrays import Codes, Floats
 from ..preprocessing.rows import Rows
-from ..preprocessing.transform import Column, Transform
+from ..preprocessing.transform import Transform
 
 BINS = 24
 LEVELS = 6
@@ -25,11 +25,13 @@ def column_chart(real: Rows, new: Rows, position: int, transform: Transform) -> 
     """A histogram for a number column, or bars for a category. `position` is as in `Rows.column`."""
     if position < len(transform.numbers):
         column = transform.numbers[position]
-        picture = _histogram(real.values[:, position], new.values[:, position], column.role == "integer")
+        pair = real.values[:, position], new.values[:, position]
+        picture = histogram(*pair, column.role == "integer") | {"widest": _widest(*pair)}
     else:
         position -= len(transform.numbers)
         column = transform.categories[position]
-        picture = _bars(real.codes[:, position], new.codes[:, position], column)
+        shares = _shares(real.codes[:, position] + 1, new.codes[:, position] + 1)
+        picture = bars(np.array(shares), column.levels or [])
     return {"column": str(column.name), **picture}
 
 
@@ -49,7 +51,7 @@ def _shares(real: Codes, new: Codes, least: int = 0) -> tuple[Floats, Floats]:
     return np.bincount(real, minlength=size) / len(real), np.bincount(new, minlength=size) / len(new)
 
 
-def _histogram(real: Floats, new: Floats, whole: bool) -> dict[str, Any]:
+def histogram(real: Floats, new: Floats, whole: bool) -> dict[str, Any]:
     """Count both samples in equal bins. For `whole` numbers, every bin spans equally many of them."""
     (low, high), both = central_range(real, new), np.concatenate([real, new])
     if whole or low == high:
@@ -67,7 +69,6 @@ def _histogram(real: Floats, new: Floats, whole: bool) -> dict[str, Any]:
         "real": shares[0, :-1].tolist(),
         "new": shares[1, :-1].tolist(),
         "missing": shares[:, -1].tolist(),
-        "widest": _widest(real, new),
     }
 
 
@@ -81,9 +82,13 @@ def _widest(real: Floats, new: Floats) -> dict[str, Any] | None:
     return {"value": value, "shares": shares} if test.statistic > 1e-9 else None
 
 
-def _bars(real: Codes, new: Codes, column: Column) -> dict[str, Any]:
-    """The shares of the categories that differ most, the commonest first. None stands for a missing value."""
-    shares, names = np.array(_shares(real + 1, new + 1)), [None, *(column.levels or ())]
+def bars(shares: Floats, levels: list[Any]) -> dict[str, Any]:
+    """The shares of the categories that differ most, the commonest first.
+
+    `shares` has a row for each sample, which starts with its missing share. None stands for that in the
+    result.
+    """
+    names = [None, *levels]
     present = np.flatnonzero(shares.any(axis=0))
     ranked = present[np.lexsort((-shares[0, present], -np.abs(shares[0] - shares[1])[present]))]
     shown = sorted(ranked[:LEVELS], key=lambda code: (-shares[0, code], code))

@@ -66,6 +66,7 @@ class ValidateSettings:
     )
     header: bool = setting(True, "false if the file has none: columns are then named 0, 1, 2 and so on")
     schema: str | None = setting(None, "pandera schema: a YAML file, module:Name or file.py:Name")
+    reference: str | None = setting(None, "an earlier release or table; drift from it stops the release")
     set_aside: Share = setting(0.0, "share of rows that may be invalid and set aside; 0 stops at any")
     numeric: Names = setting((), "quantities that may get fractions, even if their values are whole")
     integer: Names = setting((), "quantities that stay whole in synthetic rows")
@@ -150,6 +151,7 @@ class ReleaseSettings:
     """What training receives."""
 
     normalized: bool = setting(True, "numbers min-max scaled; false keeps their units")
+    accept_drift: Names = setting((), "columns that may have drifted from validate.reference")
 
 
 @_checked
@@ -231,7 +233,7 @@ SECTIONS: dict[str, Any] = {
 SECTION_OF = {"version": "", "seed": ""} | {
     item.name: name for name, section in SECTIONS.items() for item in fields(section)
 }
-PATHS = ("input", "schema", "test_table")  # the settings that name files
+PATHS = ("input", "schema", "reference", "test_table")  # the settings that name files
 # scikit-learn's and imbalanced-learn's names, for which the nearest spelling would be a wrong hint.
 OTHER_NAMES = {
     "k_neighbors": "'k'",

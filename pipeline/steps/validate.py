@@ -60,18 +60,11 @@ def validate(
     """
     if isinstance(data, SparseInput):
         return validate_sparse(data, settings)
-    name, target, named = name_of(data), settings.validate.target, named_roles(settings)
+    name, target = name_of(data), settings.validate.target
     if target is None:
         raise SettingsError("Name the column that holds the class, as validate.target.")
-    kinds = {str(column): KIND_OF_ROLE[role] for column, role in named if role in KIND_OF_ROLE}
-    kinds |= schema.kinds if schema else {str(c): "code" for c in known_roles}
-    codes = [column for column, role in named if role in ("target", "carried")]
-    for code in codes + [settings.split.time] * (settings.split.time is not None):
-        if find_column(str(code), kinds) is None:
-            kinds[str(code)] = "code"
-    verbatim = [str(column) for column, role in named if role in ("categorical", "id", "group")]
     reading = reading_of(settings)
-    table, unread = open_table(data, reading, kinds, [str(target)], verbatim, engine)
+    table, unread = open_input(data, settings, reading, schema, engine, known_roles)
 
     columns = table.first.columns
     given = given_roles(settings, columns, name) | dict(known_roles)
@@ -105,6 +98,27 @@ def validate(
     if widened := _widened_dtypes(head, roles, ranges):
         table = table.view(lambda frame: frame.astype({n: t for n, t in widened.items() if n in frame}))
     return Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges, reading, time)
+
+
+def open_input(
+    data: Input,
+    settings: Settings,
+    reading: Reading,
+    schema: Schema | None,
+    engine: Engine,
+    known_roles: Mapping[Any, Role] = {},
+) -> tuple[Frames, pd.DataFrame]:
+    """Open a table, reading each column as its role or the schema requires. Also return the unread cells."""
+    named = named_roles(settings)
+    kinds = {str(column): KIND_OF_ROLE[role] for column, role in named if role in KIND_OF_ROLE}
+    kinds |= schema.kinds if schema else {str(c): "code" for c in known_roles}
+    codes = [column for column, role in named if role in ("target", "carried")]
+    for code in codes + [settings.split.time] * (settings.split.time is not None):
+        if find_column(str(code), kinds) is None:
+            kinds[str(code)] = "code"
+    verbatim = [str(column) for column, role in named if role in ("categorical", "id", "group")]
+    required = [str(column) for column, role in named if role == "target"]
+    return open_table(data, reading, kinds, required, verbatim, engine)
 
 
 def _head(table: Frames, valid: Mask) -> pd.DataFrame:

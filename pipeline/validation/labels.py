@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 
 from .._utils.arrays import Codes, count_codes
 from ..errors import DataError, listing
@@ -24,17 +23,12 @@ def normalize_label(value: Any) -> Any:
 
 def with_normalized_labels(target: Any, frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with each class in its `target` column spelled one way, if it has that column."""
-    if target not in frame or infer_dtype(frame[target].astype(object)) not in (
-        "string",
-        "mixed",
-        "mixed-integer",
-    ):
+    if target not in frame or frame[target].dtype.kind not in "OU":
         return frame
     values, frame = frame[target], frame.copy(deep=False)
-    changed = values.astype(object).map(lambda v: normalize_label(v) if isinstance(v, str) else v)
-    frame[target] = changed.astype(
-        "category" if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
-    )
+    if any(isinstance(name, str) and name != normalize_label(name) for name in pd.factorize(values)[1]):
+        changed = values.astype(object).map(lambda v: normalize_label(v) if isinstance(v, str) else v)
+        frame[target] = changed.astype("category" if values.dtype == "category" else values.dtype)
     return frame
 
 

@@ -11,7 +11,7 @@ import steelyard
 from steelyard import DataError, SettingsError, load_model
 from steelyard.modeling.scoring import train_and_score
 from steelyard.settings import Settings
-from steelyard.steps.apply import TrainingLayout
+from steelyard.steps.layout import TrainingLayout
 
 SMALL = Settings().changed(trees=15)
 

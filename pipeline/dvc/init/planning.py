@@ -12,7 +12,7 @@ from ..._utils.user_code import file_behind
 from ..._utils.yaml import dump_yaml, inline_yaml, load_yaml
 from ...blocks.engines import engine_for
 from ...errors import SettingsError
-from ...settings import SECTION_OF, SECTIONS, Settings
+from ...settings import PATHS, SECTION_OF, SECTIONS, Settings
 from ...settings.values import MODELS
 from ...steps.draft_schema import draft_for
 from ...steps.oversample import check_engine
@@ -70,7 +70,7 @@ def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) 
     check_engine(settings)
     settings = _portable(settings)
     source, reference = Path(str(settings.validate.input)), settings.validate.schema
-    tables = [Path(path) for path in (source, settings.split.test_table) if path]
+    tables = [Path(path) for path in (source, settings.split.test_table, settings.validate.reference) if path]
     makers = {table: stage_that_makes(table) for table in tables if not os.path.lexists(table)}
     for table in (table for table, stage in makers.items() if stage is None):
         raise SettingsError(f"There is no file {table}, and no DVC stage makes it.")
@@ -89,6 +89,7 @@ def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) 
     layout = RepoLayout(
         # A folder of our own lets the setting name any schema in it, or none, with no change to dvc.yaml.
         schema=(schema if reference or (SCHEMAS.exists() and not waiting) else SCHEMAS).as_posix(),
+        reference=bool(settings.validate.reference),
         test_table=bool(settings.split.test_table),
         auto=settings.oversample.method == "auto",
         models=_model_deps(settings, train),
@@ -218,7 +219,7 @@ def _portable(settings: Settings) -> Settings:
     if schema and schema.startswith(str(file_behind(schema))):
         schema = placed(schema)
     settings = settings.changed(
-        input=placed(settings.validate.input), test_table=placed(settings.split.test_table), schema=schema
+        schema=schema, **{name: placed(settings.flat()[name]) for name in PATHS if name != "schema"}
     )
     if found := re.search(r'[^"\s]*\$\{[^"\s]*', inline_yaml(asdict(settings))):
         raise SettingsError(f"`dvc exp run -S` would take the ${{ in {found[0]!r} for a variable. Rename it.")

@@ -14,6 +14,7 @@ from ...reports.terminal import format_summary
 from ...reports.views import views_of
 from ...steps.run import Run
 from ..artifacts import Artifacts
+from .drift import recorded_drift
 
 SHORT = 10  # characters of a hash, in metrics
 MOST_BARS = 20
@@ -26,7 +27,8 @@ def check(artifacts: Artifacts, folder: Path) -> str:
     report["table_sha256"] = artifacts.fingerprint()
     report["provenance"] = artifacts.provenance
     del report["settings"]["check"]["enforce"]  # which only release reads
-    views = views_of(run)
+    drift = recorded_drift(artifacts)
+    report["drift"], views = drift["report"], views_of(run) | {"drift": drift["section"]}
     write_json(report, folder / "report.json")
     write_json(views, folder / "views.json")
     write_json(_metrics(report, run), folder / "metrics.json")
@@ -48,6 +50,9 @@ def _metrics(report: Report, run: Run) -> dict[str, Any]:
     metrics["broken_rules"] = sum(not rule["passed"] for rule in report["rules"])
     detected = [item["detection_auc"] for item in report["classes"] if item["detection_auc"] is not None]
     metrics["detection_auc"] = max(detected, default=None)
+    if drift := report["drift"]:
+        metrics["drifted_columns"] = len(drift["drifted"])
+        metrics["drift_distance"] = max((item["distance"] for item in drift["columns"]), default=0.0)
     metrics |= {f"{key}_rows": report["rows"][key] for key in ("deleted", "synthetic", "output")}
     return metrics | {"table": report["table_sha256"][:SHORT]}
 

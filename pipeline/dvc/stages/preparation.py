@@ -11,6 +11,7 @@ from ...selection import choose_method
 from ...steps.validate import schema_of
 from ...validation.set_aside import set_aside_rows
 from ..artifacts import Artifacts, save_deletions, save_oversampled, save_split, save_validated
+from .drift import record_drift
 
 
 def validate(artifacts: Artifacts, folder: Path) -> str:
@@ -25,7 +26,7 @@ def validate(artifacts: Artifacts, folder: Path) -> str:
     if len(data.failures):
         write_for_spreadsheet(set_aside_rows(data.table, data.failures), folder / "set-aside.csv")
         lines.append(f"The rows set aside are in {artifacts.root / 'validate' / 'set-aside.csv'}.")
-    return "\n".join(lines)
+    return "\n".join(lines + record_drift(artifacts, data, folder))
 
 
 def split(artifacts: Artifacts, folder: Path) -> str:

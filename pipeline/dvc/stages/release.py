@@ -4,16 +4,19 @@ from pathlib import Path
 
 from ..._utils.hashes import digest
 from ...checks.messages import failure_message
-from ...errors import FidelityError, SettingsError
+from ...errors import DriftError, FidelityError, SettingsError
 from ...releases.withholding import withhold
 from ...releases.writing import write_release
 from ...steps.validate import schema_of
 from ..artifacts import Artifacts
 from ..tracking import in_experiment
+from .drift import unaccepted_drift
 
 
 def release(artifacts: Artifacts, folder: Path) -> str:
-    """Write the release, unless the check failed or an input has changed since it was read."""
+    """Write the release, unless the table drifted, the check failed, or an input has changed since it was
+    read.
+    """
     settings, report = artifacts.settings, artifacts.json("check", "report.json")
     if report["table_sha256"] != artifacts.fingerprint():
         raise SettingsError("The check was of another table. Run `dvc repro`.")
@@ -24,14 +27,17 @@ def release(artifacts: Artifacts, folder: Path) -> str:
     for name, path in (("input", settings.validate.input), ("test_table", settings.split.test_table)):
         if path and Path(path).exists() and digest(Path(path)) != inputs[name]:
             raise SettingsError(f"The balanced table was not made from {path} as it is now. Run `dvc repro`.")
-    if settings.check.enforce and not report["passed"]:
-        page = artifacts.root / "check" / "report.html"
-        message = failure_message(report["problems"], report["advice"])
-        reason = f"{message}\nNothing is released. The report is {page}."
+    refusal: DriftError | FidelityError | None = None
+    ending = f"\nNothing is released. The report is {artifacts.root / 'check' / 'report.html'}."
+    if drift := unaccepted_drift(artifacts):
+        refusal = DriftError(drift + ending)
+    elif settings.check.enforce and not report["passed"]:
+        refusal = FidelityError(failure_message(report["problems"], report["advice"]) + ending)
+    if refusal:
         if not in_experiment():
-            raise FidelityError(reason)
-        withhold(reason, folder)
-        return reason
+            raise refusal
+        withhold(refusal, folder)
+        return str(refusal)
     write_release(artifacts.resume_run(schema_of(settings)).complete(), report, inputs, folder)
     despite = "" if report["passed"] else ", although the fidelity check failed"
     return f"Released {report['rows']['output']:,} training rows in {artifacts.root / 'release'}{despite}."

@@ -32,7 +32,7 @@ def train(artifacts: Artifacts, folder: Path) -> str:
     if not len(release.test):
         raise SettingsError("The release has no test rows to score. Set split.test_size or split.test_table.")
     settings = replace(release._settings, train=artifacts.settings.train, run=artifacts.settings.run)
-    scored = train_and_score(release, release._layout, settings)
+    scored = train_and_score(release, release._profiled, settings)
     safe = scored.predictor.save(folder / "model.skops")
     names = {"release": release.id[:SHORT], "trained_on": report["table_sha256"][:SHORT]}
     write_json(scored.metrics | names, folder / "scores.json")
@@ -54,9 +54,9 @@ def _no_scores(artifacts: Artifacts, folder: Path) -> str:
     scores = {model: dict.fromkeys(SHOWN) for model in SIDES}
     write_json(scores | {"release": None, "trained_on": None}, folder / "scores.json")
     write_text(render(report, artifacts.json("check", "views.json")), folder / "report.html")
-    write_text("No model: the table failed the fidelity check.\n", folder / "model.skops")
+    write_text("No model: the release was withheld.\n", folder / "model.skops")
     for curve, axes in CURVES.items():
         for model in SIDES:
             write_text(",".join(axes) + "\n", folder / "plots" / curve / f"{model}.csv")
     write_text("actual,predicted\n", folder / "plots" / "confusion.csv")
-    return "No model is trained, as the table failed the fidelity check."
+    return "No model is trained, as the release was withheld."

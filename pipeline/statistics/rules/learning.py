@@ -33,6 +33,11 @@ def learn_rules(dataset: EncodedDataset, classes: Sequence[int]) -> list[Rule]:
     return dataset.cached(("rules", key), partial(_learn, dataset, key)) if key else []
 
 
+def learn_table_rules(dataset: EncodedDataset) -> list[Rule]:
+    """Return only the rules that hold in the whole table."""
+    return _learn(dataset, ())
+
+
 def _learn(dataset: EncodedDataset, classes: Sequence[int]) -> list[Rule]:
     sample = sample_of(dataset)
     rows, labels = sample.rows, sample.labels

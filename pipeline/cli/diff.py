@@ -1,0 +1,52 @@
+"""`steelyard diff`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from .._utils.json import to_json
+from ..errors import DriftError
+from ..reports.writing import check_report_name, write_report
+from ..settings import Settings
+from . import options as o
+
+
+@o.with_options(*o.READING, "id", "categorical", "carried", "engine", "scheduler", "workers", "threads")
+def diff(
+    reference: Annotated[Path, Argument(metavar="REFERENCE", help="The earlier table, or a release folder.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The later table, or a release folder.")],
+    target: Annotated[
+        str | None, Option("--target", "-t", metavar="COL", help="The column that holds the class, if any.")
+    ] = None,
+    report: o.ReportFile = None,
+    force: o.Force = False,
+    as_json: o.AsJson = False,
+    **shared: Any,
+) -> None:
+    """Name the columns that have drifted, worst first, and say how. The exit status is 5 if any has.
+
+    A release stands for its real training rows, and knows its target and columns.
+
+    `steelyard diff artifacts/release next-month.csv`
+
+    `steelyard diff may.csv june.csv --target default --report drift.html`
+    """
+    settings = o.settings_from(Settings(), locals(), "diff", ())
+    check_report_name(report)
+    from .._utils.atomic import atomic_write, check_output
+    from ..blocks.engines import engine_for
+    from ..releases.comparing import compare_sides, open_side
+    from ..reports.drift import format_drift, render_drift
+
+    if report:
+        check_output(report, [reference, new], force)
+    with engine_for(settings.run, [reference, new]) as engine:
+        drift, results = compare_sides(open_side(reference), open_side(new), settings, engine)
+    if report:
+        with atomic_write(report, force) as path:
+            write_report(results, lambda: render_drift(results, drift), path)
+    typer.echo(to_json(results) if as_json else format_drift(results))
+    if results["drifted"]:
+        raise typer.Exit(DriftError.exit_status)
