@@ -19,6 +19,7 @@ SUITES = {
     "quality": "cross-validated scores over the binary tables (needs --tables; not run unless named)",
     "brier": "BalancedClassifier's Brier score over the same (needs --tables; not run unless named)",
     "advice": "the cost of following compare, against SMOTE and a tuned threshold (needs --tables; by name)",
+    "drift": "diff against Evidently: false alarms, planted faults, time (needs --tables; by name)",
     "papers": "Wang's and Xie's experiments (needs --tables; not run unless named)",
 }
 

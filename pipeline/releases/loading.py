@@ -188,8 +188,8 @@ class Release:
         Returns
         -------
         Applied
-            The rows as `table`, in their own order; a `report` on drift and on values that training never saw; and the
-            invalid rows as `set_aside`.
+            The rows as `table`, in their own order; a `report` on drift and on values that training never
+            saw; and the invalid rows as `set_aside`.
         """
         return apply_release(
             rows, self._profiled, ApplyOptions(schema, encoding, header, set_aside, keep_ids)

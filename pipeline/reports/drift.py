@@ -22,7 +22,7 @@ MOST_FINDINGS = 20
 def drift_charts(drift: Drift) -> list[dict[str, Any]]:
     """Draw both distributions of the columns that drifted, and then of those that differ most."""
     distances = {item["column"]: item["distance"] for item in drift.report["columns"]}
-    charts = []
+    charts: list[dict[str, Any]] = []
     for name in dict.fromkeys([*drift.report["drifted"], *distances]):
         if name in distances and drift.old.columns[name].values and len(charts) < CHARTS:
             old, new = drift.old.columns[name], drift.new.columns[name]

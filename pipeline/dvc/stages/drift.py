@@ -27,8 +27,8 @@ def record_drift(artifacts: Artifacts, data: Validated, folder: Path) -> list[st
     if given:
         if Path(given).absolute().is_relative_to(artifacts.root.absolute()):
             raise SettingsError(
-                f"The reference {given} is an output of these stages, so they cannot depend on it. Copy it to "
-                "another folder, or bring a committed one with `dvc import`."
+                f"The reference {given} is an output of these stages, so they cannot depend on it. Copy it "
+                "to another folder, or bring a committed one with `dvc import`."
             )
         side = open_side(given)
         reference = as_reference(side, artifacts.settings, artifacts.engine, data.roles)
