@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,8 @@ from ..io.reading import Reading
 from ..preprocessing.transform import Column, Transform
 from ..statistics.profile import Profile
 from ..validation.schemas.load import schema_from_yaml
+from ..validation.schemas.schema import Schema
 from ..validation.values import plain_value, sort_values
-
-if TYPE_CHECKING:
-    from ..validation.schemas.schema import Schema
 
 
 @dataclass(frozen=True)
