@@ -137,6 +137,12 @@ stages:
     metrics:
     - artifacts/train/scores.json
 plots:
+- drift:
+    template: bar_horizontal
+    title: Distance of each column from validate.reference
+    x: distance
+    y:
+      artifacts/validate/drift.csv: column
 - fidelity:
     template: bar_horizontal
     title: Share of each tolerance used (over 1 fails)

@@ -1,4 +1,4 @@
-version: "0.2.0"              # the installed Steelyard; changing it reruns every stage
+version: "0.3.0"              # the installed Steelyard; changing it reruns every stage
 seed: 0                       # the same input, settings and seed give the same bytes
 
 # Where the work runs.
@@ -16,6 +16,7 @@ validate:
   encoding: null
   header: true                # false if the file has none: columns are then named 0, 1, 2 and so on
   schema: schemas/hypothyroid.yaml  # pandera schema: a YAML file, module:Name or file.py:Name
+  reference: null             # an earlier release or table; drift from it stops the release
   set_aside: 0.0              # share of rows that may be invalid and set aside; 0 stops at any
   numeric: []                 # quantities that may get fractions, even if their values are whole
   integer: []                 # quantities that stay whole in synthetic rows
@@ -28,6 +29,8 @@ validate:
 # Test rows are held out before anything is fitted.
 split:
   test_size: 0.25             # share of each class held out; 0 for none
+  # share of real rows held out as well, for early stopping, calibration and the threshold
+  validation_size: 0.0
   time: null                  # hold out the latest rows by this column instead
   test_table: null            # use this table as the test rows instead
 
@@ -65,12 +68,17 @@ check:
 # What training receives.
 release:
   normalized: true            # numbers min-max scaled; false keeps their units
+  accept_drift: []            # columns that may have drifted from validate.reference
 
 # The model that scores the release.
 train:
-  model: forest               # forest, svm, logistic, boosting
-  trees: 100                  # size of the forest
-  threshold: balanced         # balanced (the model's own), tuned (on real out-of-fold rows), or a probability
+  # one of forest, svm, logistic, boosting, lightgbm, xgboost, catboost, or your own as file.py:name
+  model: forest
+  # trees of a forest or booster; a booster that stops early may grow 20 times as many
+  trees: 100
+  # balanced (the model's own), tuned (best G-mean), f_measure, a probability, or cost:50,
+  # recall_at_precision:0.8, precision_at_top:0.01
+  threshold: balanced
   positive: null              # the class of interest among two; null: the rarer
 
 # Cross-validation by `steelyard compare` and `method: auto`.
@@ -78,6 +86,8 @@ compare:
   models: [forest]            # models that score the candidates; their scores are averaged
   folds: 5                    # number of folds; they follow the split's rules
   repeats: 2                  # how often the folds are drawn
-  metric: g_mean              # what ranks the candidates: g_mean, f_measure, roc_auc, average_precision
+  # what ranks the candidates: g_mean, f_measure, roc_auc, average_precision, cost:50,
+  # recall_at_precision:0.8, precision_at_top:0.01
+  metric: g_mean
   # candidates, such as {method: [smote, kernel], ratio: [0.5, 1]}; null: the usual ones
   grid: null

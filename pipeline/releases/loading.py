@@ -286,6 +286,8 @@ class Release:
 
     def _real_rows(self, engine: Engine = serial_engine) -> Frames:
         """The real training rows in their own units, read block by block."""
-        train, deleted = (open_folder(self.path / f"{name}.parquet", engine) for name in ("train", "deleted"))
-        real = filter_table(train, np.arange(len(train)) < self.manifest["rows"]["kept"])
-        return (real + deleted).view(self.transform.unscaled) if self.normalized else real + deleted
+        train, rows = open_folder(self.path / "train.parquet", engine), self.manifest["rows"]
+        real = filter_table(train, np.arange(len(train)) < rows["kept"])
+        if rows["deleted"]:
+            real += open_folder(self.path / "deleted.parquet", engine)
+        return real.view(self.transform.unscaled) if self.normalized else real

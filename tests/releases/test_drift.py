@@ -18,8 +18,8 @@ from steelyard.dvc.graph import ORDER
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def in_months(table):
-    return table.assign(age=table["age"] * 12)
+def in_dozens(table):
+    return table.assign(age=table["age"] // 12)
 
 
 def steelyard_command(*words):
@@ -36,9 +36,11 @@ def made(tmp_path_factory):
 
 @pytest.mark.parametrize("number", [1, 2, 3])
 def test_every_format_serves_as_a_reference(number):
-    release = FIXTURES / f"release-{number}"
-    assert steelyard.diff(release, loans(300, 1)).drifted == []
-    assert steelyard.diff(release, in_months(loans(300, 1)).drop(columns="label")).drifted == ["age"]
+    release = load_release(FIXTURES / f"release-{number}")
+    names = dict(zip(loans().columns, (item.name for item in release.transform.columns), strict=True))
+    assert steelyard.diff(release, loans(300, 1).rename(columns=names)).drifted == []
+    unlabelled = in_dozens(loans(300, 1)).drop(columns="label").rename(columns=names)
+    assert steelyard.diff(release, unlabelled).drifted == [names["age"]]
     assert steelyard.diff(release, release).drifted == []
 
 
@@ -57,7 +59,7 @@ def test_the_stored_profile_is_that_of_the_real_training_rows(made):
 
 
 def test_two_releases_also_show_settings_and_counts(made, tmp_path):
-    in_months(loans(400, 1)).to_csv(tmp_path / "loans.csv", index=False)
+    in_dozens(loans(400, 1)).to_csv(tmp_path / "loans.csv", index=False)
     page = tmp_path / "drift.html"
     done = steelyard_command("diff", made, run_stages(tmp_path, ratio=0.5), "--json", "--report", page)
     report = json.loads(done.stdout)
@@ -71,7 +73,7 @@ def test_two_releases_also_show_settings_and_counts(made, tmp_path):
 
 @pytest.mark.parametrize("reference", ["release", "table"])
 def test_drift_stops_the_release_until_it_is_accepted(made, tmp_path, reference):
-    in_months(loans(800, 1)).to_csv(tmp_path / "loans.csv", index=False)
+    in_dozens(loans(800, 1)).to_csv(tmp_path / "loans.csv", index=False)
     given = str(made if reference == "release" else made.parents[1] / "loans.csv")
     with pytest.raises(DriftError, match=r"(?s)'age': the unit.*accept_drift: \[age\]"):
         run_stages(tmp_path, reference=given)
@@ -109,9 +111,9 @@ def test_served_batches_report_drift_if_they_are_large_enough(made, tmp_path):
     release, model = load_release(made), load_model(made.parent / "train")
     for serve in (release.apply, model.predict_table):
         assert serve(loans(200, 1)).report["drift"] == []
-        assert [item["column"] for item in serve(in_months(loans(200, 1))).report["drift"]] == ["age"]
-        assert serve(in_months(loans(10, 1))).report["drift"] is None
-    in_months(loans(200, 1)).to_csv(tmp_path / "new.csv", index=False)
+        assert [item["column"] for item in serve(in_dozens(loans(200, 1))).report["drift"]] == ["age"]
+        assert serve(in_dozens(loans(10, 1))).report["drift"] is None
+    in_dozens(loans(200, 1)).to_csv(tmp_path / "new.csv", index=False)
     done = steelyard_command(
         "predict", made.parent / "train", tmp_path / "new.csv", "-o", tmp_path / "out.csv"
     )
