@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from ..errors import SettingsError
 from ..io.open_table import TableLike, as_input
 from ..settings import Settings
@@ -43,6 +45,8 @@ def balance(
     neighbours: int | None = Settings.clean.neighbours,
     max_deleted: float = Settings.clean.max_deleted,
     undersample: float | None = Settings.clean.undersample,
+    undersampler: str = Settings.clean.undersampler,
+    shuffle: bool = Settings.release.shuffle,
     enforce: bool = Settings.check.enforce,
     distance_tolerance: float = Settings.check.distance_tolerance,
     spread_tolerance: float = Settings.check.spread_tolerance,
@@ -115,10 +119,11 @@ def start_run(
     table: TableLike, schema: Any = None, test_table: TableLike | None = None, **keywords: Any
 ) -> Run:
     """A run on a table in memory, of which no step has been taken yet."""
-    settings = settings_from_keywords(keywords)
+    source = as_input(table)
+    settings = settings_from_keywords(keywords, list(source) if isinstance(source, pd.DataFrame) else None)
     if settings.run.engine != "local":
         raise SettingsError(
             "A table in memory needs the local engine. Use `steelyard balance --engine dask` instead."
         )
     loaded = None if schema is None else load_schema(schema)
-    return Run(settings, as_input(table), loaded, None if test_table is None else as_input(test_table))
+    return Run(settings, source, loaded, None if test_table is None else as_input(test_table))

@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn.utils import InputTags, Tags
 
 from .._utils import threads
-from .._utils.arrays import Positions, is_sparse
+from .._utils.arrays import Positions, count_codes, is_sparse
 from ..errors import SettingsError
 from ..sampling.ignored_settings import ignored_notes
 from ..settings import Settings, no_such_setting
@@ -19,11 +22,26 @@ from .keywords import ColumnName, ColumnNames, checks_keywords, documents_settin
 from .result import Result, run_to_end
 
 
+@dataclass
+class _InputTags(InputTags):  # type: ignore[misc]
+    dataframe: bool = True
+
+
+@dataclass(frozen=True)
+class _SamplerTags:
+    sample_indices: bool = True
+
+
+@dataclass
+class _Tags(Tags):  # type: ignore[misc]
+    sampler_tags: _SamplerTags = field(default_factory=_SamplerTags)
+
+
 @documents_settings
-class Balancer(BaseEstimator):  # type: ignore[misc]
+class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
     """Delete overlapping rows, oversample and check X and y, as a sampler of imbalanced-learn's kind.
 
-    An array's columns are named by position, as in `categorical=[0, 3]`.
+    Columns are given by name, by position as in `categorical=[0, 3]`, or by a boolean mask.
 
     Parameters
     ----------
@@ -33,11 +51,21 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
     ----------
     source_rows_ : ndarray of shape (n_output_rows,)
         For each output row, the position of the input row that it is, or that is its base row.
+    sample_indices_ : ndarray of shape (n_output_rows,)
+        The same, under imbalanced-learn's name.
+    source_index_ : pandas.Index
+        The same as labels of X's index.
+    sampling_strategy_ : dict
+        How many synthetic rows each class gained.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if those are all text.
     lineage_ : pandas.DataFrame
         Where each output row came from, and why each deleted row was deleted.
     report_ : dict
-        The verdict, counts and measurements. Like the other attributes, it is computed when first read, and a
-        pickled or cloned Balancer does not have it.
+        The verdict, counts and measurements. Like the attributes about rows, it is computed when first
+        read, and a pickled or cloned Balancer does not have it.
 
     Examples
     --------
@@ -48,6 +76,8 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
     >>> X_balanced.shape, int(y_balanced.sum())
     ((480, 4), 240)
     """
+
+    _sampling_type = "bypass"  # tells imbalanced-learn's ensembles to leave the ratio to this sampler
 
     @checks_keywords
     def __init__(
@@ -67,6 +97,8 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
         neighbours: int | None = Settings.clean.neighbours,
         max_deleted: float = Settings.clean.max_deleted,
         undersample: float | None = Settings.clean.undersample,
+        undersampler: str = Settings.clean.undersampler,
+        shuffle: bool = Settings.release.shuffle,
         enforce: bool = Settings.check.enforce,
         distance_tolerance: float = Settings.check.distance_tolerance,
         spread_tolerance: float = Settings.check.spread_tolerance,
@@ -91,6 +123,21 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
             raise SettingsError(no_such_setting(name, self.get_params()))
         return super().set_params(**params)  # type: ignore[no-any-return]
 
+    def fit(self, X: Any, y: Any) -> Self:
+        """Balance X and y, and keep only the attributes. This lets a Balancer end a pipeline.
+
+        Parameters
+        ----------
+        X, y : array-like
+            As in `fit_resample`.
+
+        Returns
+        -------
+        self
+        """
+        self.fit_resample(X, y)
+        return self
+
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Balance X and y. Neither is changed.
 
@@ -98,8 +145,8 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, list of rows, DataFrame or sparse matrix of shape (n_samples, n_features)
             The features. Categories and missing values need no encoding.
-        y : array-like of shape (n_samples,)
-            The class of each row.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            The class of each row, as a label or one-hot.
 
         Returns
         -------
@@ -107,12 +154,17 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
             The kept real rows, in order and unchanged, then the synthetic ones, in the containers and dtypes
             that X and y came in.
         """
-        self.__dict__.pop("_result", None)
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_result"]:
+            delattr(self, name)
         target = containers.target_of(X, y)
         source = SparseInput(X, target) if is_sparse(X) else containers.join_target(X, target)
-        name = None if isinstance(source, SparseInput) else source.columns[-1]
-        run = run_to_end(Run(settings_from_keywords(self.get_params() | {"target": name}), source))
-        self._result = Result(run)
+        *columns, name = [*range(X.shape[1]), None] if isinstance(source, SparseInput) else source.columns
+        run = run_to_end(Run(settings_from_keywords(self.get_params() | {"target": name}, columns), source))
+        self._result, self.n_features_in_ = Result(run), len(columns)
+        if all(isinstance(column, str) for column in columns):
+            self.feature_names_in_ = np.array(columns, object)
+        gained = count_codes(run.oversampled.labels, len(run.data.classes)).tolist()
+        self.sampling_strategy_ = {name: n for name, n in zip(run.data.classes, gained, strict=True) if n}
         for note in ignored_notes(run.settings):  # nobody reads the report inside a grid search
             logging.getLogger("steelyard").warning(note)
         classes = containers.take(y, containers.spelling_rows(target, run.data.classes, run.data.labels))
@@ -123,6 +175,13 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
         """For each output row, the position of the input row that it is, or that is its base row."""
         with threads.limit(self.threads):
             return self._fitted._run.source_rows
+
+    sample_indices_ = source_rows_
+
+    @property
+    def source_index_(self) -> "pd.Index[Any]":
+        """For each output row, the label in X's index of the row that it is, or of its base row."""
+        return self._fitted.source_index
 
     @property
     def lineage_(self) -> pd.DataFrame:
@@ -141,6 +200,16 @@ class Balancer(BaseEstimator):  # type: ignore[misc]
         if "_result" not in vars(self):
             raise AttributeError("Call fit_resample first. A copied or unpickled Balancer keeps no rows.")
         return self._result
+
+    def __sklearn_tags__(self) -> Any:
+        """scikit-learn's tags, with those that imbalanced-learn reads from a sampler."""
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        inputs = asdict(tags.input_tags) | dict.fromkeys(
+            ("sparse", "string", "categorical", "allow_nan"), True
+        )
+        own = {item.name: getattr(tags, item.name) for item in fields(tags)}
+        return _Tags(**own | {"estimator_type": "sampler", "input_tags": _InputTags(**inputs)})
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the training rows out of pickles."""

@@ -3,18 +3,17 @@
 import re
 from copy import deepcopy
 from functools import partial
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import check_array, column_or_1d, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-from .._utils import threads
 from .._utils.arrays import Floats, is_sparse
 from ..errors import DataError, SettingsError
 from ..modeling.calibration import OutOfFoldPredictions
@@ -25,11 +24,17 @@ from ..modeling.models import gives_probabilities, outputs, weight_keyword
 from ..modeling.out_of_fold import out_of_fold
 from ..preprocessing.relations import Relations, number_values
 from ..settings import Settings
-from ..steps.run import Run
 from ..validation.roles import given_roles
 from ..validation.validated import Validated
 from . import containers
 from .balancer import Balancer
+from .draws import AveragedClassifier, Drawer, reseeded
+
+
+class Sampler(Protocol):
+    """A sampler with imbalanced-learn's interface."""
+
+    def fit_resample(self, X: Any, y: Any) -> Any: ...
 
 
 def _ranks(classifier: "BalancedClassifier") -> bool:
@@ -46,8 +51,10 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     ----------
     estimator : classifier
         Any scikit-learn classifier. It sees every column but those that `balancer` names as `id` or `weight`.
-    balancer : Balancer, default=None
-        How to balance. None is `Balancer()`.
+    balancer : sampler, default=None
+        A `Balancer`, or anything else with `fit_resample`. None is `Balancer()`.
+    draws : int, default=1
+        Balance this many times with different seeds, fit the estimator on each draw, and average them.
     threshold : str or float, default='balanced'
         How `predict` decides: 'balanced' as the estimator does; a number from that probability of the
         positive class on; or at the best threshold on real out-of-fold rows for 'tuned' (G-mean),
@@ -61,9 +68,9 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     Attributes
     ----------
     estimator_ : classifier
-        The estimator, fitted on the balanced rows.
-    balancer_ : Balancer
-        The balancer that made them.
+        The estimator, fitted on the balanced rows. With several draws, it averages its `estimators`.
+    balancer_ : sampler
+        The balancer that made the first draw.
     classes_ : ndarray of shape (n_classes,)
         The class labels, in the order of the columns of `predict_proba`.
     threshold_ : float or None
@@ -85,14 +92,16 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     def __init__(
         self,
         estimator: Any,
-        balancer: Balancer | None = None,
+        balancer: Sampler | None = None,
         *,
+        draws: int = 1,
         threshold: str | float = Settings.train.threshold,
         positive: Any = Settings.train.positive,
         calibrate: bool = True,
     ) -> None:
         self.estimator = estimator
         self.balancer = balancer
+        self.draws = draws
         self.threshold = threshold
         self.positive = positive
         self.calibrate = calibrate
@@ -128,8 +137,12 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         self
         """
         threshold = Settings().changed(threshold=self.threshold).train.threshold
-        if not isinstance(self.balancer, Balancer | None):
-            raise SettingsError(f"balancer must be a steelyard.Balancer, not {type(self.balancer).__name__}.")
+        if not (self.balancer is None or hasattr(self.balancer, "fit_resample")):
+            raise SettingsError(
+                f"balancer must have fit_resample, which {type(self.balancer).__name__} lacks."
+            )
+        if not isinstance(self.draws, int | np.integer) or self.draws < 1:
+            raise SettingsError(f"draws is {self.draws!r}, but should be a whole number from 1.")
         if threshold != "balanced" and not _ranks(self):
             raise SettingsError("A threshold needs an estimator with predict_proba or decision_function.")
         containers.check_aligned(X, y, "y")
@@ -138,15 +151,12 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         X, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
         if y.dtype != object:
             check_classification_targets(y)
-        self.balancer_ = Balancer() if self.balancer is None else clone(self.balancer)
-        X_balanced = self.balancer_.fit_resample(X, y)[0]
-        run = self.balancer_._fitted._run
-        data = run.data
+        drawer = Drawer(Balancer() if self.balancer is None else self.balancer, X, y)
+        self.balancer_, run, data = drawer.sampler, drawer.run, drawer.run.data
         objective = objective_of(threshold, len(data.classes))
         named = given_roles(run.settings, data.roles, data.name)
         self.hidden_columns_ = [name for name in data.named("id", "weight") if name in named]
         weights = self._weights(X, sample_weight, data)
-        spelled = y[containers.spelling_rows(pd.Series(y), data.classes, data.labels)]
 
         if groups is not None and np.shape(groups) != y.shape:
             raise DataError(f"groups needs one value for each of {len(y):,} rows.")
@@ -157,24 +167,27 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         ):
             fit_params["groups"] = groups
 
-        def fit_on(balanced: Any, part: Run) -> Any:
-            estimator, visible = clone(self.estimator), containers.drop(balanced, self.hidden_columns_)
-            params = {
-                name: self._fit_param(name, value, part, part is run) for name, value in fit_params.items()
-            }
-            estimator.fit(visible, spelled[part.kept_labels], **params)
-            return estimator
+        def fit_on(fold: FoldData, final: bool) -> Any:
+            members = []
+            for number in range(self.draws):
+                draw = drawer.first if final and not number else drawer.draw(fold, number)
+                params = {
+                    name: self._fit_param(name, v, draw, len(y), final) for name, v in fit_params.items()
+                }
+                members.append(reseeded(self.estimator, number))
+                members[-1].fit(containers.drop(draw.X, self.hidden_columns_), draw.y, **params)
+            return members[0] if self.draws == 1 else AveragedClassifier(members)
 
         def predict(fold: FoldData) -> Floats:
-            with threads.limit(run.settings.run.threads):
-                part = fold.balance(run.chosen_settings, in_one_piece=True)
             unseen = containers.drop(containers.take(X, np.flatnonzero(fold.test)), self.hidden_columns_)
-            return outputs(fit_on(containers.balanced_like(X, part), part), unseen)
+            return outputs(fit_on(fold, final=False), unseen)
 
-        self.estimator_ = fit_on(X_balanced, run)
+        self.estimator_ = fit_on(FoldData(data), final=True)
         # Some estimators, such as XGBoost's, call False and True 0 and 1.
         self.classes_ = self.estimator_.classes_ if y.dtype != bool else np.unique(y)
-        column = pd.Index(self.classes_).get_indexer(pd.Index(spelled)).astype(np.int32)  # of each class
+        column = (
+            pd.Index(self.classes_).get_indexer(pd.Index(drawer.spelled)).astype(np.int32)
+        )  # of each class
         labels, own = column[data.labels], np.ones(len(y)) if weights is None else weights
         scorer = Scorer.of(self.classes_.tolist(), np.bincount(labels), self.positive, objective)
 
@@ -187,8 +200,9 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
 
         self.decision_rule_ = DecisionRule(scorer.positive)
         if _ranks(self):
-            rows = self.balancer_.source_rows_
-            shares = np.bincount(labels, own), np.bincount(labels[rows], own[rows], len(self.classes_))
+            drawn = pd.Index(self.classes_).get_indexer(pd.Index(drawer.first.y))
+            followed = None if weights is None else weights[drawer.first.source_rows()]
+            shares = np.bincount(labels, own), np.bincount(drawn, followed, len(self.classes_))
             priors = Priors(*shares, not gives_probabilities(self.estimator_))
             self.decision_rule_ = fit_decision_rule(priors, predictions, threshold, scorer, self.calibrate)
         self.threshold_ = self.decision_rule_.effective_threshold(len(self.classes_))
@@ -228,8 +242,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             return predicted.astype(bool) if self.classes_.dtype == bool else predicted
         return np.asarray(self.classes_[self.decision_rule_.decisions(outputs(self.estimator_, visible))])
 
-    def _fit_param(self, name: str, value: Any, run: Run, final: bool) -> Any:
-        """Adapt a fit parameter to a run's balanced rows."""
+    def _fit_param(self, name: str, value: Any, draw: Draw, rows: int, final: bool) -> Any:
+        """Adapt a fit parameter to a draw from so many `rows`."""
         name, hide = name.rpartition("__")[2], partial(containers.drop, names=self.hidden_columns_)
         if name == "eval_set" and isinstance(value, list | tuple):
             pairs = [value] if len(value) == 2 and not isinstance(value[0], list | tuple) else value
@@ -239,8 +253,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         if name == "callbacks":  # which may record what they see
             return value if final else deepcopy(value)
         sized = len(value) if isinstance(value, list | tuple) else (*getattr(value, "shape", ()), None)[0]
-        per_row = sized == len(run.data.labels) and not re.search("^eval_|_val$|features?$", name)
-        return containers.take(value, run.source_rows) if per_row else value
+        per_row = sized == rows and not re.search("^eval_|_val$|features?$", name)
+        return containers.take(value, draw.source_rows()) if per_row else value
 
     def _checked(self, X: Any, reset: bool) -> Any:
         if not containers.is_frame(X):
@@ -270,7 +284,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         """Open pickles of earlier versions too: see `steelyard.training`."""
         if "decider_" in state:
             state["decision_rule_"] = DecisionRule(*vars(state.pop("decider_")).values())
-        super().__setstate__(state)
+        super().__setstate__({"draws": 1} | state)
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

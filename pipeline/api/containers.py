@@ -7,10 +7,10 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from .._utils.arrays import Codes, Positions, is_sparse, stack
+from .._utils.arrays import Codes, Mask, Positions, is_sparse, stack
 from ..blocks.frames import to_memory
 from ..errors import DataError
-from ..io.open_table import as_input
+from ..io.open_table import as_input, refuse_lazy
 from ..steps.run import Run
 from ..validation.roles import NUMBERS
 from ..validation.validated import Validated
@@ -23,8 +23,7 @@ def _is_pandas(X: Any) -> bool:
 def _wrapped(X: Any) -> Any:
     """Wrap a Polars or Arrow frame or series in narwhals. Returns None for anything else."""
     found = None if _is_pandas(X) else nw.from_native(X, allow_series=True, pass_through=True)
-    if isinstance(found, nw.LazyFrame):
-        raise DataError("A lazy frame has no rows yet. Call collect() on it first.")
+    refuse_lazy(found)
     return found if isinstance(found, nw.DataFrame | nw.Series) else None
 
 
@@ -56,15 +55,27 @@ def target_of(X: Any, y: Any) -> "pd.Series[Any]":
     """Return y as a Series, after checking that it pairs up with the rows of X."""
     if y is None:
         raise DataError("Balancing needs y, the class of each row.")
-    target = as_pandas(y)
+    _wrapped(X)  # which refuses a lazy frame
+    target = as_pandas(y.toarray() if is_sparse(y) else y)
     if target.ndim == 2 and target.shape[1] != 1:
-        raise DataError(f"y has {target.shape[1]} columns, and needs one: the class of each row.")
+        target = _from_one_hot(target)
     rows = len(X) if isinstance(X, list | tuple) else X.shape[0] if hasattr(X, "shape") else len(as_pandas(X))
     if rows != len(target):
         raise DataError(f"X has {rows:,} rows and y has {len(target):,}. Give each row one class.")
     check_aligned(X, y, "y")
     column: pd.Series[Any] = target if target.ndim == 1 else target.iloc[:, 0]
     return column.reset_index(drop=True)
+
+
+def _from_one_hot(y: pd.DataFrame) -> "pd.Series[Any]":
+    """Name each row's class by the column in which it has its 1."""
+    ones = (y == 1).to_numpy(bool, na_value=False)
+    if not ((ones | (y == 0).to_numpy(bool, na_value=False)).all() and (ones.sum(axis=1) == 1).all()):
+        raise DataError(
+            f"y has {y.shape[1]} columns, and is not one-hot. Each row needs one class: multilabel and "
+            "multioutput targets cannot be balanced."
+        )
+    return pd.Series(y.columns[ones.argmax(axis=1)])
 
 
 def check_aligned(X: Any, other: Any, name: str) -> None:
@@ -77,7 +88,9 @@ def check_aligned(X: Any, other: Any, name: str) -> None:
 
 
 def join_target(X: Any, target: "pd.Series[Any]") -> pd.DataFrame:
-    """A frame of X's columns, not copied, followed by the target under a name that X does not use."""
+    """A frame of X's index and columns, not copied, followed by the target under a name that X does not
+    use.
+    """
     frame = as_pandas(X)
     if frame.ndim != 2:
         raise DataError(
@@ -88,7 +101,11 @@ def join_target(X: Any, target: "pd.Series[Any]") -> pd.DataFrame:
         name += "_"
     table: pd.DataFrame = frame.reset_index(drop=True)
     table.columns = pd.Index(list(frame.columns), dtype=object, tupleize_cols=False)
-    return pd.concat([table, target.rename(name)], axis=1)
+    return (
+        pd.concat([table, target.rename(name)], axis=1)
+        .set_flags(allows_duplicate_labels=True)
+        .set_axis(frame.index)
+    )
 
 
 def take(X: Any, rows: Positions | Codes) -> Any:
@@ -130,11 +147,12 @@ def balanced_like(X: Any, run: Run) -> Any:
     """
     data = run.data
     if is_sparse(X):
-        return type(X)(_narrow_indices(stack([data.table.first, run.oversampled.synthetic.first])[run.kept]))
+        return type(X)(
+            _narrow_indices(stack([data.table.first, run.oversampled.synthetic.first])[run.output_rows])
+        )
     table = to_memory(run.table).iloc[:, :-1]
     if (wrapped := _wrapped(X)) is not None:
-        real = int(run.kept[: len(data.labels)].sum())
-        return _like_wrapped(wrapped[run.source_rows], table.iloc[real:], data, real)
+        return _like_wrapped(wrapped[run.source_rows], table, data, run.output_rows >= len(data.labels))
     for name in data.named("id"):
         position = list(table.columns).index(name)
         table.isetitem(position, take(as_pandas(X).iloc[:, position], run.source_rows))
@@ -151,9 +169,8 @@ def balanced_like(X: Any, run: Run) -> Any:
     return array
 
 
-def _like_wrapped(copies: Any, synthetic: pd.DataFrame, data: Validated, real: int) -> Any:
-    """Build a Polars or Arrow result from `copies` of the source rows, by replacing the synthetic rows'
-    numbers.
+def _like_wrapped(copies: Any, table: pd.DataFrame, data: Validated, synthetic: Mask) -> Any:
+    """Build a Polars or Arrow result from `copies` of the source rows, and the synthetic rows' numbers.
 
     No other value goes through pandas' types.
     """
@@ -161,13 +178,17 @@ def _like_wrapped(copies: Any, synthetic: pd.DataFrame, data: Validated, real: i
 
     widened = [name for name in data.named("numeric") if copies.schema[name].is_integer()]
     copies = copies.with_columns(nw.col(name).cast(nw.Float64) for name in widened)
-    names = [name for name in data.named(*NUMBERS) if synthetic[name].count()]
-    if not names:
-        return copies.to_native()
-    arrow = pa.Table.from_pandas(synthetic[names], preserve_index=False)
-    drawn, tail = nw.from_arrow(arrow, backend=copies.implementation), copies[real:]
-    numbers = [drawn[n].cast(tail.schema[n]).zip_with(~drawn[n].is_null(), tail[n]) for n in names]
-    return nw.concat([copies[:real], tail.with_columns(numbers)]).to_native()
+    numbers = []
+    for name in data.named(*NUMBERS):
+        if (new := synthetic & table[name].notna().to_numpy()).any():
+            arrow = pa.table(
+                {"value": pa.Table.from_pandas(table[[name]], preserve_index=False)[0], "new": new}
+            )
+            drawn = nw.from_arrow(arrow, backend=copies.implementation)
+            numbers.append(
+                drawn["value"].cast(copies.schema[name]).zip_with(drawn["new"], copies[name]).alias(name)
+            )
+    return (copies.with_columns(numbers) if numbers else copies).to_native()
 
 
 def _narrow_indices(rows: Any) -> Any:

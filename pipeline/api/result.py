@@ -32,6 +32,8 @@ class Result:
         Further held-out real rows, for early stopping and calibration, or None if none were asked for.
     lineage : pandas.DataFrame
         Where each row of `table` came from, then what became of each input row that is not in it.
+    source_index : pandas.Index
+        For each row of `table`, the input's index label of the row that it is, or of its base row.
     report : dict
         The verdict, counts and measurements, ready to be saved as JSON.
     set_aside : pandas.DataFrame
@@ -68,6 +70,13 @@ class Result:
         """A line for each row of `table`, in order, then one for each input row that is not in it."""
         with threads.limit(self._run.settings.run.threads):
             return concat_frames(lineage(self._run))
+
+    @cached_property
+    def source_index(self) -> "pd.Index[Any]":
+        """For each row of `table`, the input's index label of the row that it is, or of its base row."""
+        with threads.limit(self._run.settings.run.threads):
+            rows, source = self._run.source_rows, self._run.source
+        return source.index[rows] if isinstance(source, pd.DataFrame) else pd.Index(rows)
 
     @cached_property
     def report(self) -> dict[str, Any]:
@@ -107,7 +116,7 @@ class Result:
         return for_notebook(f"Fidelity check {verdict}: {len(self.table):,} rows.", self._page)
 
     def __getstate__(self) -> dict[str, Any]:
-        names = ("table", "test", "validation", "lineage", "report", "set_aside", "_page")
+        names = ("table", "test", "validation", "lineage", "source_index", "report", "set_aside", "_page")
         return {name: getattr(self, name) for name in names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

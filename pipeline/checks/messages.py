@@ -57,7 +57,9 @@ def suggest_changes(settings: Settings, deleting_fails: bool) -> str:
     if not settings.oversample.restore:
         tries.append("restore: true")
     if deleting_fails and settings.clean.undersample:
-        tries.append("a lower undersample")
+        tries.append(
+            "a lower undersample" if settings.clean.undersampler == "random" else "undersampler: random"
+        )
     if deleting_fails and settings.clean.overlap != "off":
         tries.append("overlap: off")
     if settings.oversample.method not in (Settings().oversample.method, "duplicate", "none"):

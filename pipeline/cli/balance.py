@@ -31,9 +31,9 @@ def balance(
 ) -> None:
     """Validate a table, delete overlap, oversample, check the result and write it.
 
-    Real rows come first, unchanged, then synthetic ones. Never score a model on balanced rows: hold some
-    out first with `--test-size`. They go to OUTPUT.test, and likewise OUTPUT.validation and
-    OUTPUT.set-aside.
+    Real rows come first, unchanged, then synthetic ones, unless you `--shuffle` them. Never score a model on
+    balanced rows: hold some out first with `--test-size`. They go to OUTPUT.test, and likewise
+    OUTPUT.validation and OUTPUT.set-aside.
 
     `steelyard balance loans.csv --target default -o balanced.csv`
 

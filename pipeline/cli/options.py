@@ -40,6 +40,7 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
         "ratio": (float, "R", "Grow each class to this share of the largest. Default 1."),
         "overlap": (Literal["before", "after", "off"], None, "When to delete overlap. Default before."),
         "restore": (bool, None, "Keep each column's shape, and the rules. Default on."),
+        "shuffle": (bool, None, "Write the rows in random order. Default: the real rows first."),
         "enforce": (bool, None, "Write no table if the check fails. Default on."),
     },
     "Cross-validation": {

@@ -10,7 +10,7 @@ from pandas.api.types import infer_dtype
 
 from . import amounts, numerals
 from .failures import join_failures
-from .kinds import DTYPE_KINDS, Kind
+from .kinds import DTYPE_KINDS, TEXT, Kind
 from .names import by_column, check_unique_names
 from .parquet import is_exotic, to_frame
 from .parse_columns import is_text, read_columns
@@ -101,4 +101,4 @@ def _needs_reading(column: "pd.Series[Any]", held: str, kind: Kind | None) -> bo
 def _as_text(column: "pd.Series[Any]") -> pa.ChunkedArray:
     if column.dtype == object and infer_dtype(column) != "string":
         column = column.map(str, na_action="ignore")
-    return pa.table({"": pa.array(column.astype("str"), pa.large_string())}).column(0)
+    return pa.table({"": pa.array(column.astype(TEXT), pa.large_string())}).column(0)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Positions
+from .kinds import TEXT
 
 SHOWN = 12  # failures in a message
 SHOWN_PER_RULE = 3
@@ -23,7 +24,7 @@ def make_failures(
     shown = ["" if value is None or value is pd.NA or value != value else str(value) for value in values]
     row, value = (
         pd.array([None] * len(shown) if rows is None else rows, dtype="Int64"),
-        pd.array(shown, dtype="str"),
+        pd.array(shown, dtype=TEXT),
     )
     return pd.DataFrame({"row": row, "column": str(column), "value": value, "rule": rule})
 

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
@@ -9,6 +10,7 @@ from pandas.api.types import infer_dtype
 Kind = Literal["text", "integer", "number", "boolean", "date", "code"]
 
 
+TEXT = pd.StringDtype("pyarrow", na_value=np.nan)  # what pandas 3 calls `str`, and pandas 2 takes for objects
 INFERENCE_ROWS = 100_000  # the first rows of a table, from which kinds and roles are inferred
 
 

@@ -15,7 +15,7 @@ from ..errors import DataError, SettingsError
 from .conform import conform
 from .failures import join_failures, offset_rows
 from .formats import format_of
-from .kinds import INFERENCE_ROWS, Kind, kind_of
+from .kinds import INFERENCE_ROWS, TEXT, Kind, kind_of
 from .names import by_column, find_column
 from .parquet import to_frame
 from .read import read_table
@@ -41,11 +41,24 @@ def as_input(table: Any) -> Input:
         return table
     import narwhals as nw
 
-    if isinstance(wrapped := nw.from_native(table, pass_through=True), nw.DataFrame):
+    refuse_lazy(wrapped := nw.from_native(table, pass_through=True))
+    if isinstance(wrapped, nw.DataFrame):
         return to_frame(wrapped.to_arrow())  # to_pandas would round integers with missing values
     raise DataError(
         f"A table is a DataFrame or a path, not {type(table).__name__}. For arrays, use Balancer."
     )
+
+
+def refuse_lazy(wrapped: Any) -> None:
+    """Raise DataError for a frame whose rows are not in memory. `wrapped` is as narwhals returns it."""
+    native = wrapped.to_native() if type(wrapped).__name__ == "LazyFrame" else wrapped
+    if type(native).__module__.startswith("dask"):
+        raise DataError(
+            "A Dask collection has no rows in memory. Call compute() on it first, or save it as Parquet and "
+            "run `steelyard balance --engine dask`."
+        )
+    if native is not wrapped:
+        raise DataError("A lazy frame has no rows yet. Call collect() on it first.")
 
 
 def name_of(data: Input, otherwise: str = "the table") -> str:
@@ -89,7 +102,7 @@ def open_table(
 
 
 def _integers_if_plain(text: "pd.Series[Any]") -> "pd.Series[Any]":
-    present = text.dropna().astype("str")
+    present = text.dropna().astype(TEXT)
     if not len(present) or not present.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
         return text
     return text.astype("Int64" if text.hasnans else "int64")

@@ -13,7 +13,7 @@ from .._utils import threads
 from ..errors import DataError
 from . import amounts, numerals
 from .failures import make_failures
-from .kinds import Kind
+from .kinds import TEXT, Kind
 from .numerals import DistinctValues
 from .reading import Reading
 
@@ -151,7 +151,7 @@ def is_text(datatype: pa.DataType) -> bool:
 def _tidy(cells: pa.Array) -> pa.Array:
     cells = pc.utf8_trim_whitespace(cells)
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-        composed = pd.Series(cells, dtype="str").map(_composed, na_action="ignore")
+        composed = pd.Series(cells, dtype=TEXT).map(_composed, na_action="ignore")
         cells = pa.array(composed, pa.large_string())
     return pc.if_else(pc.equal(cells, ""), None, cells)
 
@@ -195,7 +195,7 @@ def _dates(distinct: DistinctValues) -> pa.Array:
     dates = distinct.match(DATE)
     zoned = dates & distinct.match(ZONED)
     utc = 2 * distinct.cells(zoned) > distinct.cells(dates)
-    text = pd.Series(distinct.values, dtype="str").where(dates & (zoned == utc))
+    text = pd.Series(distinct.values, dtype=TEXT).where(dates & (zoned == utc))
     times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=utc)
     return pa.array(times if times.dt.unit == "ns" else times.dt.as_unit("us"))
 

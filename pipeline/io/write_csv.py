@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 
 from .._utils import threads
 from .formats import is_gzipped, separator_of
+from .kinds import TEXT
 
 CELLS = 100_000  # in a span
 FEWEST_ROWS = 500
-TEXT = pa.large_string()
+ARROW_TEXT = pa.large_string()
 
 
 def write_delimited(blocks: Iterable[pd.DataFrame], path: Path) -> None:
@@ -30,7 +31,7 @@ def write_delimited(blocks: Iterable[pd.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
         for number, block in enumerate(blocks):
             if number == 0:
-                file.write(lines([pa.array([str(name)], TEXT) for name in block.columns], slice(1)))
+                file.write(lines([pa.array([str(name)], ARROW_TEXT) for name in block.columns], slice(1)))
             columns = [_values(column) for _, column in block.items()]
             spans = threads.spans(len(block), max(CELLS // len(columns), FEWEST_ROWS))
             file.writelines(threads.stream(partial(lines, columns), spans, "Writing"))
@@ -47,10 +48,10 @@ def _values(column: "pd.Series[Any]") -> pa.Array:
         values = pc.if_else(pa.array(column), "True", "False")
     elif isinstance(column.dtype, pd.ArrowDtype):
         values = pa.array(
-            [None if cell is None else str(cell) for cell in pa.array(column).to_pylist()], TEXT
+            [None if cell is None else str(cell) for cell in pa.array(column).to_pylist()], ARROW_TEXT
         )
     else:
-        values = pa.array(column.astype("str"), TEXT)
+        values = pa.array(column.astype(TEXT), ARROW_TEXT)
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 
@@ -64,7 +65,7 @@ def _lines(columns: list[pa.Array], separator: str) -> pa.Buffer:
 
 
 def _fields(values: pa.Array, separator: str) -> pa.Array:
-    text = values.cast(TEXT)
+    text = values.cast(ARROW_TEXT)
     if pa.types.is_floating(values.type):
         numbers = values.to_numpy(zero_copy_only=False)
         if (np.trunc(numbers) == numbers).any():  # Arrow spells 1.0 as 1, which would read back as an integer
@@ -77,5 +78,5 @@ def _fields(values: pa.Array, separator: str) -> pa.Array:
 
 
 def _joined(between: str, *parts: pa.Array | str) -> pa.Array:
-    typed = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, between)]
+    typed = [pa.scalar(part, ARROW_TEXT) if isinstance(part, str) else part for part in (*parts, between)]
     return pc.binary_join_element_wise(*typed, null_handling="replace")

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from .._utils import threads
 from ..errors import DataError, SettingsError
+from .kinds import TEXT
 
 MOST_ROWS = 1_048_575  # below the header
 MOST_COLUMNS = 16_384
@@ -85,7 +86,7 @@ def _cells(column: "pd.Series[Any]") -> list[Any]:
     if isinstance(column.dtype, pd.ArrowDtype):
         return ["" if value is None else _cell(value) for value in pa.array(column).to_pylist()]
     if column.dtype in ("float32", "Float32"):  # 0.1, not 0.10000000149
-        column = column.astype("str").astype("float64")
+        column = column.astype(TEXT).astype("float64")
     return [
         "" if is_missing else _cell(value)
         for value, is_missing in zip(column.astype(object), column.isna(), strict=True)

@@ -9,6 +9,7 @@ import pandas as pd
 from .._utils.arrays import Positions, mask_of
 from .._utils.random import keyed_generator
 from ..blocks.frames import collect, read_column, row_hashes
+from ..io.kinds import TEXT
 from ..validation.roles import NUMBERS
 from ..validation.times import time_order
 from ..validation.validated import Validated
@@ -105,7 +106,7 @@ def _sparse_copies(matrix: Any) -> Positions | None:
 
 def _chance_of_a_tie(values: "pd.Series[Any]", number: bool) -> float:
     """Estimate the probability that two unrelated rows agree in a column."""
-    counts = (values if number else values.astype("str")).value_counts(dropna=False).to_numpy()
+    counts = (values if number else values.astype(TEXT)).value_counts(dropna=False).to_numpy()
     observed, least = (counts * (counts - 1)).sum() / max(len(values) * (len(values) - 1), 1), 1 / len(counts)
     if number and len(counts) > 2:
         cells = values.dropna().to_numpy(np.float64)

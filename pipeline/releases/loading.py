@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from .._utils.arrays import Mask
 from ..blocks.frames import Frames, concat_frames, filter_table
 from ..blocks.table import Engine, serial_engine
 from ..io.open_table import TableLike
@@ -154,9 +155,17 @@ class Release:
     def unbalanced(self) -> pd.DataFrame:
         """The real training rows before any was deleted."""
         status, source = self.lineage["status"], self.lineage["source_row"]
-        real, deleted = (np.sort(source[status == word].to_numpy(np.int64)) for word in ("real", "deleted"))
-        rows = self._layout.typed(concat_frames([self.train.iloc[: len(real)], self._read("deleted")]))
-        return rows.take(np.argsort(np.concatenate([real, deleted]))).reset_index(drop=True)
+        real, deleted = (source[status == word].to_numpy(np.int64) for word in ("real", "deleted"))
+        rows = self._layout.typed(concat_frames([self.train[self._is_real], self._read("deleted")]))
+        return rows.take(np.argsort(np.concatenate([real, np.sort(deleted)]))).reset_index(drop=True)
+
+    @property
+    def _is_real(self) -> Mask:
+        """Which training rows are real. They come first unless they were shuffled."""
+        rows = self.manifest["rows"]
+        if self._settings.release.shuffle:
+            return np.asarray(self.lineage["status"].iloc[: rows["output"]] == "real")
+        return np.arange(rows["output"]) < int(rows["kept"])
 
     def apply(
         self,
@@ -286,8 +295,7 @@ class Release:
 
     def _real_rows(self, engine: Engine = serial_engine) -> Frames:
         """The real training rows in their own units, read block by block."""
-        train, rows = open_folder(self.path / "train.parquet", engine), self.manifest["rows"]
-        real = filter_table(train, np.arange(len(train)) < rows["kept"])
-        if rows["deleted"]:
+        real = filter_table(open_folder(self.path / "train.parquet", engine), self._is_real)
+        if self.manifest["rows"]["deleted"]:
             real += open_folder(self.path / "deleted.parquet", engine)
         return real.view(self.transform.unscaled) if self.normalized else real

@@ -13,6 +13,7 @@ from ..checks.verdict import Measurement
 from ..sampling.ignored_settings import ignored_notes
 from ..steps.check import Fidelity
 from ..steps.check_external import ExternalCheck
+from ..steps.lineage import crossing_groups
 from ..steps.run import Run
 from ..validation.validated import Validated
 from ..version import VERSION
@@ -61,6 +62,11 @@ def build_report(run: Run, brief: bool = False) -> Report:
         *leak_notes(run.dataset, run.transform),
         *run.oversampled.notes,
     ]
+    if crossing := crossing_groups(run):
+        notes.append(
+            f"{crossing:,} synthetic rows mix rows of different groups, but carry only their base row's "
+            f"{data.named('group')[0]!r}. Folds by group on the balanced table would leak: balance inside each fold."
+        )
     if split.on_both_sides:
         notes.append(f"{split.on_both_sides:,} test rows have the same features as a training row.")
     if split.shared_groups:

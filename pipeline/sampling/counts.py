@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.arrays import Positions
-from .._utils.random import keyed_generator
 from ..errors import DataError, SettingsError, suggestion
-from ..preprocessing.dataset import EncodedDataset
 from ..settings import OversampleSettings, Settings
 
 MOST_ROWS = 2**31 - 1
@@ -63,15 +61,6 @@ def undersampled_counts(counts: Positions, share: float | None) -> Positions:
     if share is None:
         return counts
     return np.minimum(counts, min(floor(int(counts.min()) / Fraction(str(share))), MOST_ROWS))
-
-
-def undersample(dataset: EncodedDataset, share: float | None, seed: int) -> Positions:
-    """Choose the rows to drop, at random, to reach the `undersampled_counts`."""
-    dropped, sizes = [np.empty(0, np.int64)], undersampled_counts(dataset.counts, share)
-    for label in map(int, np.flatnonzero(dataset.counts > sizes)):
-        rows = np.flatnonzero(dataset.labels == label)
-        dropped.append(keyed_generator(seed, "undersample", label).permutation(rows)[sizes[label] :])
-    return np.sort(np.concatenate(dropped))
 
 
 def scale_counts(settings: Settings, classes: Sequence[Any], whole: Positions, part: Positions) -> Settings:

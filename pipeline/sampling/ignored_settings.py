@@ -19,8 +19,10 @@ def ignored_settings(settings: Settings) -> dict[str, str]:
         causes["ratio"] = "counts"
     if method == "none":
         causes |= dict.fromkeys(("ratio", "counts", "learn_rules"), "method none")
-    if clean.rule == "tomek":
-        causes["neighbours"] = "rule tomek"
+    if clean.rule in ("tomek", "oss", "cnn"):
+        causes["neighbours"] = f"rule {clean.rule}"
+    if clean.undersample is None:
+        causes["undersampler"] = "undersample unset"
     if clean.overlap == "off":
         causes |= dict.fromkeys(("rule", "neighbours", "max_deleted"), "overlap off")
     now, default = settings.flat(), Settings().flat()

@@ -13,10 +13,11 @@ from ..statistics.rules.learning import learn_rules
 from .attempts import LAST_ATTEMPT, Constraints, SamplerBuilder
 from .class_sampler import RowValidators
 from .cleaning import find_overlap, first_of_each_class
-from .counts import rows_to_add, undersample
+from .counts import rows_to_add
 from .forecast import Forecast, Pilot
 from .minority import Minority
 from .synthesis import SyntheticRows
+from .undersampling import undersample
 
 MARGIN = 0.9  # share of a default tolerance that a plan may use
 DELETION_MARGIN = 0.7  # share that deletions alone may use, if synthetic rows are still to come
@@ -37,7 +38,7 @@ class Deletions:
     """
 
     undersampled: Positions = field(default_factory=_none)  # dropped by undersampling
-    overlap: Positions = field(default_factory=_none)  # the most closely surrounded first
+    overlap: Positions = field(default_factory=_none)  # in the rule's order
     notes: tuple[str, ...] = ()
 
     @property
@@ -57,10 +58,10 @@ class BalancingPlan:
 
 def propose_deletions(dataset: EncodedDataset, clean: CleanSettings, seed: int) -> Deletions:
     """Undersample, and find the overlap if it is to be deleted before oversampling."""
-    undersampled = undersample(dataset, clean.undersample, seed)
+    undersampled = undersample(dataset, clean, seed)
     if clean.overlap != "before":
         return Deletions(undersampled)
-    overlap, notes = find_overlap(dataset.without(undersampled), clean)
+    overlap, notes = find_overlap(dataset.without(undersampled), clean, seed)
     return Deletions(undersampled, overlap, tuple(notes))
 
 
@@ -86,7 +87,7 @@ def plan_balancing(
         return plan
     new = plan.synthetic_rows
     table = undersampled.extended(replace(dataset, blocks=new.encoded(), labels=new.labels))
-    ranked, capped = find_overlap(table, clean)
+    ranked, capped = find_overlap(table, clean, settings.seed)
     deletions = Deletions(deletions.undersampled, ranked, tuple(capped))
     if oversample.restore:
         deletions = _halve_until_passing(deletions, Forecast(dataset, table, np.sort(ranked)), MARGIN)

@@ -24,9 +24,11 @@ from .values import (
     Names,
     OverlapOrder,
     Positive,
+    Rule,
     Share,
     Threshold,
     Tolerance,
+    Undersampler,
     _not_a_switch,
     _several,
 )
@@ -96,13 +98,14 @@ class CleanSettings:
     """Which real rows are deleted."""
 
     overlap: OverlapOrder = setting("before", "delete overlapping rows before or after oversampling, or off")
-    rule: Literal["xie", "tomek", "enn"] = setting(
-        "xie", "what counts as overlap: xie, tomek (links) or enn (edited neighbours)"
-    )
-    neighbours: Count | None = setting(None, "neighbours that the rule looks at; null: 5 for xie, 3 for enn")
+    rule: Rule = setting("xie", f"which rows count as overlap: {', '.join(get_args(Rule))}")
+    neighbours: Count | None = setting(None, "neighbours that the rule looks at; null: 5 for xie, else 3")
     max_deleted: Share = setting(0.1, "largest share of a class that the rule may delete")
     undersample: Annotated[Share, Field(gt=0)] | None = setting(
         None, "first drop rows of large classes until the smallest is this share of each"
+    )
+    undersampler: Undersampler = setting(
+        "random", f"which rows those classes keep: {', '.join(get_args(Undersampler))}"
     )
 
 
@@ -151,6 +154,7 @@ class ReleaseSettings:
     """What training receives."""
 
     normalized: bool = setting(True, "numbers min-max scaled; false keeps their units")
+    shuffle: bool = setting(False, "rows in random order; false has the real rows first, then the synthetic")
     accept_drift: Names = setting((), "columns that may have drifted from validate.reference")
 
 

@@ -35,6 +35,10 @@ Method = Literal[
 ]
 
 
+Rule = Literal["xie", "tomek", "enn", "renn", "allknn", "ncr", "oss", "cnn"]
+Undersampler = Literal["random", "near-miss", "cluster-centroids", "hardness"]
+
+
 def _not_a_switch(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("should be a number")

@@ -12,7 +12,7 @@ import pandas as pd
 from ..blocks.frames import Frames
 from ..blocks.table import Engine, serial_engine
 from ..io.failures import join_failures
-from ..io.kinds import Kind, kind_of
+from ..io.kinds import TEXT, Kind, kind_of
 from ..io.names import by_column
 from ..io.open_table import Input, open_table
 from ..io.reading import Reading
@@ -92,4 +92,4 @@ def _match_spelling(values: "pd.Series[Any]", levels: list[Any], typed: bool) ->
     changes = {value: sole[meaning(value)] for value in unseen if meaning(value) in sole}
     if not changes:
         return values
-    return values.astype(object).map(lambda v: changes.get(v, v), na_action="ignore").astype("str")
+    return values.astype(object).map(lambda v: changes.get(v, v), na_action="ignore").astype(TEXT)

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from .._utils import threads
 from .._utils.arrays import Positions
+from ..blocks.frames import read_column
+from ..io.kinds import TEXT
 from ..sampling.class_sampler import PARENTS
 from ..sampling.cleaning import CLEANING_RULES
+from ..sampling.undersampling import UNDERSAMPLERS
 from ..validation.set_aside import set_aside_reasons
 from .run import Run
 
@@ -18,34 +21,44 @@ BLOCK_ROWS = 2**19
 
 
 def lineage(run: Run) -> Iterator[pd.DataFrame]:
-    """Yield the lineage in blocks: the output's rows in order, then test, deleted, discarded and
-    set-aside rows.
-    """
-    size, output, overlap = len(run.data.labels), np.flatnonzero(run.kept), np.sort(run.deletions.overlap)
-    real = int(np.searchsorted(output, size))
-    aside, why = set_aside_reasons(run.data.failures), CLEANING_RULES[run.settings.clean.rule][2]
-    sections: list[tuple[str, Positions, int | None, Any]] = [
-        ("real", output[:real], 0, None),
-        ("synthetic", output[real:], real, None),
-        ("test", np.flatnonzero(run.split.held_out), 0, None),
-        ("validation", np.flatnonzero(run.split.validation), 0, None),
-        ("deleted", run.deletions.undersampled, None, "undersampled at random"),
-        ("deleted", overlap[overlap < size], None, why),
-        ("discarded", overlap[overlap >= size], None, why),
-        ("set aside", aside.index.to_numpy(np.int64), None, aside.to_numpy(object)),
+    """Yield the lineage in blocks: the output's rows in order, then the rows that are not in it."""
+    size, clean, overlap = len(run.data.labels), run.settings.clean, np.sort(run.deletions.overlap)
+    aside, why = set_aside_reasons(run.data.failures), CLEANING_RULES[clean.rule].reason
+    sections: list[tuple[str, Positions, Any]] = [
+        ("real", run.output_rows, None),
+        ("test", np.flatnonzero(run.split.held_out), None),
+        ("validation", np.flatnonzero(run.split.validation), None),
+        ("deleted", run.deletions.undersampled, UNDERSAMPLERS[clean.undersampler][1]),
+        ("deleted", overlap[overlap < size], why),
+        ("discarded", overlap[overlap >= size], why),
+        ("set aside", aside.index.to_numpy(np.int64), aside.to_numpy(object)),
     ]
-    for status, positions, start, reason in sections:
+    for status, positions, reason in sections:
         for span in threads.spans(len(positions), BLOCK_ROWS):
             rows = positions[span]
-            none, synthetic = np.full(len(rows), -1), rows[0] >= size
-            parents = run.oversampled.parents()[rows - size].T if synthetic else [none] * PARENTS
-            output_rows = none if start is None else start + np.arange(span.start, span.stop)
-            columns = {"output_row": output_rows, "source_row": none if synthetic else rows}
-            columns |= {f"parent_{number}": column for number, column in enumerate(parents, 1)}
+            synthetic, parents = rows >= size, np.full((len(rows), PARENTS), -1)
+            if synthetic.any():
+                parents[synthetic] = run.oversampled.parents()[rows[synthetic] - size]
+            numbered = status in ("real", "test", "validation")
+            columns = {
+                "output_row": np.arange(span.start, span.stop) if numbered else np.full(len(rows), -1),
+                "source_row": np.where(synthetic, -1, rows),
+            }
+            columns |= {f"parent_{number}": column for number, column in enumerate(parents.T, 1)}
             lines = pd.DataFrame({name: _nullable(column) for name, column in columns.items()})
-            lines.insert(0, "status", pd.Series(status, lines.index, "str"))
+            words = pd.array([status, "synthetic" if status == "real" else status], TEXT)
+            lines.insert(0, "status", pd.Series(words.take(synthetic.astype(np.intp))))
             text = reason[span] if isinstance(reason, np.ndarray) else reason
-            yield lines.assign(reason=pd.Series(text, lines.index, "str"))
+            yield lines.assign(reason=pd.Series(text, lines.index, TEXT))
+
+
+def crossing_groups(run: Run) -> int:
+    """How many synthetic rows of the balanced table have parents in more than one group."""
+    if not (names := run.data.named("group")) or not len(run.oversampled.labels):
+        return 0
+    parents = run.oversampled.parents()[run.kept[len(run.data.labels) :]]
+    groups = pd.factorize(read_column(run.data.table, names[0]))[0][parents]
+    return int(((groups != groups[:, :1]) & (parents >= 0)).any(axis=1).sum())
 
 
 def _nullable(positions: NDArray[Any]) -> Any:

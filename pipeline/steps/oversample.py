@@ -41,7 +41,12 @@ class Oversampled(NamedTuple):
 
 
 def check_engine(settings: Settings) -> None:
-    """Raise SettingsError if the method cannot run on the chosen engine."""
+    """Raise SettingsError if a setting cannot run on the chosen engine."""
+    if settings.run.engine == "dask" and settings.release.shuffle:
+        raise SettingsError(
+            "shuffle needs the whole balanced table in memory, so it cannot run on the dask engine. Shuffle as "
+            "you read the rows for training, or use the local engine."
+        )
     if settings.run.engine == "dask" and settings.oversample.method in IN_MEMORY_ONLY:
         raise SettingsError(
             f"Method {settings.oversample.method} fits models on the whole table, so it cannot run on the "

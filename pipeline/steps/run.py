@@ -8,7 +8,8 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from .._utils.arrays import Codes, Mask, Positions, mask_of
-from ..blocks.frames import Frames, filter_table
+from .._utils.random import keyed_generator
+from ..blocks.frames import Frames, filter_table, to_memory
 from ..blocks.table import Engine, Table, serial_engine
 from ..io.open_table import Input
 from ..preprocessing.dataset import EncodedDataset
@@ -152,20 +153,36 @@ class Run:
         """Which of the input and synthetic rows are in the balanced table."""
         return (self.labels >= 0) & ~mask_of(len(self.labels), self.deletions.rows)
 
+    @step
+    def order(self) -> Positions | slice:
+        """The order in which the kept rows are given out."""
+        if not self.settings.release.shuffle:
+            return slice(None)
+        return keyed_generator(self.settings.seed, "shuffle").permutation(int(self.kept.sum()))
+
+    @property
+    def output_rows(self) -> Positions:
+        """The position of each row of the balanced table."""
+        return np.flatnonzero(self.kept)[self.order]
+
     @property
     def kept_labels(self) -> Codes:
         """The class number of each row of the balanced table."""
-        return self.labels[self.kept] if len(self.deletions.rows) or self.labels.min() < 0 else self.labels
+        some_left_out = len(self.deletions.rows) or self.labels.min() < 0
+        return (self.labels[self.kept] if some_left_out else self.labels)[self.order]
 
     @step
     def source_rows(self) -> Positions:
         """For each row of the balanced table, the input row that it is, or that is its base row."""
-        return np.concatenate([np.arange(len(self.data.labels)), self.oversampled.parents()[:, 0]])[self.kept]
+        sources = np.concatenate([np.arange(len(self.data.labels)), self.oversampled.parents()[:, 0]])
+        return np.asarray(sources[self.kept][self.order])
 
     @property
     def table(self) -> Frames:
-        """The balanced table: the kept real rows in order, then the synthetic ones."""
-        return self.as_released(self._unscaled)
+        """The balanced table: the kept real rows in order, then the synthetic ones, unless it is shuffled."""
+        if not self.settings.release.shuffle:
+            return self.as_released(self._unscaled)
+        return self.as_released(Table.of(to_memory(self._unscaled).iloc[self.order].reset_index(drop=True)))
 
     @property
     def test(self) -> Frames:

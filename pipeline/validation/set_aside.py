@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._utils.arrays import mask_of
 from ..blocks.frames import Frames, collect
+from ..io.kinds import TEXT
 from .table_checks import raise_if_invalid
 
 
@@ -27,7 +28,7 @@ def set_aside_rows(table: Frames, failures: pd.DataFrame) -> pd.DataFrame:
         cells = failures[(failures["column"] == str(name)) & (failures["value"] != "")]
         if len(cells):
             written = cells.drop_duplicates("row").set_index("row")["value"]
-            rows[name] = rows[name].astype("str").fillna(written.set_axis(written.index.astype(np.int64)))
+            rows[name] = rows[name].astype(TEXT).fillna(written.set_axis(written.index.astype(np.int64)))
     front = pd.DataFrame({"input_row": positions + 1, "reasons": why.to_numpy()}, index=positions)
     front.columns = [f"steelyard_{name}" if name in rows else name for name in front.columns]
     return pd.concat([front, rows], axis=1).reset_index(drop=True)

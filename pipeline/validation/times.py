@@ -11,6 +11,7 @@ import pandas as pd
 
 from .._utils.arrays import Floats, Mask
 from ..errors import DataError
+from ..io.kinds import TEXT
 
 # In these formats, a space stands for any of - / . and the comma.
 DAYS = ("%d %m", "%m %d", "%d %b", "%b %d", "%d %B", "%B %d", "%a %d %b", "%a %b %d", "%A %B %d")
@@ -34,7 +35,7 @@ def time_order(values: "pd.Series[Any]", needed: Mask, source: str) -> Floats:
     if pd.api.types.infer_dtype(values) != "string":
         return _ranks(values)
     codes, spellings = pd.factorize(values)
-    readings = _readings(pd.Series(spellings, dtype="str"))
+    readings = _readings(pd.Series(spellings, dtype=TEXT))
     if not readings or not all(np.array_equal(ranks, readings[0]) for ranks in readings):
         problem = "can be read day first or month first" if readings else "does not hold dates in one format"
         raise DataError(f"{subject} {problem} ({spellings[0]!r}). Write them as 2024-01-31.")

@@ -18,7 +18,7 @@ from pandera.pandas import Check
 
 from ..._utils.arrays import Positions
 from ...errors import listing
-from ...io.kinds import Kind
+from ...io.kinds import TEXT, Kind
 
 BOUNDS = {"greater_than", "greater_than_or_equal_to", "less_than", "less_than_or_equal_to", "in_range"}
 LISTS = {"isin", "equal_to"}
@@ -130,7 +130,7 @@ class SchemaCheck:
 def _as_written(values: pd.Series) -> pd.Series:
     """Values as a schema's list would spell them: text without outer spaces, and float32's 0.1 as 0.1."""
     if str(values.dtype).lower() == "float32":
-        return values.astype("str").astype(np.float64)
+        return values.astype(TEXT).astype(np.float64)
     return values.str.strip() if isinstance(values.dtype, pd.StringDtype) else values
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...io.conform import conform
-from ...io.kinds import Kind
+from ...io.kinds import TEXT, Kind
 
 
 def with_plain_types(table: pd.DataFrame, kinds: Mapping[Any, Kind]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -33,7 +33,7 @@ def in_zone(moments: "pd.Series[pd.Timestamp]", zone: Any) -> pd.Series:
 
 def _plain(values: pd.Series, kind: Kind) -> pd.Series:
     if kind == "text":
-        return values.astype("str")
+        return values.astype(TEXT)
     dtype: Any = values.dtype
     if kind == "boolean":
         return values if dtype.kind == "b" else values.astype(object).astype("boolean")

@@ -1,0 +1,38 @@
+"""The overlap rule of Xie et al. 2019."""
+
+import numpy as np
+
+from ..._utils.arrays import Floats, Positions
+from ...neighbors.distance import distances
+from ...preprocessing.dataset import EncodedDataset
+from ...preprocessing.rows import Points
+from ...statistics.moments import Moments, class_moments
+from .borderline import find_borderline_rows
+
+
+def distances_to_centre(points: Points, moments: Moments, dataset: EncodedDataset) -> Floats:
+    """Squared distances to a class's centre. A category's centre is the mean of its scaled indicators."""
+    mean = np.where(moments.count > 0, moments.mean, dataset.scaler.scaled(dataset.scaler.median))
+    plain = Points(points.numbers, points.codes[:, :0])
+    squared = distances(plain, Points(mean[None], np.empty((1, 0), np.int32)))
+    for codes, share in zip(points.codes.T, moments.shares, strict=True):
+        squared += (1 + (share**2).sum()) / 2 - np.append(share, 0)[codes]
+    return squared
+
+
+def xie(dataset: EncodedDataset, k: int, seed: int) -> Positions:
+    """Section 4.1: delete a row whose k nearest are all of other classes, and no farther from its centre."""
+    found = find_borderline_rows(dataset, k, needed=k)
+    to_delete = np.asarray(found.other_class.all(axis=1))
+    if to_delete.any():
+        involved = np.unique(found.neighbours.index[to_delete])
+        around = dataset.points(involved)
+        labels = dataset.labels[found.positions]
+        for label, moments in enumerate(class_moments(dataset)):
+            candidates = np.flatnonzero(to_delete & (labels == label))
+            slots = np.searchsorted(involved, found.neighbours.index[candidates])
+            theirs = distances_to_centre(around[slots.ravel()], moments, dataset).reshape(slots.shape)
+            own = distances_to_centre(found.points[candidates], moments, dataset)
+            # The margin keeps exact ties from depending on rounding errors in the centre.
+            to_delete[candidates] = ~(own[:, None] < theirs * (1 - 1e-12)).any(axis=1)
+    return found.ranked(to_delete)
