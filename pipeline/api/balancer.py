@@ -158,8 +158,8 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
             delattr(self, name)
         target = containers.target_of(X, y)
         source = SparseInput(X, target) if is_sparse(X) else containers.join_target(X, target)
-        *columns, name = [*range(X.shape[1]), None] if isinstance(source, SparseInput) else source.columns
-        run = run_to_end(Run(settings_from_keywords(self.get_params() | {"target": name}, columns), source))
+        *columns, label = [*range(X.shape[1]), None] if isinstance(source, SparseInput) else source.columns
+        run = run_to_end(Run(settings_from_keywords(self.get_params() | {"target": label}, columns), source))
         self._result, self.n_features_in_ = Result(run), len(columns)
         if all(isinstance(column, str) for column in columns):
             self.feature_names_in_ = np.array(columns, object)
@@ -208,7 +208,7 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         inputs = asdict(tags.input_tags) | dict.fromkeys(
             ("sparse", "string", "categorical", "allow_nan"), True
         )
-        own = {item.name: getattr(tags, item.name) for item in fields(tags)}
+        own: dict[str, Any] = {item.name: getattr(tags, item.name) for item in fields(tags)}
         return _Tags(**own | {"estimator_type": "sampler", "input_tags": _InputTags(**inputs)})
 
     def __getstate__(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from ..validation.roles import given_roles
 from ..validation.validated import Validated
 from . import containers
 from .balancer import Balancer
-from .draws import AveragedClassifier, Drawer, reseeded
+from .draws import AveragedClassifier, Draw, Drawer, reseeded
 
 
 class Sampler(Protocol):

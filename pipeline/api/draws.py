@@ -46,7 +46,7 @@ class Drawer:
     def __init__(self, sampler: Any, X: Any, y: NDArray[Any]) -> None:
         self.X, self.y, self.sampler = X, y, clone(sampler)
         self.ours = isinstance(sampler, Balancer)
-        # Another library's sampler leaves validation, and the forming of folds, to a Balancer that adds nothing.
+        # With another library's sampler, a Balancer that adds nothing validates the rows.
         balancer = self.sampler if self.ours else Balancer("none", overlap="off", enforce=False)
         balanced = balancer.fit_resample(X, y)[0]
         self.run = balancer._fitted._run

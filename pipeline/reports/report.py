@@ -65,7 +65,8 @@ def build_report(run: Run, brief: bool = False) -> Report:
     if crossing := crossing_groups(run):
         notes.append(
             f"{crossing:,} synthetic rows mix rows of different groups, but carry only their base row's "
-            f"{data.named('group')[0]!r}. Folds by group on the balanced table would leak: balance inside each fold."
+            f"{data.named('group')[0]!r}. Folds by group on the balanced table would leak: "
+            "balance inside each fold."
         )
     if split.on_both_sides:
         notes.append(f"{split.on_both_sides:,} test rows have the same features as a training row.")

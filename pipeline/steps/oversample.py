@@ -44,8 +44,8 @@ def check_engine(settings: Settings) -> None:
     """Raise SettingsError if a setting cannot run on the chosen engine."""
     if settings.run.engine == "dask" and settings.release.shuffle:
         raise SettingsError(
-            "shuffle needs the whole balanced table in memory, so it cannot run on the dask engine. Shuffle as "
-            "you read the rows for training, or use the local engine."
+            "shuffle needs the whole balanced table in memory, so it cannot run on the dask engine. Shuffle "
+            "as you read the rows for training, or use the local engine."
         )
     if settings.run.engine == "dask" and settings.oversample.method in IN_MEMORY_ONLY:
         raise SettingsError(

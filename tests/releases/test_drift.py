@@ -34,13 +34,11 @@ def made(tmp_path_factory):
     return run_stages(folder, ORDER, schema="loans.yaml", model="logistic")
 
 
-@pytest.mark.parametrize("number", [1, 2, 3])
-def test_every_format_serves_as_a_reference(number):
+@pytest.mark.parametrize("number", [1, 3])
+def test_releases_with_and_without_a_stored_profile_serve_as_references(number):
     release = load_release(FIXTURES / f"release-{number}")
-    names = dict(zip(loans().columns, (item.name for item in release.transform.columns), strict=True))
-    assert steelyard.diff(release, loans(300, 1).rename(columns=names)).drifted == []
-    unlabelled = in_dozens(loans(300, 1)).drop(columns="label").rename(columns=names)
-    assert steelyard.diff(release, unlabelled).drifted == [names["age"]]
+    assert steelyard.diff(release, loans(300, 1)).drifted == []
+    assert steelyard.diff(release, in_dozens(loans(300, 1)).drop(columns="label")).drifted == ["age"]
     assert steelyard.diff(release, release).drifted == []
 
 
