@@ -209,7 +209,8 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
             ("sparse", "string", "categorical", "allow_nan"), True
         )
         own: dict[str, Any] = {item.name: getattr(tags, item.name) for item in fields(tags)}
-        return _Tags(**own | {"estimator_type": "sampler", "input_tags": _InputTags(**inputs)})
+        own |= {"estimator_type": "sampler", "input_tags": _InputTags(**inputs)}
+        return _Tags(**own)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the training rows out of pickles."""

@@ -10,7 +10,7 @@ import pandas as pd
 from .._utils.arrays import Codes, Mask, Positions, is_sparse, stack
 from ..blocks.frames import to_memory
 from ..errors import DataError
-from ..io.open_table import as_input, refuse_lazy
+from ..io.open_table import as_input, wrap
 from ..steps.run import Run
 from ..validation.roles import NUMBERS
 from ..validation.validated import Validated
@@ -20,23 +20,16 @@ def _is_pandas(X: Any) -> bool:
     return isinstance(X, pd.DataFrame | pd.Series)
 
 
-def _wrapped(X: Any) -> Any:
-    """Wrap a Polars or Arrow frame or series in narwhals. Returns None for anything else."""
-    found = None if _is_pandas(X) else nw.from_native(X, allow_series=True, pass_through=True)
-    refuse_lazy(found)
-    return found if isinstance(found, nw.DataFrame | nw.Series) else None
-
-
 def is_frame(X: Any) -> bool:
     """Whether X is a DataFrame of any library."""
-    return isinstance(X, pd.DataFrame) or isinstance(_wrapped(X), nw.DataFrame)
+    return isinstance(X, pd.DataFrame) or isinstance(wrap(X), nw.DataFrame)
 
 
 def as_pandas(X: Any) -> Any:
     """View any container as a DataFrame or a Series. An array's memory is shared."""
     if _is_pandas(X):
         return X
-    if (wrapped := _wrapped(X)) is not None:
+    if (wrapped := wrap(X)) is not None:
         if isinstance(wrapped, nw.DataFrame):
             return as_input(X)
         return as_input(wrapped.to_frame().to_native()).iloc[:, 0]  # type: ignore[union-attr]
@@ -55,7 +48,7 @@ def target_of(X: Any, y: Any) -> "pd.Series[Any]":
     """Return y as a Series, after checking that it pairs up with the rows of X."""
     if y is None:
         raise DataError("Balancing needs y, the class of each row.")
-    _wrapped(X)  # which refuses a lazy frame
+    wrap(X)  # which refuses a lazy frame
     target = as_pandas(y.toarray() if is_sparse(y) else y)
     if target.ndim == 2 and target.shape[1] != 1:
         target = _from_one_hot(target)
@@ -112,7 +105,7 @@ def take(X: Any, rows: Positions | Codes) -> Any:
     """Copy some rows of any container into a new one of its kind."""
     if _is_pandas(X):
         return X.set_flags(allows_duplicate_labels=True).take(rows).reset_index(drop=True)
-    if (wrapped := _wrapped(X)) is not None:
+    if (wrapped := wrap(X)) is not None:
         return wrapped[rows].to_native()
     if is_sparse(X):
         return X.tocsr()[rows]
@@ -127,7 +120,7 @@ def drop(X: Any, names: Sequence[Any]) -> Any:
         return X
     if isinstance(X, pd.DataFrame):
         return X.drop(columns=list(names))
-    return _wrapped(X).drop(names).to_native() if is_frame(X) else np.delete(X, list(names), axis=1)
+    return wrap(X).drop(names).to_native() if is_frame(X) else np.delete(X, list(names), axis=1)
 
 
 def spelling_rows(target: "pd.Series[Any]", classes: Sequence[Any], labels: Codes) -> Positions:
@@ -151,7 +144,7 @@ def balanced_like(X: Any, run: Run) -> Any:
             _narrow_indices(stack([data.table.first, run.oversampled.synthetic.first])[run.output_rows])
         )
     table = to_memory(run.table).iloc[:, :-1]
-    if (wrapped := _wrapped(X)) is not None:
+    if (wrapped := wrap(X)) is not None:
         return _like_wrapped(wrapped[run.source_rows], table, data, run.output_rows >= len(data.labels))
     for name in data.named("id"):
         position = list(table.columns).index(name)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
 from ..blocks.frames import Frames
@@ -39,26 +40,28 @@ def as_input(table: Any) -> Input:
         return Path(table)
     if isinstance(table, pd.DataFrame):
         return table
-    import narwhals as nw
-
-    refuse_lazy(wrapped := nw.from_native(table, pass_through=True))
-    if isinstance(wrapped, nw.DataFrame):
+    if hasattr(wrapped := wrap(table), "columns"):
         return to_frame(wrapped.to_arrow())  # to_pandas would round integers with missing values
     raise DataError(
         f"A table is a DataFrame or a path, not {type(table).__name__}. For arrays, use Balancer."
     )
 
 
-def refuse_lazy(wrapped: Any) -> None:
-    """Raise DataError for a frame whose rows are not in memory. `wrapped` is as narwhals returns it."""
-    native = wrapped.to_native() if type(wrapped).__name__ == "LazyFrame" else wrapped
-    if type(native).__module__.startswith("dask"):
+def wrap(table: Any) -> Any:
+    """Wrap a Polars or Arrow frame or series in narwhals, or return None. A lazy table is a DataError."""
+    import narwhals as nw
+
+    if type(table).__module__.startswith("dask"):
         raise DataError(
             "A Dask collection has no rows in memory. Call compute() on it first, or save it as Parquet and "
             "run `steelyard balance --engine dask`."
         )
-    if native is not wrapped:
+    if isinstance(table, pd.DataFrame | pd.Series | np.ndarray):
+        return None
+    found = nw.from_native(table, allow_series=True, pass_through=True)
+    if isinstance(found, nw.LazyFrame):
         raise DataError("A lazy frame has no rows yet. Call collect() on it first.")
+    return found if isinstance(found, nw.DataFrame | nw.Series) else None
 
 
 def name_of(data: Input, otherwise: str = "the table") -> str:

@@ -66,7 +66,7 @@ def train_and_score(tables: Tables, layout: TrainingLayout, settings: Settings) 
     }
     units = number_values(tables.test[groups[0]]) if groups else None
     metrics["intervals"] = intervals(score, whole, Splitter(labels, units))
-    if len(layout.classes) > 2:
+    if len(layout.classes) > 2 and len(labels):
         by_class = {name: scorer.per_class(labels, *said[name][::-1], weights) for name in sides}
         metrics["per_class"] = {
             name: dict(zip(map(str, layout.classes), by_class[name], strict=True)) for name in sides

@@ -63,7 +63,7 @@ def test_a_new_ratio_shows_in_the_diffs_and_the_old_one_returns_from_the_run_cac
     assert len((repo.path / "artifacts/train/plots/confusion.csv").read_text().splitlines()) == 1 + len(
         release.test
     )
-    assert sorted(plots["data"]) == ["confusion", "fidelity", "precision_recall", "roc"]
+    assert sorted(plots["data"]) == ["confusion", "drift", "fidelity", "precision_recall", "roc"]
     assert all(sorted(plot[0]["revisions"]) == ["HEAD", "workspace"] for plot in plots["data"].values())
     repo.edit("params.yaml", "ratio: 0.5", "ratio: 1.0")
     assert repo.repro() == []

@@ -23,7 +23,7 @@ def test_numbers_are_scaled_and_filled_and_categories_are_indicators():
     )
     expected = [[2, 1, 0, 1], [0.2, 0, 0, 0], [0.5, 1, 0, 0]]
     assert features.matrix(rows, "indicators").tolist() == expected
-    assert features.weights(rows).tolist() == [2, 2, 2]
+    assert features.examples(rows, np.zeros(3, np.int32), "indicators").weights.tolist() == [2, 2, 2]
     scaled = Features(transform, True, features.medians)
     assert scaled.matrix(transform.normalized(rows), "indicators").tolist() == expected
     with pytest.raises(DataError, match="lack 'c'"):

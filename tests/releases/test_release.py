@@ -152,7 +152,7 @@ def rewrite(folder, sealed, **changes):
         (lambda f: (f / "manifest.json").write_text('{"format"'), "not JSON"),
         (lambda f: (f / "manifest.json").write_text("[]"), "names no format"),
         (lambda f: rewrite(f, False, verdict="fail"), "manifest.json was changed"),
-        (lambda f: rewrite(f, False, format=3), "format 3.*Upgrade Steelyard"),
+        (lambda f: rewrite(f, False, format=99), "format 99.*Upgrade Steelyard"),
         (lambda f: rewrite(f, True, files={}), "lacks 'train.parquet'"),
         (lambda f: rewrite(f, True, files={"../other": ""}), "outside the folder"),
         (lambda f: rewrite(f, True, files={str(f.parent / "other"): ""}), "outside the folder"),

@@ -185,7 +185,7 @@ def test_set_aside_rows_are_accounted_for(tmp_path):
 
 def test_normalized_is_fitted_on_training_rows_and_does_not_clip():
     table = blobs().assign(constant=4)
-    raw, scaled = (steelyard.balance(table, "label", test_size=0.4, normalized=n) for n in (False, True))
+    raw, scaled = (steelyard.balance(table, "label", test_size=0.6, normalized=n) for n in (False, True))
     training = table.drop(raw.lineage.query("status == 'test'")["source_row"])["x2"]
     for units, got in ((raw.table, scaled.table), (raw.test, scaled.test)):
         np.testing.assert_allclose(got["x2"], (units["x2"] - training.min()) / np.ptp(training))
