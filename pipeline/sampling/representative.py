@@ -1,15 +1,19 @@
-"""Draw a random sample of a class that keeps its centre, variance and shape.
+"""Draw random samples of classes that keep their centres, variances and shapes.
 
-A plain sample misses the centre by about spread / sqrt(size), which is often more than the check allows. So a
-few kept rows are swapped for dropped ones, each swap being the one that most reduces the sample's errors.
+A plain sample misses its class's centre by about spread / sqrt(size), which is often more than the check
+allows. So a few kept rows are swapped for dropped ones, each swap being the best of many that are tried.
 """
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils.arrays import Floats, Mask, Positions, is_sparse, mask_of, safe_divide
+from .._utils.random import keyed_generator
+from ..checks.verdict import Verdict, evaluate_fidelity
 from ..preprocessing.dataset import EncodedDataset
 from ..preprocessing.rows import Rows
 from ..preprocessing.scaler import Scaler
@@ -17,97 +21,171 @@ from ..settings import CheckSettings
 from ..statistics.moments import Moments, class_moments
 
 POOL = 1024  # kept rows, and dropped rows, that may be swapped
-WIDEST = 64  # number columns, and levels, that are matched one by one: those that vary most
+SHAPED = 64  # number columns whose quartiles are matched: those that vary most
 NEAREST_CLASSES = 8  # whose distances are matched
-TRIED = 24  # kept rows that are tried in each swap
-CLOSE_ENOUGH = 0.3  # of the check's default tolerances, over all errors together
-ROUNDS, MOST_SWAPS, MOST_MISSES = 4, 200, 6
+TRIED = 16  # kept rows that are tried in each swap, each against every dropped row
+CLOSE_ENOUGH = 0.25  # of the check's default tolerances, over all errors together
+MOST_SWAPS, MOST_MISSES = 300, 8
+FEW_ROWS, MOST_REDRAWS = 50, 400
 
 
-def representative_rows(
-    dataset: EncodedDataset, label: int, size: int, random: np.random.Generator
-) -> Positions:
-    """The positions of `size` rows of a class."""
+def representative_rows(dataset: EncodedDataset, sizes: Positions, seed: int) -> Iterator[Positions]:
+    """Yield the rows that each class keeps.
+
+    A class keeps its distances to the samples drawn before it. Very small samples can get stuck, so while the
+    check would fail, one of them is drawn again, and is kept if that helps.
+    """
+    real, random = class_moments(dataset), keyed_generator(seed, "undersample")
+    now, rows = list(real), {}
+    for label in np.flatnonzero(dataset.counts > sizes).tolist():
+        rows[label], now[label] = _sample(dataset, label, int(sizes[label]), now, random)
+    small = {label for label in rows if sizes[label] < FEW_ROWS}
+    verdict = evaluate_fidelity(real, now, CheckSettings())
+    for _ in range(MOST_REDRAWS):
+        if not (stuck := [label for found in verdict.failures for label in found.classes if label in small]):
+            break
+        label, tried = int(random.choice(stuck)), list(now)
+        again, tried[label] = _sample(dataset, label, int(sizes[label]), now, random)
+        if _excess(new := evaluate_fidelity(real, tried, CheckSettings())) < _excess(verdict):
+            rows[label], now, verdict = again, tried, new
+    yield from rows.values()
+
+
+def _excess(verdict: Verdict) -> float:
+    return round(sum(found.used**4 for found in verdict.measurements), 6)
+
+
+def _sample(
+    dataset: EncodedDataset, label: int, size: int, now: list[Moments], random: np.random.Generator
+) -> tuple[Positions, Moments]:
     shuffled = random.permutation(np.flatnonzero(dataset.labels == label))
     if not dataset.width:
-        return shuffled[:size]
-    pool = np.sort(shuffled[max(size - POOL, 0) : size + POOL])
-    rows, inside = dataset.rows(pool), np.isin(pool, shuffled[:size])
-    settled = shuffled[: max(size - POOL, 0)]  # kept in any case
-    others = dataset.without(np.flatnonzero(~mask_of(len(dataset.labels), settled)))
-    base = class_moments(others)[label] if len(settled) else None
-    errors = _Errors(dataset, label, rows)
-    for _ in range(ROUNDS):  # the swaps assume that errors add up, so the true ones are measured again
-        moments = Moments.of(rows.take(np.flatnonzero(inside)), dataset.scaler, overwrite=True)
-        error = errors.measured(moments + base if base else moments, inside, size)
-        if not _swap(errors.by_row / size, inside, error, random):
-            break
-    return np.append(settled, pool[inside])
+        return shuffled[:size], now[label]
+    settled, pool = shuffled[: max(size - POOL, 0)], np.sort(shuffled[max(size - POOL, 0) : size + POOL])
+    inside = np.isin(pool, shuffled[len(settled) : size])
+    improved = _Swapper(dataset, label, now, dataset.rows(pool), settled, size).improve(inside, random)
+    return np.append(settled, pool[inside]), improved
 
 
-class _Errors:
-    """How far a sample is from its class, in units of the check's tolerances.
+class _State(NamedTuple):
+    """A sample, as measured."""
 
-    `by_row` has each pooled row's part in each error: a sample's errors are about the means of its rows'.
+    moments: Moments
+    offsets: Floats  # from each anchor to its centre
+    variance: float
+    shape: Floats  # the errors in its shares below the class's quartiles
+
+
+class _Swapper:
+    """Improves the sample of one class.
+
+    Its anchors are its own class's centre, and the nearest other ones.
     """
 
-    def __init__(self, dataset: EncodedDataset, label: int, rows: Rows) -> None:
-        check, moments = CheckSettings(), class_moments(dataset)
-        self.own, self.centre = moments[label], np.nan_to_num(moments[label].centre)
-        spread = np.sqrt(reduce(Moments.__add__, moments).variances.sum())
-        self.steps = np.nan_to_num(
-            [self.own.centre - other.centre for other in moments if other is not self.own]
-        )
-        self.steps = self.steps[
-            np.argsort(np.linalg.norm(self.steps, axis=1), kind="stable")[:NEAREST_CLASSES]
-        ]
-        self.distances = np.linalg.norm(self.steps, axis=1)
+    def __init__(
+        self,
+        dataset: EncodedDataset,
+        label: int,
+        now: list[Moments],
+        pool: Rows,
+        settled: Positions,
+        size: int,
+    ) -> None:
+        """`settled` are the kept rows outside the `pool`, and `now` has each class as it has become so
+        far.
+        """
+        check, real = CheckSettings(), class_moments(dataset)
+        own, self.pool, self.scaler, self.size = real[label], pool, dataset.scaler, size
+        labels = np.where(mask_of(len(dataset.labels), settled), dataset.labels, -1) if len(settled) else None
+        self.settled = None if labels is None else class_moments(replace(dataset, labels=labels))[label]
+
+        distances = np.linalg.norm(
+            np.nan_to_num([own.centre - other.centre for other in real]), axis=1
+        ).round(12)
+        others = [n for n in np.argsort(distances, kind="stable").tolist() if n != label][:NEAREST_CLASSES]
+        self.anchors = np.array([now[n].centre for n in (label, *others)])
+        self.distances, self.variance = distances[[label, *others]], max(float(own.variances.sum()), 1e-300)
+        spread = np.sqrt(reduce(Moments.__add__, real).variances.sum())
         self.allowed = np.maximum(check.distance_tolerance * self.distances, check.spread_tolerance * spread)
-        self.total = max(self.own.variances.sum(), 1e-300)
-        shares = np.concatenate([np.empty(0), *self.own.shares])
-        variances = np.append(self.own.variances[: rows.shape[1]], shares * (1 - shares) / 2)
-        self.widest = np.sort(np.argsort(-variances.round(12), kind="stable")[: 2 * WIDEST])
-        self.shift = check.distance_tolerance * np.sqrt(self.total)
+        self.allowed[0] = np.sqrt(self.variance) * max(check.distance_tolerance, 3 / size)
 
-        cells = _cells(rows, dataset.scaler, self.centre)
-        directions = safe_divide(self.steps, self.distances[:, None]).T
-        chosen = cells[:, self.widest].toarray() if is_sparse(cells) else cells[:, self.widest]
-        squares = (cells * cells).sum(axis=1) - 2 * cells @ self.centre + self.centre @ self.centre
-        numbers = chosen[:, self.widest < rows.shape[1]][:, :WIDEST]
-        below = (numbers[:, None] <= np.quantile(numbers, [0.25, 0.5, 0.75], axis=0)).reshape(len(rows), -1)
-        self.shape = (
-            (below - below.mean(axis=0)) / check.distribution_tolerance / np.sqrt(below.shape[1] or 1)
-        )
-        self.by_row = np.column_stack(
-            [
-                cells @ directions / self.allowed,
-                squares / self.total / check.variance_tolerance,
-                chosen / self.shift,
-                self.shape,
-            ]
-        )
+        self.cells = _cells(pool, dataset.scaler, own)
+        self.lengths = np.asarray((self.cells * self.cells).sum(axis=1))
+        numbers: Any = pool.values[
+            :, np.argsort(-own.variances[: pool.shape[1]].round(12), kind="stable")[:SHAPED]
+        ]
+        numbers = np.nan_to_num(numbers.toarray() if is_sparse(numbers) else numbers, nan=np.inf)
+        quartiles = np.quantile(numbers, [0.25, 0.5, 0.75], axis=0, method="lower")
+        below = (numbers[:, None] <= quartiles).reshape(len(pool), -1)
+        tolerance = max(check.distribution_tolerance, 3 / size) * np.sqrt(below.shape[1] or 1)
+        self.shapes = (below - below.mean(axis=0)) / size / tolerance
 
-    def measured(self, sample: Moments, inside: Mask, size: int) -> Floats:
-        """A sample's true errors, in the order of the columns of `by_row`."""
-        moved = np.nan_to_num(sample.centre - self.own.centre)
-        distances = (np.linalg.norm(self.steps + moved, axis=1) - self.distances) / self.allowed
-        variance = (sample.variances.sum() - self.own.variances.sum()) / self.total
-        shape = self.shape[inside].sum(axis=0) / size
-        errors = (
-            distances,
-            [variance / CheckSettings().variance_tolerance],
-            moved[self.widest] / self.shift,
-            shape,
-        )
-        return np.concatenate(errors).round(9)  # so that the engines' rounding errors change no swap
+    def improve(self, inside: Mask, random: np.random.Generator) -> Moments:
+        """Swap rows in and out of the mask `inside` while that helps. Return the sample's moments."""
+        state, cost = self._measure(inside)
+        swaps = misses = 0
+        while cost > CLOSE_ENOUGH**2 and swaps < MOST_SWAPS and misses < MOST_MISSES:
+            leaving = random.permutation(np.flatnonzero(inside))[: max(TRIED >> misses, 1)]
+            costs = np.where(inside, np.inf, self._costs_after(state, leaving))
+            out, new = np.unravel_index(costs.argmin(), costs.shape)
+            pair = [leaving[out], new]
+            inside[pair] = False, True
+            found, lower = self._measure(inside)  # as missing values make the forecast inexact
+            if lower < cost:
+                state, cost, swaps, misses = found, lower, swaps + 1, 0
+            else:
+                inside[pair], misses = (True, False), misses + 1
+                if len(leaving) == self.size and costs.min() >= cost:  # no swap at all can help
+                    break
+        return state.moments
+
+    def _measure(self, inside: Mask) -> tuple[_State, float]:
+        moments = Moments.of(self.pool.take(np.flatnonzero(inside)), self.scaler, overwrite=True)
+        moments = moments + self.settled if self.settled else moments
+        offsets, shape = np.nan_to_num(moments.centre - self.anchors), self.shapes[inside].sum(axis=0)
+        state = _State(moments, offsets, float(moments.variances.sum()), shape)
+        return state, float(self._cost(np.square(offsets).sum(axis=1), state.variance, shape @ shape))
+
+    def _cost(self, squared: Floats, variance: Any, shape: Any) -> Any:
+        """The sum of squared errors, each as a share of its tolerance. `squared` ends in an axis of anchors.
+
+        It is rounded, so that the engines' rounding errors change no swap.
+        """
+        distances = np.square((np.sqrt(squared.clip(0)) - self.distances) / self.allowed)
+        spread = np.square((variance / self.variance - 1) / CheckSettings.variance_tolerance)
+        # The check is less strict about the class's own centre and its shape, so they count for under 1/2.
+        unchecked = distances[..., 0] + shape
+        return np.round(distances[..., 1:].sum(axis=-1) + spread + unchecked / (2 + 2 * unchecked), 8)
+
+    def _costs_after(self, state: _State, leaving: Positions) -> Floats:
+        """Forecast the cost of replacing each of the `leaving` rows by each row of the pool."""
+
+        def gained(values: Floats) -> Floats:
+            return np.asarray(values[None] - values[leaving, None])
+
+        def apart(rows: Any, lengths: Floats) -> Floats:
+            products = rows[leaving] @ rows.T
+            products = products.toarray() if is_sparse(products) else products
+            return np.asarray(lengths[leaving, None] + lengths - 2 * products)
+
+        step = apart(self.cells, self.lengths) / self.size**2
+        along = 2 * gained(self.cells @ state.offsets.T) / self.size
+        squared = np.square(state.offsets).sum(axis=1) + along + step[..., None]
+        from_centre = self.lengths - 2 * self.cells @ np.nan_to_num(state.moments.centre)
+        shape = state.shape @ state.shape + 2 * gained(self.shapes @ state.shape)
+        shape += apart(self.shapes, np.square(self.shapes).sum(axis=1))
+        return np.asarray(self._cost(squared, state.variance + gained(from_centre) / self.size - step, shape))
 
 
-def _cells(rows: Rows, scaler: Scaler, centre: Floats) -> Any:
-    """The rows in the space of `Moments.centre`, with missing numbers at the centre."""
+def _cells(rows: Rows, scaler: Scaler, own: Moments) -> Any:
+    """The rows in the space of `Moments.centre`, as they pull on a sample's centre.
+
+    A missing number does not pull, and so the others of its column pull harder.
+    """
     numbers = scaler.scaled(rows.values)
     if is_sparse(numbers):
         return numbers
-    numbers = np.where(np.isnan(numbers), centre[: numbers.shape[1]], numbers)
+    numbers = own.mean + np.nan_to_num(numbers - own.mean) * safe_divide(own.count.max(initial=0), own.count)
     if not len(scaler.levels):
         return numbers
     from scipy.sparse import csr_array, hstack
@@ -116,26 +194,3 @@ def _cells(rows: Rows, scaler: Scaler, centre: Floats) -> Any:
     places = row, (np.cumsum(scaler.levels) - scaler.levels)[column] + rows.codes[row, column]
     indicators = csr_array((np.full(len(row), np.sqrt(0.5)), places), (len(rows), scaler.levels.sum()))
     return hstack([csr_array(numbers), indicators], format="csr")
-
-
-def _swap(by_row: Floats, inside: Mask, error: Floats, random: np.random.Generator) -> int:
-    """Swap rows in and out of the mask `inside` while that shrinks the error, and return how many."""
-    by_row = by_row - by_row.mean(axis=0)
-    lengths, swaps, misses = np.square(by_row).sum(axis=1), 0, 0
-    while error @ error > CLOSE_ENOUGH**2 and swaps < MOST_SWAPS and misses < MOST_MISSES:
-        kept = np.flatnonzero(inside)
-        # Rows that add to the error are the likeliest to be worth replacing.
-        leaving = np.append(random.choice(kept, TRIED - 1), kept[(by_row[kept] @ error).round(9).argmax()])
-        without = error - by_row[leaving]
-        after = (
-            np.square(without).sum(axis=1)[:, None]
-            + 2 * without @ by_row.T
-            + np.where(inside, np.inf, lengths)
-        )
-        out, new = np.unravel_index(after.round(9).argmin(), after.shape)
-        if after[out, new] < error @ error - 1e-6:
-            inside[leaving[out]], inside[new], error = False, True, without[out] + by_row[new]
-            swaps, misses = swaps + 1, 0
-        else:
-            misses += 1
-    return swaps

@@ -1,6 +1,6 @@
 """Undersamplers. Each chooses which rows of a large class to keep."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from .counts import undersampled_counts
 from .kmeans import cluster_centres
 from .representative import representative_rows
 
-Undersampler = Callable[[EncodedDataset, int, int, np.random.Generator], Positions]
+Undersampler = Callable[[EncodedDataset, Positions, int], Iterator[Positions]]
+ClassUndersampler = Callable[[EncodedDataset, int, int, np.random.Generator], Positions]
 NEAR_MISS_NEIGHBOURS = 3
 HARDNESS_NEIGHBOURS = 5
 
@@ -59,20 +60,29 @@ def hardness(dataset: EncodedDataset, label: int, size: int, random: np.random.G
     return shuffled[np.argsort(others, kind="stable")[:size]]
 
 
+def _class_by_class(choose: ClassUndersampler) -> Undersampler:
+    def kept(dataset: EncodedDataset, sizes: Positions, seed: int) -> Iterator[Positions]:
+        for label in np.flatnonzero(dataset.counts > sizes).tolist():
+            yield choose(dataset, label, int(sizes[label]), keyed_generator(seed, "undersample", label))
+
+    return kept
+
+
+# Each with the reason that lineage gives for the rows that it drops.
 UNDERSAMPLERS: dict[str, tuple[Undersampler, str]] = {
     "random": (representative_rows, "undersampled at random"),
-    "near-miss": (near_miss, "undersampled: far from the smallest class"),
-    "cluster-centroids": (cluster_centroids, "undersampled: nearest to no cluster's centre"),
-    "hardness": (hardness, "undersampled: not among the easiest rows"),
+    "near-miss": (_class_by_class(near_miss), "undersampled: far from the smallest class"),
+    "cluster-centroids": (_class_by_class(cluster_centroids), "undersampled: nearest to no cluster's centre"),
+    "hardness": (_class_by_class(hardness), "undersampled: not among the easiest rows"),
 }
 
 
 def undersample(dataset: EncodedDataset, clean: CleanSettings, seed: int) -> Positions:
     """Choose the rows to drop, to reach the `undersampled_counts`."""
-    dropped, sizes = [np.empty(0, np.int64)], undersampled_counts(dataset.counts, clean.undersample)
-    choose = UNDERSAMPLERS[clean.undersampler if dataset.width else "random"][0]
-    for label in map(int, np.flatnonzero(dataset.counts > sizes)):
-        rows = dataset.labels == label
-        rows[choose(dataset, label, int(sizes[label]), keyed_generator(seed, "undersample", label))] = False
-        dropped.append(np.flatnonzero(rows))
-    return np.sort(np.concatenate(dropped))
+    sizes = undersampled_counts(dataset.counts, clean.undersample)
+    if (sizes == dataset.counts).all():
+        return np.empty(0, np.int64)
+    dropped = np.append(dataset.counts > sizes, False)[dataset.labels]
+    for rows in UNDERSAMPLERS[clean.undersampler if dataset.width else "random"][0](dataset, sizes, seed):
+        dropped[rows] = False
+    return np.flatnonzero(dropped)
