@@ -37,10 +37,11 @@ split:
 # Which real rows are deleted.
 clean:
   overlap: before             # delete overlapping rows before or after oversampling, or off
-  rule: xie                   # what counts as overlap: xie, tomek (links) or enn (edited neighbours)
-  neighbours: null            # neighbours that the rule looks at; null: 5 for xie, 3 for enn
+  rule: xie                   # which rows count as overlap: xie, tomek, enn, renn, allknn, ncr, oss, cnn
+  neighbours: null            # neighbours that the rule looks at; null: 5 for xie, else 3
   max_deleted: 0.1            # largest share of a class that the rule may delete
   undersample: null           # first drop rows of large classes until the smallest is this share of each
+  undersampler: random        # which rows those classes keep: random, near-miss, cluster-centroids, hardness
 
 # How synthetic rows are made.
 oversample:
@@ -68,6 +69,7 @@ check:
 # What training receives.
 release:
   normalized: true            # numbers min-max scaled; false keeps their units
+  shuffle: false              # rows in random order; false has the real rows first, then the synthetic
   accept_drift: []            # columns that may have drifted from validate.reference
 
 # The model that scores the release.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,11 +23,11 @@ def make_failures(
     column, which setting rows aside cannot fix. `column` is "" for a rule across columns.
     """
     shown = ["" if value is None or value is pd.NA or value != value else str(value) for value in values]
-    row, value = (
-        pd.array([None] * len(shown) if rows is None else rows, dtype="Int64"),
-        pd.array(shown, dtype=TEXT),
+    found: dict[str, Any] = {"row": pd.array([None] * len(shown) if rows is None else rows, dtype="Int64")}
+    texts = {"column": str(column), "value": shown, "rule": rule}
+    return pd.DataFrame(
+        found | {name: pd.Series(text, range(len(shown)), TEXT) for name, text in texts.items()}
     )
-    return pd.DataFrame({"row": row, "column": str(column), "value": value, "rule": rule})
 
 
 def join_failures(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:

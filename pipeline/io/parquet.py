@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from .._utils import threads
 from ..errors import DataError
+from .kinds import TEXT
 from .sizes import check_parquet_size
 
 NULLABLE = {f"{sign}int{bits}": f"{sign.upper()}Int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
@@ -50,7 +51,8 @@ def are_row_numbers(numbers: pa.ChunkedArray) -> bool:
 
 def is_exotic(datatype: pa.DataType) -> bool:
     """Whether this is a type that pandas can hold but not work on."""
-    return isinstance(datatype, pa.BaseExtensionType) or str(datatype) in VIEWS
+    unsigned_codes = pa.types.is_dictionary(datatype) and pa.types.is_unsigned_integer(datatype.index_type)
+    return isinstance(datatype, pa.BaseExtensionType) or str(datatype) in VIEWS or unsigned_codes
 
 
 def _with_plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -58,6 +60,9 @@ def _with_plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([[cell and str(cell) for cell in column.to_pylist()]], pa.large_string())
     if getattr(column.type, "extension_name", "") in ("arrow.json", "arrow.bool8", "arrow.opaque"):
         column = column.cast(column.type.storage_type)
+    if pa.types.is_dictionary(column.type):
+        values = VIEWS.get(str(column.type.value_type), column.type.value_type)
+        return column.cast(pa.dictionary(pa.int32(), values, column.type.ordered))
     return column.cast(VIEWS.get(str(column.type), column.type))
 
 
@@ -86,11 +91,15 @@ def to_frame(table: pa.Table | pa.RecordBatch, borrow: bool = False) -> pd.DataF
         frame: pd.DataFrame = pa.table(columns, names, metadata={"pandas": plan}).to_pandas(
             types_mapper=_arrow_dtype, use_threads=threaded, split_blocks=borrow
         )
+    for name in (note["name"] for note in nullable if note["numpy_type"] == "string"):
+        frame[name] = frame[name].astype("string")
     return frame
 
 
-def _arrow_dtype(datatype: pa.DataType) -> pd.ArrowDtype | None:
-    native = ("bool", "int", "uint", "halffloat", "float", "double", "string", "large_string", "timestamp")
+def _arrow_dtype(datatype: pa.DataType) -> pd.api.extensions.ExtensionDtype | None:
+    if str(datatype) in ("string", "large_string"):
+        return TEXT
+    native = ("bool", "int", "uint", "halffloat", "float", "double", "timestamp")
     return None if str(datatype).startswith((*native, "duration", "dictionary")) else pd.ArrowDtype(datatype)
 
 
@@ -126,18 +135,21 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
     for note in stored["columns"]:
         if note["numpy_type"].endswith("[pyarrow]"):  # pandas cannot read all such names back
             note["numpy_type"] = "object"
-    # pandas sizes its codes by the number of categories, which may differ from one block to the next.
-    fields = [
-        field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
-        if pa.types.is_dictionary(field.type)
-        else field
-        for field in table.schema
-    ]
+    fields = [field.with_type(_same_in_every_block(field.type)) for field in table.schema]
     columns = [
         column if column.type == field.type else column.cast(field.type)
         for column, field in zip(table.columns, fields, strict=True)
     ]
     return pa.table(columns, schema=pa.schema(fields, {"pandas": json.dumps(stored)}))
+
+
+def _same_in_every_block(datatype: pa.DataType) -> pa.DataType:
+    """pandas sizes its codes by the number of categories, and cannot tell that a block without text is
+    text.
+    """
+    if pa.types.is_dictionary(datatype):
+        return pa.dictionary(pa.int32(), datatype.value_type, datatype.ordered)
+    return pa.large_string() if pa.types.is_null(datatype) else datatype
 
 
 def int96_unit(files: Sequence[Path]) -> str:

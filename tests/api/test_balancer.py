@@ -161,6 +161,7 @@ def test_wide_sparse_is_never_dense():
     assert new_X.nnz < 100 * new_X.shape[0]
 
 
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 copies a frame at every step")
 def test_an_array_is_not_copied_on_its_way(events):
     X, y = events((99_000, 1000), columns=60)
     Balancer(**PLAIN).fit_resample(X, y)

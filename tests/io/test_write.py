@@ -167,7 +167,7 @@ def test_sheet_text_is_never_a_formula_or_link(tmp_path):
 def test_sheet_dates(tmp_path):
     frame = pd.DataFrame({"x": [1, 2, 4], "day": [datetime(2020, 1, 1), None, datetime(2021, 2, 3, 4, 5, 6)]})
     write_table(frame, tmp_path / "t.xlsx")
-    assert_frame_equal(read_table(tmp_path / "t.xlsx")[0], frame)
+    assert_frame_equal(read_table(tmp_path / "t.xlsx")[0], frame.astype({"day": "datetime64[us]"}))
 
 
 FULL_DISK = """

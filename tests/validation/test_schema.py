@@ -13,6 +13,7 @@ from pandera.config import config_context
 from pandera.errors import SchemaWarning
 
 from steelyard.io.failures import describe_failures
+from steelyard.io.kinds import TEXT
 from steelyard.validation.schemas.load import load_schema
 
 DAYS = [datetime.date(2020, 1, 1), datetime.date(2019, 1, 1)]
@@ -129,7 +130,7 @@ def test_numbers_are_judged_by_kind(declared, held):
 
 
 @pytest.mark.parametrize("declared", [str, "category", object, None, pd.CategoricalDtype(["a", "b"])])
-@pytest.mark.parametrize("held", ["str", "string", "category", "object", "large_string[pyarrow]"])
+@pytest.mark.parametrize("held", [TEXT, "string", "category", "object", "large_string[pyarrow]"])
 def test_text_is_judged_by_kind(declared, held):
     values = pd.Series(["a", "b", None]).astype(held)
     assert failing(pa.Column(declared, pa.Check.isin(["a"]), nullable=True), values) == [1]
