@@ -12,6 +12,8 @@ from steelyard._utils.threads import cores
 
 SUITES = {
     "speed": "search, overlap deletion, SMOTE and whole commands against their peers",
+    "everyday": "the default on small and middling tables, and serving one row",
+    "catalogue": "the other rules and the undersamplers against imbalanced-learn",
     "methods": "each oversampler and cleaner against imbalanced-learn or smote_variants",
     "scale": "time and peak memory at ten times the rows, and on other shapes",
     "cluster": "the dask engine: memory, growth, workers",
@@ -20,13 +22,14 @@ SUITES = {
     "brier": "BalancedClassifier's Brier score over the same (needs --tables; not run unless named)",
     "advice": "the cost of following compare, against SMOTE and a tuned threshold (needs --tables; by name)",
     "drift": "diff against Evidently: false alarms, planted faults, time (needs --tables; by name)",
+    "ensembles": "several draws against imbalanced-learn's ensembles (needs --tables; by name)",
     "papers": "Wang's and Xie's experiments (needs --tables; not run unless named)",
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
-        epilog="suites:\n" + "\n".join(f"  {name:9}{text}" for name, text in SUITES.items()),
+        epilog="suites:\n" + "\n".join(f"  {name:10}{text}" for name, text in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", default=[])
@@ -35,10 +38,10 @@ if __name__ == "__main__":
     )
     parser.add_argument("--only", default="", help="run only the jobs with this in their name")
     options = parser.parse_args()
-    options.suites = options.suites or list(SUITES)[: 5 if options.tables else 4]
+    options.suites = options.suites or list(SUITES)[: 7 if options.tables else 6]
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
-    if not options.tables and set(list(SUITES)[4:]) & set(options.suites):
+    if not options.tables and set(list(SUITES)[6:]) & set(options.suites):
         parser.error("name the folder of public tables with --tables or STEELYARD_TABLES")
 
     os.environ["OMP_NUM_THREADS"] = str(cores())  # scikit-learn may otherwise count fewer cores than we do
