@@ -2,7 +2,10 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: repro test bench generated
+.PHONY: repro test floors bench bench-drift generated
+
+CORE = tests/io tests/validation tests/steps tests/releases/test_release.py tests/dvc/test_running.py \
+	tests/api/test_balancer.py tests/modeling/test_scoring.py tests/cli/test_commands.py
 
 repro: .venv/.base
 	.venv/bin/dvc repro
@@ -13,9 +16,17 @@ test: .venv/.dev
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy --strict pipeline
 	.venv/bin/pytest -n auto --dist loadfile $(ARGS)
+	$(MAKE) floors
+
+# The core tests with every library at the oldest version that pyproject.toml allows. Needs Python 3.11 or 3.12.
+floors: .venv/floors/.installed
+	PATH="$(CURDIR)/.venv/floors/bin:$$PATH" pytest -q -n auto --dist loadfile -W ignore::DeprecationWarning $(CORE)
 
 bench: .venv/.bench
 	.venv/bin/python -m benchmarks $(ARGS)
+
+bench-drift: .venv/drift/.installed
+	.venv/drift/bin/python -m benchmarks drift $(ARGS)
 
 # Rewrites dvc.yaml, params.yaml, docs/api.md and the table in docs/settings.md from the code.
 generated: .venv/.dev
@@ -31,3 +42,15 @@ generated: .venv/.dev
 .venv/.dev .venv/.bench: .venv/.%: pyproject.toml | .venv/bin/pip
 	.venv/bin/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@ .venv/.base
+
+.venv/floors/.installed: pyproject.toml | .venv/bin/pip
+	$(PYTHON) -m venv --clear $(@D)
+	sed -nE 's/^    "([a-z.-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > $(@D)/floors.txt
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --constraint $(@D)/floors.txt \
+		--editable ".[dask]" imbalanced-learn openpyxl polars pytest pytest-xdist
+	touch $@
+
+.venv/drift/.installed: pyproject.toml | .venv/bin/pip
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable ".[bench-drift]"
+	touch $@

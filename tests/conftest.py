@@ -5,7 +5,26 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from steelyard.io.kinds import TEXT
+
 ROOT = Path(__file__).parent.parent
+
+if pd.__version__ < "3":
+    # pandas 2 gives the frames that tests expect `object` text, where Steelyard reads `str` as pandas 3 does.
+    def _as_on_pandas_3(frame):
+        frame = frame.astype(
+            {
+                n: TEXT
+                for n, v in frame.items()
+                if pd.api.types.infer_dtype(v) == "string" and v.dtype == object
+            }
+        )
+        return frame.set_axis(frame.columns.astype(object), axis=1)
+
+    _assert_frame_equal = pd.testing.assert_frame_equal
+    pd.testing.assert_frame_equal = lambda *frames, **options: _assert_frame_equal(
+        *map(_as_on_pandas_3, frames), **options
+    )
 
 
 @pytest.fixture(scope="session")

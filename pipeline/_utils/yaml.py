@@ -22,13 +22,13 @@ def safe_load(text: str, yaml: YAML | None = None) -> Any:
     if len(text) > LONGEST:
         raise ValueError(f"it is over the limit of {LONGEST:,} characters")
     _check_size(text)
-    return (yaml or YAML(typ="safe")).load(text)
+    return (yaml or YAML(typ="safe", pure=True)).load(text)
 
 
 def _check_size(text: str) -> None:
     """Count the values that aliases would expand to, without expanding them."""
     nodes, sizes, opened = 0, dict[str, int](), list[tuple[str | None, int]]()
-    for event in YAML(typ="safe").parse(text):
+    for event in YAML(typ="safe", pure=True).parse(text):
         if isinstance(event, events.CollectionStartEvent):
             opened.append((event.anchor, nodes))
             sizes[event.anchor] = MOST_NODES  # an alias inside its own anchor has no end

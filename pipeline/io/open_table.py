@@ -106,7 +106,7 @@ def open_table(
 
 def _integers_if_plain(text: "pd.Series[Any]") -> "pd.Series[Any]":
     present = text.dropna().astype(TEXT)
-    if not len(present) or not present.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
+    if not len(present) or not present.str.fullmatch(r"(?:0|-?[1-9][0-9]{0,17})").all():
         return text
     return text.astype("Int64" if text.hasnans else "int64")
 

@@ -123,7 +123,7 @@ def _validate_release(real: pd.DataFrame, features: Features, time: Any) -> Vali
         c for c in transform.columns if c.name in real and (c.role not in ("id", "carried") or c.name == time)
     )
     roles = {item.name: item.role for item in used}
-    frame = real[list(roles)]
+    frame = real[list(roles)].copy(deep=False)
     for item in transform.numbers if features.scaled else ():
         frame[item.name] = item.unscaled(frame[item.name])
     return validate(frame, Settings().changed(target=transform.target, time=time), None, known_roles=roles)

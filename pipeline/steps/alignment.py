@@ -62,7 +62,7 @@ def align(table: Frames, like: TrainingLayout, sheet: bool = False) -> Aligned:
 
 def _aligned(like: TrainingLayout, names: dict[Any, Any], sheet: bool, frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame[list(names)].rename(columns=names)
-    frame = frame[[item.name for item in like.transform.columns if item.name in frame]]
+    frame = frame[[item.name for item in like.transform.columns if item.name in frame]].copy(deep=False)
     for item in like.transform.columns:
         if item.role == "target":
             frame = with_normalized_labels(item.name, frame)

@@ -53,7 +53,11 @@ def reference():
         public = getattr(steelyard, name)
         parts += [f"## {name}", markdown(public)]
         for method, function in vars(public).items() if inspect.isclass(public) else ():
-            if method[0] != "_" and "\nParameters\n" in (inspect.getdoc(function) or ""):
+            if (
+                inspect.isfunction(function)
+                and method[0] != "_"
+                and "\nParameters\n" in (inspect.getdoc(function) or "")
+            ):
                 parts += [f"### {name}.{method}", markdown(function)]
     return "\n\n".join(parts) + "\n"
 

@@ -162,6 +162,7 @@ def test_old_parquet_timestamps_are_exact(name, moment):
     assert set(balanced(None, name).table["until"]) == {moment}
 
 
+@pytest.mark.skipif(pyarrow.__version__ < "21", reason="it cannot write views to Parquet")
 def test_parquet_and_arrow_types_that_pandas_cannot_work_on():
     ids, table = [uuid.UUID(int=n) for n in range(N)], pyarrow.Table.from_pandas(blobs())
     extra = {

@@ -42,6 +42,7 @@ def test_releases_with_and_without_a_stored_profile_serve_as_references(number):
     assert steelyard.diff(release, release).drifted == []
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
 def test_the_models_of_earlier_versions_predict_as_they_did(version):
     then = json.loads((FIXTURES / f"model-{version}.json").read_bytes())
