@@ -12,13 +12,9 @@ ROOT = Path(__file__).parent.parent
 if pd.__version__ < "3":
     # pandas 2 gives the frames that tests expect `object` text, where Steelyard reads `str` as pandas 3 does.
     def _as_on_pandas_3(frame):
-        frame = frame.astype(
-            {
-                n: TEXT
-                for n, v in frame.items()
-                if pd.api.types.infer_dtype(v) == "string" and v.dtype == object
-            }
-        )
+        objects = frame.loc[:, frame.dtypes == np.dtype(object)].items()
+        text = [name for name, values in objects if all(isinstance(cell, str) for cell in values.dropna())]
+        frame = frame.astype(dict.fromkeys(text, TEXT))
         return frame.set_axis(frame.columns.astype(object), axis=1)
 
     _assert_frame_equal = pd.testing.assert_frame_equal

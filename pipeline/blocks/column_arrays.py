@@ -26,7 +26,12 @@ class ColumnArrays:
     @staticmethod
     def of(frame: pd.DataFrame, names: Sequence[Any]) -> "ColumnArrays":
         """View the named columns of a frame. Only nullable and Arrow columns are copied."""
-        chosen = frame.iloc[:, frame.columns.get_indexer(pd.Index(names, dtype=object, tupleize_cols=False))]
+        if frame.columns[: len(names)].tolist() == list(names):  # a slice is much cheaper than a selection
+            chosen = frame.iloc[:, : len(names)]
+        else:
+            chosen = frame.iloc[
+                :, frame.columns.get_indexer(pd.Index(names, dtype=object, tupleize_cols=False))
+            ]
         dtypes = set(chosen.dtypes)
         if not dtypes:
             return ColumnArrays([np.empty((len(frame), 0))])

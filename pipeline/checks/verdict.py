@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import combinations
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Floats, Positions
+from .._utils.arrays import Floats, Mask, Positions
 from ..settings import CheckSettings
 from ..statistics.moments import Moments
 from ..statistics.rules.kinds import Rule
 from .distributions import Distribution
-from .tolerance import tolerance_used
+from .tolerance import TINY, tolerance_used
 
 ROUNDING = 1e-9  # a change this small, as a share of the table's spread, is floating-point error
 UNSEEN = 3  # what n real rows never showed may still happen in this many of n (the rule of three)
@@ -43,25 +43,58 @@ class Measurement:
         return abs(tolerance_used(self.now - self.original, self.allowed))
 
 
+class CentreDistances(NamedTuple):
+    """The `Measurement`s of all pairs of classes, as arrays, since there can be 100,000 of them."""
+
+    pairs: Positions  # a row for each
+    original: Floats
+    now: Floats
+    allowed: Floats
+
+    @property
+    def used(self) -> Floats:
+        """The share of its tolerance that each change takes up."""
+        return np.asarray(np.abs(self.now - self.original) / np.maximum(self.allowed, TINY))
+
+    def measurements(self, chosen: Mask | slice) -> list[Measurement]:
+        """The chosen pairs, one by one."""
+        pairs, *figures = (array[chosen].tolist() for array in self)
+        return list(map(Measurement, map(tuple, pairs), *figures))
+
+
 @dataclass(frozen=True)
 class Verdict:
     """All measurements of one balanced table."""
 
-    distances: list[Measurement]
+    centres: CentreDistances
     variances: list[Measurement]
     shifts: list[float]  # how far each class's centre moved
     distributions: list[Measurement]  # each class's worst column, and every column that fails
     rules: list[Measurement]  # each rule in the class that breaks it most
 
+    @cached_property
+    def distances(self) -> list[Measurement]:
+        """The distance between each pair of class centres."""
+        return self.centres.measurements(slice(None))
+
     @property
-    def measurements(self) -> list[Measurement]:
-        """The measurements of every kind."""
-        return self.distances + self.variances + self.distributions + self.rules
+    def _of_one_class(self) -> list[Measurement]:
+        return self.variances + self.distributions + self.rules
+
+    def over(self, share: float) -> list[Measurement]:
+        """The measurements that take up more than this share of their tolerance."""
+        pairs = self.centres.measurements(self.centres.used > share)
+        return pairs + [item for item in self._of_one_class if item.used > share]
+
+    def shares_used(self, label: int | None = None) -> Floats:
+        """The share of its tolerance that each measurement takes up, of one class or of all."""
+        pairs = self.centres.used[slice(None) if label is None else (self.centres.pairs == label).any(axis=1)]
+        return np.append(pairs, [item.used for item in self._of_one_class if label in (None, *item.classes)])
 
     @property
     def failures(self) -> list[Measurement]:
         """The measurements that exceed their tolerance."""
-        return [item for item in self.measurements if not item.passed]
+        return [item for item in self.over(0.5) if not item.passed]
 
     @property
     def passed(self) -> bool:
@@ -71,11 +104,17 @@ class Verdict:
     @property
     def used(self) -> float:
         """The largest share of its tolerance that any measurement takes up."""
-        return max(item.used for item in self.measurements)
+        return float(self.shares_used().max())
 
 
-def _distance(first: Floats, second: Floats) -> float:
-    return float(np.sqrt(np.nansum((first - second) ** 2)))
+def _lengths(steps: Floats) -> Floats:
+    """The length of each row, without its missing cells."""
+    return np.asarray(np.sqrt(np.nansum(steps**2, axis=1)))
+
+
+def _between(centres: Floats) -> Floats:
+    """The distance between each pair of rows, in the order of `np.triu_indices`."""
+    return np.concatenate([_lengths(centre - centres[row + 1 :]) for row, centre in enumerate(centres)])
 
 
 def evaluate_rules(
@@ -105,12 +144,10 @@ def evaluate_fidelity(
     """Compare the classes' moments before and after, and add the `distributions` and `rules` if given."""
     spread = float(np.sqrt(reduce(Moments.__add__, original).variances.sum()))
     noise = ROUNDING * spread
-    before, after = [m.centre for m in original], [m.centre for m in now]
-    distances = []
-    for a, b in combinations(range(len(original)), 2):
-        distance = _distance(before[a], before[b])
-        allowed = max(check.distance_tolerance * distance, check.spread_tolerance * spread, noise)
-        distances.append(Measurement((a, b), distance, _distance(after[a], after[b]), allowed))
+    before, after = (np.array([m.centre for m in moments]) for moments in (original, now))
+    pairs, apart = np.transpose(np.triu_indices(len(before), 1)), _between(before)
+    leeway = np.maximum(check.distance_tolerance * apart, max(check.spread_tolerance * spread, noise))
+    centres = CentreDistances(pairs, apart, _between(after), leeway)
     variances = []
     for label, (was, is_now) in enumerate(zip(original, now, strict=True)):
         allowed = max(max(check.variance_tolerance, ROUNDING) * was.variance, (noise * 1e-5) ** 2)
@@ -121,4 +158,4 @@ def evaluate_fidelity(
         for rank, column in enumerate(np.argsort(-found.distances, stable=True))
         if not rank or found.distances[column] > found.allowed
     ]
-    return Verdict(distances, variances, list(map(_distance, before, after)), columns, list(rules))
+    return Verdict(centres, variances, _lengths(before - after).tolist(), columns, list(rules))

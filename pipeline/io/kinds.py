@@ -34,6 +34,15 @@ def kind_of(values: "pd.Series[Any]") -> Kind | None:
     return _KINDS.get(infer_dtype(held))
 
 
+def kinds_of(frame: pd.DataFrame) -> list[Kind | None]:
+    """The kind of each column. One of NumPy's number types needs no look at the values."""
+    native: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "number"}
+    return [
+        (isinstance(dtype, np.dtype) and native.get(dtype.kind)) or kind_of(frame.iloc[:, position])
+        for position, dtype in enumerate(frame.dtypes)
+    ]
+
+
 def number_columns(frame: pd.DataFrame) -> list[Any]:
     """The names of the columns that hold numbers, in any dtype but a categorical one."""
     return [

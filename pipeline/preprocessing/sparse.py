@@ -27,7 +27,10 @@ class SparseTransform(Transform):
     def fit(data: Validated, among: Mask) -> "SparseTransform":
         """Find each column's range in the masked rows, and whether it holds whole numbers or a 0/1 flag."""
         values = _as_float64(data.table.first if among.all() else data.table.first[among])
-        low, high = values.min(axis=0).toarray().ravel(), values.max(axis=0).toarray().ravel()
+        has_zeros = MatrixView(values).zeros() > 0
+        low, high = np.where(has_zeros, 0, np.inf), np.where(has_zeros, 0, -np.inf)
+        np.minimum.at(low, values.indices, values.data)
+        np.maximum.at(high, values.indices, values.data)
         whole = MatrixView(values).total(np.floor(values.data) < values.data) == 0
         flags, no_codes = whole & (low == 0) & (high == 1), np.empty(0, np.int64)
         scaler = Scaler(low, high, np.full(len(low), np.nan), whole, flags, no_codes, np.empty(0, bool))

@@ -11,7 +11,7 @@ import pandas as pd
 from .._utils.arrays import Codes, Floats, Mask, Positions
 from ..blocks.column_arrays import ColumnArrays, Ranges, column_ranges
 from ..blocks.frames import Frames, as_floats, filter_rows, read_column
-from ..io.kinds import Kind, kind_of
+from ..io.kinds import Kind, kinds_of
 from ..validation.roles import NUMBERS, Role
 from ..validation.values import distinct_values, plain_value, sort_values
 from .rows import EncodedBlock, Rows
@@ -178,7 +178,7 @@ def fit_transform(
     )
     levels = _levels(table, [name for name, role in roles.items() if role == "categorical"], among)
     columns = []
-    for name, values in table.first.iloc[:1000].items():
+    for name, kind in zip(table.first.columns, kinds_of(table.first.iloc[:1000]), strict=True):
         facts: dict[str, Any] = {}
         if name in levels:
             facts = {"levels": sort_values(levels[name] - {None}), "missing": None in levels[name]}
@@ -190,7 +190,7 @@ def fit_transform(
                 if found.missing:
                     all_values = as_floats(read_column(table, name, among))
                     facts["median"] = float(np.nanmedian(all_values))
-        columns.append(Column(name, roles[name], kind_of(values), **facts))
+        columns.append(Column(name, roles[name], kind, **facts))
     return Transform(tuple(columns))
 
 

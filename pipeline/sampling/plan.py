@@ -205,14 +205,13 @@ def _limit_deletions(deletions: Deletions, table: EncodedDataset, most: Position
 
 def _penalty(verdict: Verdict, label: int) -> float:
     """Score how much of their tolerances a class's measurements use. Failed ones count most."""
-    used = np.array(
-        [measurement.used for measurement in verdict.measurements if label in measurement.classes]
-    )
+    used = verdict.shares_used(label)
     return float((used**2).sum() + 10 * (used - MARGIN).clip(0).sum() + 100 * (used > 1).any())
 
 
 def _classes_to_change(verdict: Verdict, changeable: Mask, margin: float) -> list[int]:
     """For each measurement that uses over `margin` of its tolerance, the changeable class that moved most."""
-    strained = [measurement for measurement in verdict.measurements if measurement.used > margin]
-    choices = [[label for label in measurement.classes if changeable[label]] for measurement in strained]
+    choices = [
+        [label for label in measurement.classes if changeable[label]] for measurement in verdict.over(margin)
+    ]
     return sorted({max(labels, key=verdict.shifts.__getitem__) for labels in choices if labels})

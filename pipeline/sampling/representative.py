@@ -52,7 +52,7 @@ def representative_rows(dataset: EncodedDataset, sizes: Positions, seed: int) ->
 
 
 def _excess(verdict: Verdict) -> float:
-    return round(sum(found.used**4 for found in verdict.measurements), 6)
+    return round(float((verdict.shares_used().clip(max=1e6) ** 4).sum()), 6)
 
 
 def _sample(

@@ -1,8 +1,9 @@
 """Column roles. A role says whether a column is a feature, and what a synthetic row has in it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
+from functools import partial
 from numbers import Real
 from typing import Any, Literal
 
@@ -90,30 +91,38 @@ def infer_roles(
     numbers.
     """
     roles: dict[Any, Role] = {}
-    for name, values in head.items():
-        role = given.get(name)
+    for position, name in enumerate(head.columns):
+        role, values = given.get(name), partial(_column, head, position)
         if role is None:
             words = _snake_case(name)
             role = (
                 _role_of_numbers(words, values, ranges[name])
                 if name in ranges
-                else _role_of_others(words, values)
+                else _role_of_others(words, values())
             )
             if words in ("sample_weight", "sample_weights") and name in ranges:
                 role = "numeric" if "weight" in (*given.values(), *roles.values()) else "weight"
         roles[name] = role
     if "group" not in roles.values():
         open_ = [name for name, role in roles.items() if name not in given and role != "id"]
-        subjects_first = sorted(open_, key=lambda name: not _SUBJECT.search(_snake_case(name)))
+        named = [name for name in open_ if _may_name_a_group(_snake_case(name))]
+        subjects_first = sorted(named, key=lambda name: not _SUBJECT.search(_snake_case(name)))
         group = next((name for name in subjects_first if _is_group(_snake_case(name), head[name])), None)
         roles |= {} if group is None else {group: "group"}
     return roles
 
 
+def _column(frame: pd.DataFrame, position: int) -> "pd.Series[Any]":
+    return frame.iloc[:, position]
+
+
+def _may_name_a_group(words: str) -> bool:
+    return bool(words and (_SUBJECT.search(words) or _is_named_as_id(words)))
+
+
 def _is_group(words: str, values: "pd.Series[Any]") -> bool:
     """Whether a column identifies something that several rows are about, such as a customer."""
-    if not (subject := _SUBJECT.search(words)) and not _is_named_as_id(words):
-        return False
+    subject = _SUBJECT.search(words)
     hashable = values.dtype.kind != "O" or infer_dtype(values) in (*_HASHABLE, "categorical", "integer")
     return hashable and (MIN_DISTINCT if subject else MANY_IDS) <= values.nunique() < values.count()
 
@@ -133,15 +142,19 @@ def _snake_case(name: Any) -> str:
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
-def _role_of_numbers(words: str, values: "pd.Series[Any]", found: Ranges) -> Role:
-    if words and (_holds_months(values, found) or (found.low >= LONG and _holds_dates(words, values, found))):
+def _role_of_numbers(words: str, column: Callable[[], "pd.Series[Any]"], found: Ranges) -> Role:
+    """Most columns are settled by their range, without the cost of taking the `column` out of its frame."""
+    if words and (
+        _holds_months(column, found) or (found.low >= LONG and _holds_dates(words, column(), found))
+    ):
         return "carried"
     if not found.whole or found.low != found.low:
         return "numeric"
     if found.low == 0 and found.high == 1:
         return "categorical"
-    # A column without a name, as an array's are, is never taken for an identifier.
-    if words and len(values) >= MIN_DISTINCT and _counts_up(values) and not _CODE.search(words):
+    if not words:  # a column without a name, as an array's are, is never taken for an identifier
+        return "integer"
+    if len(values := column()) >= MIN_DISTINCT and _counts_up(values) and not _CODE.search(words):
         return "id"
     long = found.low >= LONG * 100 and _NUMBERING.search(words)
     dialled = found.low >= LONG and _DIALLED.search(words)
@@ -153,11 +166,11 @@ def _role_of_numbers(words: str, values: "pd.Series[Any]", found: Ranges) -> Rol
     return "categorical" if different <= max(MIN_DISTINCT, present / 2) else "carried"
 
 
-def _holds_months(values: "pd.Series[Any]", found: Ranges) -> bool:
+def _holds_months(column: Callable[[], "pd.Series[Any]"], found: Ranges) -> bool:
     """Whether the numbers are all months, written as YYYYMM."""
     if not (found.whole and 1900_01 <= found.low < found.high <= 2100_12):
         return False
-    return bool((values.dropna().astype(np.int64) % 100).between(1, 12).all())
+    return bool((column().dropna().astype(np.int64) % 100).between(1, 12).all())
 
 
 def _holds_dates(words: str, values: "pd.Series[Any]", found: Ranges) -> bool:
