@@ -160,6 +160,10 @@ def _shown(value: Any) -> str:
     return f"{value:,.6g}" if isinstance(value, float) else repr(value)
 
 
+def _roughly(factor: float) -> str:
+    return f"{float(f'{factor:.2g}'):,.15g}"
+
+
 def _class_changes(old: ColumnProfile, new: ColumnProfile) -> Iterator[Change]:
     classes = sorted({**new.exact_counts, **old.exact_counts}, key=lambda name: old.exact_counts.get(name, 0))
     # The label matters most, so it has a test of its own. Two classes make one test, as they move together.
@@ -171,7 +175,9 @@ def _class_changes(old: ColumnProfile, new: ColumnProfile) -> Iterator[Change]:
             if not before.part:
                 yield "new class", 1.0, f"class {name!r} is new, with {after} of rows"
                 continue
-            times = f"is {after.value / before.value:.2g} times what it was" if after.part else "is gone"
+            times = (
+                f"is {_roughly(after.value / before.value)} times what it was" if after.part else "is gone"
+            )
             what = f"the rate of class {name!r}" if after.part else f"class {name!r}"
             yield "class rate", 1 - low / high, f"{what} {times}: {after} of rows, against {before}"
             if len(classes) == 2:
@@ -231,7 +237,11 @@ def _number_changes(old: ColumnProfile, new: ColumnProfile, test: Significance) 
             if distance < max(DISTANCE, test.largest_ks(*sizes)):
                 continue
             if factor := _unit_factor(was, now):
-                how = f"{factor:,.3g} times as large" if factor > 1 else f"{1 / factor:,.3g} times smaller"
+                how = (
+                    f"{_roughly(factor)} times as large"
+                    if factor > 1
+                    else f"{_roughly(1 / factor)} times smaller"
+                )
                 yield "unit", distance, f"the unit seems to have changed: values are about {how}"
             else:
                 others = "values" if without is None else f"values other than {_shown(without)}"

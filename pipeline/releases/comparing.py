@@ -64,7 +64,7 @@ def compare_sides(
     names = side_name(old, "the reference"), side_name(new, "the new table")
     if not any(name in aligned.table.first for name in reference.transform.features):
         raise DataError(
-            f"No feature of {names[0]} is in {names[1]}, whose columns are {listing(aligned.added)}."
+            f"No feature of {names[0]} is in {names[1]}. It has {listing([*aligned.table.first, *aligned.added])}."
         )
     drift = detect_drift(aligned.table, np.ones(len(aligned.table), bool), reference)
     report = {"reference": names[0], "new": names[1], **drift.report, "added": aligned.added}

@@ -37,7 +37,7 @@ def some(share, rows=3000):
 
 
 FAULTS = {
-    "unit": ("hours", lambda t: t["hours"] / 24, "the unit seems to have changed: values are about 23.9"),
+    "unit": ("hours", lambda t: t["hours"] / 24, "the unit seems to have changed: values are about 24"),
     "rare unit": ("refund", lambda t: t["refund"] * 100, "the unit seems to have changed"),
     "shift": ("hours", lambda t: t["hours"] + 5, "its values moved"),
     "missing": ("net", lambda t: t["net"].mask(some(1 / 3)), "33% of its values are now missing"),
