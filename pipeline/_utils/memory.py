@@ -55,9 +55,7 @@ def format_bytes(count: float) -> str:
 
 
 def check_input(unpacked: float, cost: float) -> None:
-    """Raise DataError if a file of `unpacked` bytes cannot be read, given that reading takes `cost` times
-    that.
-    """
+    """Raise DataError if memory cannot hold `cost` times a file's `unpacked` bytes."""
     if unpacked * cost > SMALL and unpacked > (limit := available() / cost):
         raise DataError(
             f"It holds about {format_bytes(unpacked)}, over the limit of {format_bytes(limit)} that the free "

@@ -81,9 +81,7 @@ def check_aligned(X: Any, other: Any, name: str) -> None:
 
 
 def join_target(X: Any, target: "pd.Series[Any]") -> pd.DataFrame:
-    """A frame of X's index and columns, not copied, followed by the target under a name that X does not
-    use.
-    """
+    """X as a frame, not copied, with the target last under a name that X does not use."""
     frame = as_pandas(X)
     if frame.ndim != 2:
         raise DataError(

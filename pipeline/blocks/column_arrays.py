@@ -84,9 +84,7 @@ def _array(column: "pd.Series[Any]") -> NDArray[Any]:
 
 @dataclass(frozen=True)
 class Ranges:
-    """For each column: its minimum and maximum (NaN if it is empty), and whether values are missing or
-    all whole.
-    """
+    """Each column's minimum and maximum (NaN if empty), and whether it has gaps or is whole."""
 
     low: Floats
     high: Floats

@@ -80,9 +80,7 @@ def init(
 
 
 def _consistent(settings: Settings, train: bool) -> Settings:
-    """Have compare score the model that will be trained, and both aim at one objective, unless told not
-    to.
-    """
+    """Give compare and the train stage one model and one objective, unless told otherwise."""
     given, default = settings.flat(), Settings().flat()
     wanted = {"models": given["model"]}
     if ":" in str(given["threshold"]):

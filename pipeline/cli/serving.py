@@ -23,9 +23,7 @@ OPTIONS = (*o.READING, "set_aside")
 def serve(
     work: "Callable[..., Applied]", inputs: list[Path], output: Path, options: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Write the table that `work` makes of the last input, and any rows that it sets aside, as one
-    transaction.
-    """
+    """Write what `work` makes of the last input, and any rows set aside, as one transaction."""
     from .._utils.atomic import check_output, transaction
     from ..io.write import check_format, write_for_spreadsheet, write_table
     from .outputs import Outputs, check_no_strays

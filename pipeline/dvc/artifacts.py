@@ -1,6 +1,4 @@
-"""The files that stages pass to each other, as Parquet, NumPy vectors and JSON. Only the release is
-public.
-"""
+"""The Parquet, NumPy and JSON files that stages pass on. Only the release is public."""
 
 import json
 from dataclasses import asdict, dataclass

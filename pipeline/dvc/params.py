@@ -33,9 +33,7 @@ def _of_other_stages(dvc_file: Path) -> set[str]:
 
 
 def settings_for_table(table: Path) -> Settings:
-    """The settings in this folder's params.yaml: all if it is about this table, and otherwise only
-    `compare`.
-    """
+    """This folder's params.yaml if it is about this table, and otherwise only its `compare`."""
     tree = load_yaml(PARAMS_FILE, str(PARAMS_FILE)) if PARAMS_FILE.is_file() else None
     tree = tree.get(NAMESPACE, tree) if isinstance(tree, dict) else None
     match tree:

@@ -159,9 +159,7 @@ class DistinctValues:
         return bool(self.match(PADDED).any()) or 10 * self.cells(self.match(LETTER_CODE)) > filled
 
     def plain(self, mark: str) -> pa.Array:
-        """Rewrite each value as Arrow parses numbers, or as null if it is no number with this decimal
-        mark.
-        """
+        """Rewrite each value as Arrow parses numbers; null if it is none with this decimal mark."""
         values = pc.if_else(self.match(NUMBER[mark]), self.values, None)
         values = pc.replace_substring_regex(values, rf"^\+|[{SPACES}{',' if mark == '.' else '.'}]", "")
         return pc.replace_substring(pc.replace_substring(values, ",", "."), "\u2212", "-")

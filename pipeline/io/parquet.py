@@ -144,9 +144,7 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
 
 
 def _same_in_every_block(datatype: pa.DataType) -> pa.DataType:
-    """pandas sizes its codes by the number of categories, and cannot tell that a block without text is
-    text.
-    """
+    """pandas sizes codes by the number of categories, and gives an empty text column no type."""
     if pa.types.is_dictionary(datatype):
         return pa.dictionary(pa.int32(), datatype.value_type, datatype.ordered)
     return pa.large_string() if pa.types.is_null(datatype) else datatype

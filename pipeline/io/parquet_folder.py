@@ -87,9 +87,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def parquet_files(path: Path) -> list[Path]:
-    """List the data files in reading order, with part-2 before part-10. Names starting with . or _ are
-    skipped.
-    """
+    """The data files in order, part-2 before part-10. Names that start with . or _ are skipped."""
     if not path.exists():
         raise SettingsError(f"There is no file or folder {path}.")
     if not path.is_dir():

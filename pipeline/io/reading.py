@@ -35,9 +35,7 @@ class Reading:
         return Reading(**record)
 
     def decimal_mark(self, column: object, separator: str) -> str | None:
-        """A column's recorded decimal mark, or None if another field separator shows that other software
-        wrote it.
-        """
+        """A column's recorded decimal mark, or None if the separator shows another program's file."""
         alike = not separator or not self.separator or separator == self.separator
         return self.decimal_marks.get(str(column)) if alike else None
 

@@ -16,9 +16,7 @@ PENALTY = 1.0  # pulls towards a plain shift of the prior, which is all that a t
 
 
 class OutOfFoldPredictions(NamedTuple):
-    """Real rows' labels and weights, with the outputs of models that saw neither them nor rows drawn from
-    them.
-    """
+    """Real rows, with the outputs of models that saw neither them nor rows drawn from them."""
 
     outputs: Floats
     labels: Codes

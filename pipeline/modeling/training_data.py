@@ -1,6 +1,4 @@
-"""A release's rows as matrices for one kind of model, and the calibration of a model that was fitted on
-them.
-"""
+"""A release's rows as a model's matrices, and the calibration of a model fitted on them."""
 
 from dataclasses import replace
 from typing import Any, Protocol

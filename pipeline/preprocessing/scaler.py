@@ -34,9 +34,7 @@ class Scaler:
         return np.where(self.high > self.low, self.high - self.low, 1.0)
 
     def origin(self, values: Floats) -> Floats:
-        """The values that scale to 0. Sparse rows are not shifted, which changes no distance and no
-        variance.
-        """
+        """The values that scale to 0. Sparse rows are not shifted, which changes no distance."""
         return np.zeros_like(self.low) if is_sparse(values) else self.low
 
     def scaled(self, values: Floats, overwrite: bool = False) -> Floats:

@@ -63,9 +63,7 @@ class Column:
         return numbers.round(0 if self.role == "integer" else 13 - int(np.log10(largest)))
 
     def codes(self, values: "pd.Series[Any]") -> Codes:
-        """Encode categories as positions in `levels`: -1 if missing, and `len(levels)` if training lacks
-        it.
-        """
+        """Each category's position in `levels`: -1 if missing, and `len(levels)` if it is new."""
         found, uniques = pd.factorize(values)
         known = [self._code_of.get(plain_value(value), len(self._code_of)) for value in uniques.tolist()]
         return np.array([*known, -1], np.int32)[found]

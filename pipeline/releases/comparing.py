@@ -63,9 +63,8 @@ def compare_sides(
         aligned = open_aligned(new, reference, reading, fractions=True, engine=engine)
     names = side_name(old, "the reference"), side_name(new, "the new table")
     if not any(name in aligned.table.first for name in reference.transform.features):
-        raise DataError(
-            f"No feature of {names[0]} is in {names[1]}. It has {listing([*aligned.table.first, *aligned.added])}."
-        )
+        columns = listing([*aligned.table.first, *aligned.added])
+        raise DataError(f"No feature of {names[0]} is in {names[1]}, whose columns are {columns}.")
     drift = detect_drift(aligned.table, np.ones(len(aligned.table), bool), reference)
     report = {"reference": names[0], "new": names[1], **drift.report, "added": aligned.added}
     report["unreadable"] = aligned.unread["column"].value_counts().to_dict()

@@ -74,9 +74,7 @@ def fill_template(template: str, source: str, **values: Any) -> str:
 
 
 def _text(value: object, most: int = 80) -> str:
-    """Make users' text printable, and shorten it in the middle, since long names often differ only at one
-    end.
-    """
+    """Make users' text printable. It is cut in the middle, as long names often differ at one end."""
     text = printable(value)
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3 - 1) :]}"
 

@@ -57,9 +57,7 @@ def _standardized(numbers: Floats, weights: Floats) -> Floats:
 
 
 def _plane(centred: Floats, weights: Floats, own: Mask) -> Floats:
-    """Project onto Fisher's discriminant, with shrinkage, and onto the first principal component of the
-    rest.
-    """
+    """Project onto a shrunk Fisher's discriminant, and the first principal component of the rest."""
     step = (weights * own) @ centred
     best = np.argsort(-np.abs(step).round(9), kind="stable")[:FEATURES]
     values, step = centred[:, best], step[best]

@@ -24,9 +24,7 @@ POINTS = (300, 800)  # of each group on a map: with many maps, and with one
 
 
 def views_of(checked: Run | ExternalCheck) -> View:
-    """Column charts and maps for the classes that changed most, or a map of the smallest class if none
-    did.
-    """
+    """Charts and maps of the classes that changed most, or else a map of the smallest class."""
     if isinstance(checked, ExternalCheck):
         transform, real = checked.fidelity.transform, checked.original
         dataset = real.extended(checked.balanced)

@@ -131,7 +131,5 @@ class SamplerBuilder:
 
 
 def _freedom(attempt: int) -> float:
-    """How far rows may stray from the real ones: 1 at first, falling to 0 at LAST_ATTEMPT, and then 1
-    again.
-    """
+    """How far rows may stray from the real ones: from 1 down to 0 at LAST_ATTEMPT, then 1 again."""
     return 1 - attempt % (LAST_ATTEMPT + 1) / LAST_ATTEMPT

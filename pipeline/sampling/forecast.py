@@ -24,9 +24,7 @@ UNCHANGED = 0.02  # losing this share of its rows cannot make a class's distribu
 
 @dataclass(frozen=True)
 class Pilot:
-    """A pilot sample of a class's synthetic rows, and the moments that all `count` of them are expected
-    to have.
-    """
+    """Some of a class's synthetic rows, and the moments expected of all `count` of them."""
 
     rows: Rows
     count: int

@@ -187,9 +187,7 @@ def _halve_until_passing(deletions: Deletions, forecast: Forecast, margin: float
 
 
 def _limit_deletions(deletions: Deletions, table: EncodedDataset, most: Positions) -> Deletions:
-    """Delete only the first `most[c]` overlapping rows of each class c, with a note where that spares
-    some.
-    """
+    """Delete only the first `most[c]` overlapping rows of each class c, with a note if fewer."""
     wanted = np.bincount(table.labels[deletions.overlap], minlength=len(most))
     fewer = [
         f"Class {name!r}: {now:,} of {was:,} overlapping rows are deleted; more would fail the check."

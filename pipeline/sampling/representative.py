@@ -91,9 +91,7 @@ class _Swapper:
         settled: Positions,
         size: int,
     ) -> None:
-        """`settled` are the kept rows outside the `pool`, and `now` has each class as it has become so
-        far.
-        """
+        """`settled` are the kept rows outside the `pool`. `now` has each class as sampled so far."""
         check, real = CheckSettings(), class_moments(dataset)
         own, self.pool, self.scaler, self.size = real[label], pool, dataset.scaler, size
         labels = np.where(mask_of(len(dataset.labels), settled), dataset.labels, -1) if len(settled) else None

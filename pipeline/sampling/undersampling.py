@@ -21,9 +21,7 @@ HARDNESS_NEIGHBOURS = 5
 
 
 def near_miss(dataset: EncodedDataset, label: int, size: int, random: np.random.Generator) -> Positions:
-    """NearMiss-1 (Mani and Zhang 2003): the rows that are closest to their 3 nearest of the smallest
-    class.
-    """
+    """NearMiss-1 (Mani and Zhang 2003): the rows closest to their 3 nearest of the smallest class."""
     rare = dataset.points(np.flatnonzero(dataset.labels == smallest_class(dataset)))
     k, among = min(NEAR_MISS_NEIGHBOURS, len(rare)), dataset.labels == label
     parts = dataset.visit(

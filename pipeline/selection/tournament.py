@@ -122,9 +122,7 @@ class Tournament:
         return own if rule.defers else rule.decisions(rows.outputs)
 
     def _calibrates(self, priors: Priors) -> bool:
-        """Calibration keeps the order of two classes' rows, so only costs and further classes depend on
-        it.
-        """
+        """Calibration keeps the rows' order, so it matters only for costs and for over two classes."""
         return self.scorer.objective.name == "cost" or len(priors.real) > 2
 
     def per_class(self, name: str) -> dict[str, Scores]:

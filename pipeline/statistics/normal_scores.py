@@ -73,9 +73,7 @@ class PooledRanks:
         return PooledRanks(rows, len(own), ordered + 0.0, counts, scores)
 
     def values_at(self, column: int, scores: Floats, between: bool = False) -> Floats:
-        """Turn one column's scores into its real values of that rank, or with `between`, interpolate
-        among them.
-        """
+        """Turn a column's scores into its real values of that rank, or into values `between` those."""
         ordered, last = self.ordered[column], max(self.counts[column] - 1, 0)
         place = (normal_cdf(scores) * (last + 1) - 0.5).clip(0, last)
         if not between:

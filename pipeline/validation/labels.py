@@ -33,9 +33,7 @@ def with_normalized_labels(target: Any, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def read_labels(values: "pd.Series[Any]") -> tuple[list[Any], Codes, bool]:
-    """Return the sorted classes, each row's class number (-1 if none), and whether any label was
-    normalized.
-    """
+    """The sorted classes, each row's class number (-1 if none), and whether any label was tidied."""
     try:
         found, uniques = pd.factorize(values)
     except (TypeError, NotImplementedError):
@@ -59,9 +57,7 @@ def drop_empty_classes(classes: list[Any], labels: Codes) -> tuple[list[Any], Co
 
 
 def check_classes(classes: list[Any], labels: Codes, target: Any, source: str) -> None:
-    """Raise DataError if there is one class, if the target looks continuous, or if a class has two
-    spellings.
-    """
+    """Raise DataError for one class, a continuous target, or a class with two spellings."""
     subject = f"In {source}, the target {target!r}"
     if len(classes) < 2:
         has = f"only the class {classes[0]!r}" if classes else "no labels"

@@ -87,9 +87,7 @@ def given_roles(settings: Settings, columns: Iterable[Any], source: str) -> dict
 def infer_roles(
     head: pd.DataFrame, ranges: Mapping[Any, Ranges], given: Mapping[Any, Role]
 ) -> dict[Any, Role]:
-    """Give every column a role, from the `given` roles, the table's first rows and the ranges of its
-    numbers.
-    """
+    """Give every column that has no `given` role one, from the first rows and the ranges."""
     roles: dict[Any, Role] = {}
     for position, name in enumerate(head.columns):
         role, values = given.get(name), partial(_column, head, position)

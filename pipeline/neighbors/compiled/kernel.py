@@ -94,9 +94,7 @@ def search(
 
 
 def _worth_ordering(width: int, queries: int, references: int) -> bool:
-    """Whether sorting rows into a k-d tree pays: it costs per row and saves per pair, most with few
-    columns.
-    """
+    """Whether a k-d tree pays. It costs per row and saves per pair, most with few columns."""
     return width > 0 and queries * references > (queries + references) * (2_000 if width <= 8 else 10_000)
 
 

@@ -53,9 +53,7 @@ def _split(
     size: int,
     smallest: int,
 ) -> None:
-    """Split each run of `size` rows at the median of its widest column, repeatedly, down to runs of
-    `smallest`.
-    """
+    """Halve each run of `size` rows by its widest column, repeatedly, down to runs of `smallest`."""
     rows, width = order.rows, numbers.shape[1]
     while size > smallest:
         for start in range(first, last - size // 2, size):

@@ -26,9 +26,7 @@ def tomek_links(dataset: EncodedDataset, spared: int) -> Positions:
 
 
 def enn(dataset: EncodedDataset, k: int, seed: int) -> Positions:
-    """Edited nearest neighbours, after Wilson 1972: delete a row if any of its k nearest is of another
-    class.
-    """
+    """After Wilson 1972: delete a row if any of its k nearest is of another class."""
     return _edit(dataset, [k])
 
 

@@ -9,9 +9,7 @@ from ..minority import Minority, SamplingPlan
 
 
 def kernel(minority: Minority) -> SamplingPlan:
-    """Draw `c + sqrt(1 - h^2) (x - c) + h e`, where c is the class centre and e is normal with its
-    covariance.
-    """
+    """Draw `c + sqrt(1 - h^2) (x - c) + h e`: c is the class centre, e normal with its covariance."""
     values, centre, h = minority.values, minority.centre, minority.settings.bandwidth
     moments, span = minority.moments, minority.dataset.scaler.span
     shrink = np.sqrt(1 - h * h)

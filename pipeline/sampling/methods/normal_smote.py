@@ -9,9 +9,7 @@ from ..minority import Minority, SamplingPlan
 
 
 def normal_smote(minority: Minority) -> SamplingPlan:
-    """Equation 5: `x + f (c - x)`, where c is the class centre and f is normal around 1, drawn per
-    feature.
-    """
+    """Equation 5: `x + f (c - x)`, with c the class centre, and f normal around 1 for each feature."""
     values, centre = minority.values, minority.centre
     sigma0 = np.sqrt(safe_divide(minority.moments.squares, minority.moments.count - 1))
     sigma = minority.settings.sigma * sigma0

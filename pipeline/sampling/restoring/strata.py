@@ -36,9 +36,7 @@ class Categories:
 
     @staticmethod
     def of(pool: PooledRanks) -> "Categories":
-        """Find the category that best explains each number, and the levels that confine it to a narrow
-        range.
-        """
+        """Find the category that best explains each number, and the levels that confine it."""
         values, own = np.ascontiguousarray(pool.rows.values.T), slice(pool.size)
         scores = pool.scores[:, own] - pool.scores[:, own].mean(axis=1, keepdims=True)
         variance, best = (scores**2).sum(axis=1) + 1e-9, np.full(len(values), EXPLAINED)

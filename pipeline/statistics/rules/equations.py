@@ -44,9 +44,7 @@ class EquationSearch:
     known: Sequence[Equation] = ()
 
     def rules(self) -> list[Rule]:
-        """Return the one-hot groups, then the equations in the order in which their targets can be
-        derived.
-        """
+        """Return the one-hot groups, then the equations in their order of derivation."""
         values = np.column_stack([self.rows.column(column) for column in self.columns])
         flags = self.two_valued[self.columns]
         steps = np.array([self.precisions[column].step for column in self.columns]) * ~flags
@@ -92,9 +90,7 @@ class EquationSearch:
         return [rule] if self._holds(rule) else []
 
     def _shortest(self, kind: type[Equation], found: Dependency, cells: Floats) -> list[Equation]:
-        """Try a dependency without its tiny terms first, as a regression adds some just to absorb
-        rounding.
-        """
+        """Try a dependency without its tiny terms first, as those may only absorb rounding."""
         sizes = np.abs(found.coefficients) * cells[np.isfinite(cells).all(axis=1)].std(axis=0)
         main = sizes > NEGLIGIBLE * sizes.max()
         short = Dependency(found.columns[main], found.coefficients[main])
@@ -186,9 +182,7 @@ def _is_simple(rule: Equation, digits: int) -> bool:
 
 
 def _complexity(rule: Equation) -> tuple[bool, int, int]:
-    """A sort key that prefers a target which was evidently computed, then fewer minus signs, then short
-    numbers.
-    """
+    """A sort key: first an evidently computed target, then few minus signs, then short numbers."""
     lengths = [len(f"{abs(number):.15g}".strip("0.")) for number in (*rule.weights, rule.constant)]
     return not rule.precision.computed, sum(weight < 0 for weight in rule.weights), sum(lengths)
 

@@ -24,9 +24,7 @@ def never_above(rows: Rows, columns: Positions) -> Mask:
 
 
 def find_orders(rows: Rows, columns: Positions, candidates: Mask) -> list[Inequality]:
-    """Keep the `candidates` from `never_above` that are no accident, and that do not follow from two
-    others.
-    """
+    """Keep the `candidates` that are no accident, and do not follow from two others."""
     values = np.ascontiguousarray(rows.values[:, columns].T)
     overlap = np.fmax.reduce(values, axis=1)[:, None] > np.fmin.reduce(values, axis=1)
     found, least = candidates & ~candidates.T & overlap, required_evidence(len(columns) ** 2)
