@@ -18,10 +18,10 @@ JOBS: dict[str, tuple[dict[str, Any], Any, int]] = {
     "allknn": (CLEAN, under.AllKNN(n_jobs=-1), 50_000),
     "ncr": (CLEAN, under.NeighbourhoodCleaningRule(n_jobs=-1), 50_000),
     "oss": (CLEAN, under.OneSidedSelection(n_jobs=-1, random_state=0), 50_000),
-    "cnn": (CLEAN, under.CondensedNearestNeighbour(n_jobs=-1, random_state=0), 6_000),
+    "cnn": (CLEAN, under.CondensedNearestNeighbour(n_jobs=-1, random_state=0), 10_000),
     "near-miss": (THIN, under.NearMiss(n_jobs=-1), 50_000),
     "cluster-centroids": (THIN, under.ClusterCentroids(voting="hard", random_state=0), 50_000),
-    "hardness": (THIN, under.InstanceHardnessThreshold(n_jobs=-1, random_state=0), 12_000),
+    "hardness": (THIN, under.InstanceHardnessThreshold(n_jobs=-1, random_state=0), 35_000),
 }
 
 

@@ -24,7 +24,7 @@ def scores(path: Path) -> dict[str, float]:
     X, y = pd.get_dummies(table.drop(columns="label"), dtype=float), table["label"].to_numpy(int)
     X = X.fillna(X.median()).fillna(0).to_numpy(float)  # as EasyEnsemble takes no missing values
     lightgbm = LGBMClassifier(verbose=-1, n_jobs=1)
-    balancer = Balancer(undersample=0.25, overlap="off", ratio=0.5, enforce=False, threads=1)
+    balancer = Balancer(undersample=0.1, overlap="off", enforce=False, threads=1)
     models = {
         "LightGBM alone": lightgbm,
         "BalancedRandomForest": BalancedRandomForestClassifier(random_state=0),
@@ -43,15 +43,15 @@ def scores(path: Path) -> dict[str, float]:
 
 
 def main(tables: Path, only: str) -> None:
-    paths = [tables / "business" / f"{name}.csv" for name in BUSINESS.split()]
-    paths += [tables / f"{name}.csv" for name in f"{OTHERS} {UNSEEN}".split()]
-    found = pd.DataFrame(Parallel(-1)(delayed(scores)(path) for path in paths if only in path.name))
-    heading("Ensembles", "model", "average precision", "the draws' lead", "tables on which they lead")
+    twenty = [tables / "business" / f"{name}.csv" for name in BUSINESS.split()]
+    twenty += [tables / f"{name}.csv" for name in OTHERS.split()]
+    paths = twenty + [tables / f"{name}.csv" for name in UNSEEN.split()]
+    found = pd.DataFrame(Parallel(-1)(delayed(scores)(path) for path in paths))
+    heading("Ensembles", "model", "average precision", "the draws' lead", "on the twenty", "on the eight")
     for name, column in found.items():
         lead = found[OURS] - column
-        against = (
-            ("", "")
-            if name == OURS
-            else (f"{lead.mean():+.3f} ± {lead.sem():.3f}", f"{(lead > 0).sum()} of {len(lead)}")
-        )
-        line(name, f"{column.mean():.3f}", *against)
+        leads = [
+            f"{part.mean():+.3f} ± {part.sem():.3f}"
+            for part in (lead, lead[: len(twenty)], lead[len(twenty) :])
+        ]
+        line(name, f"{column.mean():.3f}", *([""] * 3 if name == OURS else leads))
