@@ -151,8 +151,8 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         X_balanced, y_balanced
-            The kept real rows, in order and unchanged, then the synthetic ones, in the containers and dtypes
-            that X and y came in.
+            The kept real rows, in order and unchanged, then the synthetic ones, unless `shuffle` is set.
+            They are in the containers and dtypes that X and y came in.
         """
         for name in [name for name in vars(self) if name.endswith("_") or name == "_result"]:
             delattr(self, name)

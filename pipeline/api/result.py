@@ -25,7 +25,8 @@ class Result:
     Attributes
     ----------
     table : pandas.DataFrame
-        The kept real rows, in order and unchanged, then the synthetic ones. It has the input's columns.
+        The kept real rows, in order and unchanged, then the synthetic ones, unless they were
+        shuffled. It has the input's columns.
     test : pandas.DataFrame or None
         The held-out real rows, or None if none were asked for.
     validation : pandas.DataFrame or None

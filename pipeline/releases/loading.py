@@ -49,8 +49,8 @@ def load_release(path: str | PathLike[str]) -> "Release":
     ------
     DataError
         If the release is damaged or incomplete, or has a newer format.
-    FidelityError
-        If an experiment withheld it, because its table failed the check.
+    FidelityError, DriftError
+        If an experiment withheld it, because its table failed the check or drifted.
 
     Examples
     --------
@@ -75,7 +75,7 @@ class Release:
     Attributes
     ----------
     train : pandas.DataFrame
-        The kept real rows, then the synthetic ones.
+        The kept real rows, then the synthetic ones, unless they were shuffled.
     test : pandas.DataFrame
         The held-out real rows.
     validation : pandas.DataFrame
@@ -163,7 +163,7 @@ class Release:
     def _is_real(self) -> Mask:
         """Which training rows are real. They come first unless they were shuffled."""
         rows = self.manifest["rows"]
-        if self._settings.release.shuffle:
+        if self.manifest["settings"]["release"].get("shuffle"):
             return np.asarray(self.lineage["status"].iloc[: rows["output"]] == "real")
         return np.arange(rows["output"]) < int(rows["kept"])
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import DataError
-from ..preprocessing.transform import Column
+from ..preprocessing.transform import EXACT, Column
 from ..validation.roles import NUMBERS
 from .apply import ApplyOptions, apply_release
 from .layout import TrainingLayout
@@ -59,11 +59,11 @@ def _cell_server(item: Column, like: TrainingLayout, checked: bool) -> Callable[
         known = {(type(level), level) for level in levels if item.kind != "date"}
         types = {kind for kind, _ in known}
         return lambda value: value if type(value) in types and (type(value), value) in known else UNUSUAL
-    if item.role not in NUMBERS:
-        free = item.kind == "text" and not checked
-        return lambda value: value if free and type(value) is str and value else UNUSUAL
-    low, high = item.bounds
     stored = {"int64": int, "Int64": int, "float64": float}.get(like.dtypes[item.name].name)
+    if item.role not in NUMBERS:  # such as a group or a date, which is passed on as it is
+        kind = None if checked else str if item.kind == "text" else stored
+        return lambda value: value if type(value) is kind and _is_plain(value) else UNUSUAL
+    low, high = item.bounds
     accepted = (int,) if item.kind == "integer" else (int, float)
     if item.low is None or not stored:
         return lambda value: UNUSUAL
@@ -76,3 +76,7 @@ def _cell_server(item: Column, like: TrainingLayout, checked: bool) -> Callable[
         )
 
     return serve
+
+
+def _is_plain(value: str | float) -> bool:
+    return bool(value) if isinstance(value, str) else abs(value) < EXACT

@@ -1,7 +1,6 @@
 """Drift between releases, in the stages, and in served rows; and single rows against batches."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -140,10 +139,14 @@ ODD_CELLS = [
 
 @pytest.mark.parametrize("settings", [None, {}, {"normalized": False}])
 def test_one_row_gives_what_a_batch_of_it_gives(made, tmp_path, settings):
-    shutil.copy(made.parents[1] / "loans.csv", tmp_path)
+    loans().assign(customer_id=np.arange(400) // 3).to_csv(tmp_path / "loans.csv", index=False)
     release = load_release(made if settings is None else run_stages(tmp_path, **settings))
-    rows = loans(12, 1).to_dict("records")
-    rows += [rows[0] | {name: cell} for name in ("debt", "age", "region", "opened") for cell in ODD_CELLS]
+    rows = loans(12, 1).assign(**{"customer_id": 7} if settings is not None else {}).to_dict("records")
+    rows += [
+        rows[0] | {name: cell}
+        for name in ("debt", "age", "region", "opened", "customer_id")
+        for cell in ODD_CELLS
+    ]
     rows += [{name: rows[0][name] for name in names} for names in (release.features, release.features[1:])]
     for row in rows:
         try:
