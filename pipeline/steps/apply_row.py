@@ -78,5 +78,5 @@ def _cell_server(item: Column, like: TrainingLayout, checked: bool) -> Callable[
     return serve
 
 
-def _is_plain(value: str | float) -> bool:
+def _is_plain(value: Any) -> bool:
     return bool(value) if isinstance(value, str) else abs(value) < EXACT

@@ -333,8 +333,7 @@ def test_real_tables_read_as_pandas_reads_them(tables):
     for path in paths:
         frame, failures = read_table(path)
         gappy = dict.fromkeys(frame.select_dtypes("Int64").loc[:, frame.isna().any()], "Int64")
-        with pd.option_context("future.infer_string", True):
-            assert_frame_equal(frame, pd.read_csv(path, dtype=gappy))
+        assert_frame_equal(frame, pd.read_csv(path, dtype=gappy))
         assert failures.empty
 
 
