@@ -26,9 +26,10 @@ class Comparison:
     Attributes
     ----------
     ranking : pandas.DataFrame
-        A row for each candidate, indexed by name, the best first. It has the mean of each score; the
-        chosen metric at the candidate's own best threshold as `tuned`; its `gain` over no balancing, with
-        half of that gain's 95% interval as `gain_margin`; and whether it `passed` the fidelity check.
+        A row for each candidate, indexed by name: those that ran most `folds` first, and then the best.
+        It has the mean of each score; the chosen metric at the candidate's own best threshold as `tuned`;
+        its `gain` over no balancing, with half of that gain's 95% interval as `gain_margin`; and whether
+        it `passed` the fidelity check.
     winner : str
         The name of the candidate to use.
     conclusion : str
@@ -36,7 +37,7 @@ class Comparison:
     params : dict
         The winner's settings, in the sections of params.yaml.
     scores : pandas.DataFrame
-        A row for each candidate, model, repeat and fold.
+        A row for each candidate, model, repeat and fold that was run.
     report : dict
         Everything that `steelyard compare --json` prints.
     """
@@ -83,7 +84,8 @@ def compare(
 ) -> Comparison:
     """Compare ways of balancing with no balancing, class weights and a tuned threshold.
 
-    Each candidate is balanced inside every fold, and is scored on real rows only.
+    Each candidate is balanced inside every fold, and is scored on real rows only. Without a `grid`,
+    those that trail are dropped after the first folds.
 
     Parameters
     ----------
@@ -128,7 +130,7 @@ def compare(
     report = leaderboard(found)
     lines = {
         item["name"]: {name: score["mean"] for name, score in item["scores"].items()}
-        | {"tuned": item["tuned"]["mean"]}
+        | {"tuned": item["tuned"]["mean"], "folds": item["folds"]}
         | {"gain": item["gain"]["mean"], "gain_margin": item["gain"]["margin"], "passed": item["passed"]}
         for item in report["candidates"]
     }

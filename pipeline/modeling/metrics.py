@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import metrics
 
 from .._utils.arrays import Codes, Floats, Mask, Positions, safe_divide
 from ..errors import SettingsError
@@ -139,15 +138,17 @@ class Scorer:
     def _by_class(self, labels: Codes, decisions: Codes, weights: Floats) -> tuple[Any, ...]:
         """Each class's precision, recall, F-measure, weight and specificity.
 
-        scikit-learn is given each cell of the confusion matrix as one weighted row, which is much faster.
+        scikit-learn gives the same, but its input checks take far longer than the sums.
         """
         size = len(self.counts)
-        cells = np.bincount(labels * size + decisions, weights, size * size)
-        actual, called = np.divmod(np.flatnonzero(cells), size)
-        options = {"labels": np.arange(size), "sample_weight": cells[cells > 0], "zero_division": 0}
-        *scores, support = metrics.precision_recall_fscore_support(actual, called, **options)
-        false_alarms = np.bincount(called, cells[cells > 0] * (actual != called), size)
-        return *scores, support, 1 - safe_divide(false_alarms, support.sum() - support)
+        confusion = np.bincount(labels * size + decisions, weights, size * size).reshape(size, size)
+        hits, support, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+        scores = (
+            safe_divide(hits, called),
+            safe_divide(hits, support),
+            safe_divide(2 * hits, called + support),
+        )
+        return *scores, support, 1 - safe_divide(called - hits, support.sum() - support)
 
 
 def ranked_classes(labels: Codes, weights: Floats, size: int, positive: int) -> list[int]:
@@ -160,8 +161,8 @@ def brier(labels: Codes, probabilities: Floats, weights: Floats) -> float | None
     """The Brier score, or None without rows. With more than two classes, it sums over the classes."""
     if not weights.sum():
         return None
-    classes = np.arange(probabilities.shape[1])
-    return float(metrics.brier_score_loss(labels, probabilities, sample_weight=weights, labels=classes))
+    errors = ((probabilities - np.eye(probabilities.shape[1])[labels]) ** 2).sum(axis=1)
+    return float(np.average(errors, weights=weights) / (2 if probabilities.shape[1] == 2 else 1))
 
 
 def _mean(values: Sequence[float]) -> float | None:

@@ -21,10 +21,12 @@ def leaderboard_table(report: Mapping[str, Any]) -> tuple[list[str], list[list[s
         else ["recall", "precision", "average_precision"]
     )
     tuned = metric in ("g_mean", "f_measure")
+    uneven = any(item["folds"] < report["fits"] for item in report["candidates"])
     lines = [
         [
             item["name"],
             _verdict(item),
+            *[str(item["folds"])] * uneven,
             signed(item["scores"][metric]).lstrip("+"),
             "" if item["kind"] == "plain" else signed(item["gain"]),
             *[_mean(item["tuned"])] * tuned,
@@ -32,7 +34,13 @@ def leaderboard_table(report: Mapping[str, Any]) -> tuple[list[str], list[list[s
         ]
         for item in report["candidates"]
     ]
-    header = ["candidate", "fidelity", METRICS[metric].label, "saving" if metric == "cost" else "gain"]
+    header = [
+        "candidate",
+        "fidelity",
+        *["folds"] * uneven,
+        METRICS[metric].label,
+        "saving" if metric == "cost" else "gain",
+    ]
     return [*header, *["at best threshold"] * tuned, *(METRICS[name].label for name in others)], lines
 
 
@@ -73,13 +81,17 @@ def _verdict(item: Mapping[str, Any]) -> str:
         return "error"
     if item["passed"]:
         return "pass" if item["kind"] == "sampled" else ""
-    return f"FAIL in {fits - item['folds_passed']} of {fits}" if item["passed_on_whole"] else "FAIL"
+    return "FAIL" if item["passed_on_whole"] is False else f"FAIL in {fits - item['folds_passed']} of {fits}"
 
 
 def render_leaderboard(source: str, report: Mapping[str, Any]) -> str:
     """The same as an HTML page, with each candidate's gain and its interval drawn."""
     header, lines = leaderboard_table(report)
-    gains = [(item["gain"]["mean"] or 0, item["gain"]["margin"] or 0) for item in report["candidates"]]
+    # The interval from a few folds is so wide that it would squeeze the others.
+    gains = [
+        (item["gain"]["mean"] or 0, (item["gain"]["margin"] or 0) * (item["folds"] == report["fits"]))
+        for item in report["candidates"]
+    ]
     low, high = min(mean - margin for mean, margin in gains), max(mean + margin for mean, margin in gains)
     values = {"header": header, "rows": list(zip(lines, gains, strict=True)), "low": low, "span": high - low}
     texts = {"about": describe_folds(report), "params": dump_yaml(report["params"])}

@@ -19,7 +19,7 @@ from ..steps.run import Run
 from ..validation.validated import Validated
 from .candidates import DEFAULT_METHODS, Candidate, grid_candidates, name_candidates
 from .evaluation import evaluate
-from .halving import successive_halving
+from .halving import best_first, successive_halving
 from .tournament import Tournament
 
 MOST_ROWS = 4000  # the sample has at most this many rows once it is balanced
@@ -46,7 +46,7 @@ def choose(run: Run) -> dict[str, Any]:
         sample, FOLDS, scale_counts(settings, data.classes, data.counts, sample.counts), False
     )
     records = successive_halving(tournament, candidates, ROUNDS)
-    ranked, whole = sorted(candidates, key=lambda one: records[one.name].merit, reverse=True), FoldData(data)
+    ranked, whole = best_first(candidates, records), FoldData(data)
     verdicts: dict[str, bool] = {}
     for candidate in ranked:
         verdicts[candidate.name] = evaluate(whole, candidate, [], settings).passed

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,17 @@ from ..preprocessing.relations import Relations
 from ..preprocessing.splitting import MIN_TRAINING_ROWS
 from ..steps.run import Run
 from ..validation.validated import Validated
-from .candidates import Candidate, all_candidates
+from .candidates import BASELINES, Candidate, all_candidates
+from .halving import best_first, successive_halving
 from .tournament import Tournament
+
+ENOUGH_ROWS = 500  # of the smallest class, or all that it has, are scored before any candidate is dropped
+FINALISTS = 3
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """Every candidate's scores in every fold."""
+    """Every candidate's scores in the folds that it ran."""
 
     tournament: Tournament
     candidates: Sequence[Candidate]
@@ -60,7 +65,15 @@ def cross_validate(run: Run) -> CrossValidation:
             )
         whole = FoldData(data).run
         notes += leak_notes(whole.dataset, whole.transform)
-        tournament.play(candidates, [*tournament.folds, None])
+        if settings.compare.grid:
+            tournament.play(candidates, [*tournament.folds, None])
+        else:
+            _drop_early(tournament, [one for one in candidates if one.kind == "sampled"])
+        if any(len(tournament.results[one.name]) < len(tournament.folds) for one in candidates):
+            notes.append(
+                "Candidates that trailed were dropped after fewer folds, so compare them by their gain. "
+                "Those in a grid run every fold."
+            )
         known = pd.DataFrame([row for candidate in candidates for row in tournament.scores(candidate.name)])
     if "tuned" not in known or known[tournament.scorer.objective.name].isna().all():
         raise DataError(f"No fold of {data.name} has test rows of two classes. It needs more rows or groups.")
@@ -69,6 +82,21 @@ def cross_validate(run: Run) -> CrossValidation:
     return CrossValidation(
         tournament, candidates, scores.astype(dict.fromkeys(names, float)), folds, tuple(notes)
     )
+
+
+def _drop_early(tournament: Tournament, candidates: Sequence[Candidate]) -> None:
+    """Run every fold only for the baselines, and for the leader of a successive halving.
+
+    If the leader then fails the check, the next one that has passed so far takes its place.
+    """
+    everything, repeat = [*tournament.folds, None], sum(key[0] == 0 for key in tournament.folds)
+    first = min(max(ceil(ENOUGH_ROWS * repeat / tournament.data.counts.min()), 2), repeat)
+    tournament.play(BASELINES, everything)
+    records = successive_halving(tournament, candidates, [(first, FINALISTS), (first * 5 // 2, 1)], True)
+    for leader in (one for one in best_first(candidates, records) if records[one.name].passed):
+        tournament.play([leader], everything)
+        if all(result.passed for result in tournament.results[leader.name].values()):
+            return
 
 
 def _fold_count(data: Validated, groups: Positions | None, wanted: int, notes: list[str]) -> int:

@@ -1,11 +1,10 @@
 """Successive halving: score all candidates on a few folds, and ever fewer of them on more."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .._utils import progress
 from ..modeling.metric_names import METRICS
 from .candidates import Candidate
 from .tournament import Tournament
@@ -21,21 +20,30 @@ class Record(NamedTuple):
 
 
 def successive_halving(
-    tournament: Tournament, candidates: Sequence[Candidate], rounds: Sequence[tuple[int, int]]
+    tournament: Tournament,
+    candidates: Sequence[Candidate],
+    rounds: Sequence[tuple[int, int]],
+    tuning: bool = False,
 ) -> dict[str, Record]:
-    """Play the `rounds`, each given as the folds done by its end and the number of candidates that go on."""
-    keys, done, records = list(tournament.folds), 0, dict[str, Record]()
-    for folds, survivors in progress.track(iter(rounds), len(rounds), "Choosing a method"):
-        tournament.play(candidates, keys[done:folds])
-        records |= {one.name: _record(tournament, one.name) for one in candidates}
-        candidates, done = (
-            sorted(candidates, key=lambda one: records[one.name].merit, reverse=True)[:survivors],
-            folds,
-        )
+    """Play the `rounds`, each given as the folds done by its end and the number of candidates that go on.
+
+    With `tuning`, a candidate counts at its own best threshold if it does better there. Folds in time are
+    played from the latest, which is most like the rows to come.
+    """
+    keys, records = list(tournament.folds)[:: 1 if tournament.data.time is None else -1], dict[str, Record]()
+    for folds, survivors in rounds:
+        tournament.play(candidates, keys[:folds])
+        records |= {one.name: _record(tournament, one.name, tuning) for one in candidates}
+        candidates = best_first(candidates, records)[:survivors]
     return records
 
 
-def _record(tournament: Tournament, name: str) -> Record:
+def best_first(candidates: Sequence[Candidate], records: Mapping[str, Record]) -> list[Candidate]:
+    """Sort candidates by their records."""
+    return sorted(candidates, key=lambda one: records[one.name].merit, reverse=True)
+
+
+def _record(tournament: Tournament, name: str, tuning: bool) -> Record:
     """Those that passed every fold come first, then those with most folds, then the best scored.
 
     Recall breaks ties, as one missed class makes a G-mean 0.
@@ -47,5 +55,6 @@ def _record(tournament: Tournament, name: str) -> Record:
         return round(float(np.mean(known)), 6) if known else None
 
     passed, folds, score = all(row["passed"] for row in rows), len(tournament.results[name]), mean(objective)
-    signed_score = -np.inf if score is None else score * METRICS[objective].direction
+    scores = [found for found in (score, mean("tuned") if tuning else None) if found is not None]
+    signed_score = max((found * METRICS[objective].direction for found in scores), default=-np.inf)
     return Record(passed, folds, score, (passed, folds, signed_score, mean("recall") or 0))

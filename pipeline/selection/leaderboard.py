@@ -44,7 +44,7 @@ def leaderboard(found: CrossValidation) -> Entry:
         return estimate(direction * (by_fold[column].loc[name] - by_fold[its].loc[over]), found.folds)
 
     def entry(candidate: Candidate) -> Entry:
-        name, whole = candidate.name, tournament.results[candidate.name][None]
+        name, whole = candidate.name, tournament.results[candidate.name].get(None)
         verdicts, errors = (
             passed.loc[name].to_numpy(),
             [one.error for one in tournament.results[name].values()],
@@ -60,10 +60,11 @@ def leaderboard(found: CrossValidation) -> Entry:
             "gain_when_tuned": gain(name, PLAIN, "tuned", "tuned"),
             "per_class": tournament.per_class(name) if by_class else None,
             "folds": len(verdicts),
-            "passed": bool(whole.passed and verdicts.all()),
-            "passed_on_whole": whole.passed,
+            "passed": bool(verdicts.all() and (whole is None or whole.passed)),
+            "passed_on_whole": whole and whole.passed,
+            "dropped": whole is None,
             "folds_passed": int(verdicts.sum()),
-            "error": whole.error or next(filter(None, errors), None),
+            "error": (whole and whole.error) or next(filter(None, errors), None),
         }
 
     def merit(item: Entry, column: str = metric) -> float:
@@ -80,8 +81,10 @@ def leaderboard(found: CrossValidation) -> Entry:
             _threshold_for(settings.compare.metric) if tuned and candidate.kind != "plain" else "balanced"
         )
         item["params"] = None if candidate.kind == "weighted" else _params(candidate, settings, threshold)
-    ranked = sorted(entries.values(), key=merit, reverse=True)
-    sampled = [item for item in ranked if item["kind"] == "sampled" and item["passed"]]
+    ranked = sorted(entries.values(), key=lambda item: (item["folds"], merit(item)), reverse=True)
+    sampled = [
+        item for item in ranked if item["kind"] == "sampled" and item["passed"] and not item["dropped"]
+    ]
     best = max(sampled, key=lambda item: max(merit(item), merit(item, "tuned")), default=None)
     # A threshold is no use to ROC AUC, but an objective such as precision in the top share needs one.
     worth_tuning = merit(entries[TUNED]) > merit(entries[PLAIN]) + negligible or (

@@ -45,13 +45,15 @@ class Tournament:
         self._kinds: dict[str, CandidateKind] = {}
 
     def play(self, candidates: Sequence[Candidate], keys: Sequence[FoldKey | None]) -> None:
-        """Run the candidates on some folds. The key None is the whole table, which is only checked.
+        """Run the candidates on those of these folds that they have not run.
 
-        A fold's candidates stay together to share work, unless cores would idle.
+        The key None is the whole table, which is only checked. A fold's candidates stay together to share
+        work, unless cores would idle.
         """
         fitted, workers = [one for one in candidates if one.kind != "tuned"], threads.count()
-        shares = threads.spans(len(fitted), ceil(len(fitted) / ceil(workers / max(len(keys), 1))))
-        jobs = [(key, fitted[share]) for key in keys for share in shares]
+        due = {key: [one for one in fitted if key not in self.results[one.name]] for key in keys}
+        most = max(ceil(sum(map(len, due.values())) / (2 * workers)), 1)
+        jobs = [(key, own[share]) for key, own in due.items() for share in threads.spans(len(own), most)]
         tasks = [
             partial(_play, self.data, key and self.folds[key], part, self.models, self.settings)
             for key, part in jobs
@@ -60,7 +62,7 @@ class Tournament:
             pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
             done = progress.track(pool(delayed(task)() for task in tasks), len(tasks), "Comparing")
         else:
-            done = threads.stream(lambda task: task(), tasks)
+            done = threads.stream(lambda task: task(), tasks, "Comparing")
         for results, (key, part) in zip(done, jobs, strict=True):
             for candidate, result in zip(part, results, strict=True):
                 self.results[candidate.name][key] = result
