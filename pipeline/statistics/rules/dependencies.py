@@ -1,6 +1,7 @@
 """Find small sets of columns that are linearly dependent, up to the noise that rounding adds."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -31,17 +32,17 @@ def dependencies(values: Floats, rounding: Floats | None) -> Iterator[Dependency
     `rounding` is the variance that rounding added to each cell. If it is None, any close fit is a candidate.
     """
     for rows, columns in _complete_parts(values):
-        part = values[np.ix_(rows, columns)]
-        varying = np.ptp(part, axis=0) > 0
-        part, columns = part[:, varying], columns[varying]
+        part = values.take(rows, axis=0).T[columns]  # a row for each column, which NumPy reduces faster
+        unit = part.max(axis=1) - part.min(axis=1)
+        part, columns, unit = part[unit > 0], columns[unit > 0], unit[unit > 0]
         if len(columns) < 2:
             continue
-        unit = np.ptp(part, axis=0)
-        part = (part - part.mean(axis=0)) / unit
-        unit, part = unit * part.std(axis=0), part / part.std(axis=0)
+        part = (part - part.mean(axis=1, keepdims=True)) / unit[:, None]
+        deviation = np.sqrt(np.einsum("ij,ij->i", part, part) / len(rows))
+        unit, part = unit * deviation, (part / deviation[:, None]).T
         noise = np.ones(len(columns))
         if rounding is not None:
-            noise = rounding[np.ix_(rows, columns)].mean(axis=0) / unit / unit + EXACT
+            noise = rounding[rows].mean(axis=0)[columns] / unit / unit + EXACT
         for involved in _dependent_sets(part.T @ part / len(part), noise, len(part)):
             fit = np.linalg.lstsq(part[:, involved[:-1]], part[:, involved[-1]])[0]
             weights = np.append(fit, -1)
@@ -51,18 +52,21 @@ def dependencies(values: Floats, rounding: Floats | None) -> Iterator[Dependency
 
 def _complete_parts(values: Floats) -> Iterator[tuple[Positions, Positions]]:
     """Yield sets of rows and columns without missing values, until they cover the usable columns."""
-    present = np.isfinite(values)
-    waiting = present.sum(axis=0) >= SPARE_ROWS + 2
+    present = np.ascontiguousarray(np.isfinite(values).T)
+    counts = np.count_nonzero(present, axis=1)
+    waiting = counts >= SPARE_ROWS + 2
     for _ in range(MOST_PASSES):
         if not waiting.any():
             return
-        first = np.where(waiting, present.sum(axis=0), 0).argmax()
-        rows = np.flatnonzero(present[:, first])
-        order = np.argsort(-present[rows].sum(axis=0), stable=True)
-        complete = np.logical_and.accumulate(present[np.ix_(rows, order)], axis=1)
-        left = complete.sum(axis=0)
+        rows = present[np.where(waiting, counts, 0).argmax()].nonzero()[0]
+        complete = present.take(rows, axis=1)
+        order = np.argsort(-np.count_nonzero(complete, axis=1), stable=True)
+        complete = complete[order]
+        for before, column in pairwise(complete):
+            column &= before
+        left = np.count_nonzero(complete, axis=1)
         width = np.count_nonzero((left == len(rows)) | (left > 2 * SPARE_ROWS + np.arange(len(order))))
-        rows = rows[complete[:, width - 1]]
+        rows = rows[complete[width - 1]]
         waiting[order[:width]] = False
         yield rows[:: -(-len(rows) // MOST_ROWS)], np.sort(order[:width])
 
@@ -89,14 +93,14 @@ def _dependent_sets(correlations: Floats, noise: Floats, rows: int) -> Iterator[
 
 def _pruned(correlations: Floats, terms: Positions, column: int, rows: int) -> Positions:
     """Drop the terms that explain no more than chance would, by backward elimination. `column` comes last."""
-    inverse = np.linalg.inv(correlations[np.ix_(terms, terms)])
     while len(terms) > 1:
-        slopes = inverse @ correlations[terms, column]
-        residual, gains = 1 - slopes @ correlations[terms, column], slopes**2 / np.diag(inverse)
+        # Solved afresh: with nearly collinear terms, an updated inverse would let rounding errors decide.
+        own = correlations[terms]
+        solved = np.linalg.solve(own[:, terms], np.column_stack([np.eye(len(terms)), own[:, column]]))
+        slopes = solved[:, -1]
+        residual, gains = 1 - slopes @ own[:, column], slopes**2 / solved.diagonal()
         weakest = gains.argmin()
         if gains[weakest] > max(16 * residual / (rows - len(terms)), EXACT / 100):
             break
-        kept = np.arange(len(terms)) != weakest
-        inverse = inverse - np.outer(inverse[weakest], inverse[weakest]) / inverse[weakest, weakest]
-        inverse, terms = inverse[np.ix_(kept, kept)], terms[kept]
+        terms = terms[np.arange(len(terms)) != weakest]
     return np.append(terms, column)

@@ -56,7 +56,8 @@ class EquationSearch:
                 (Product, logs, rounding / values**2),
             ]
         groups: list[Rule] = []
-        choices: dict[frozenset[int], list[Equation]] = {frozenset(r.columns): [] for r in self.known}
+        known = {frozenset(rule.columns) for rule in self.known}
+        choices: dict[frozenset[int], list[Equation]] = {columns: [] for columns in known}
         for kind, cells, noise in candidates:
             solved = np.isin(self.columns, [rule.target for rule in self.known if type(rule) is kind])
             failures = 0
@@ -73,7 +74,8 @@ class EquationSearch:
                     break
         unique = {group.columns: group for group in groups}
         found = {frozenset(forms[0].columns): forms for forms in choices.values() if forms}
-        return [*unique.values(), *_in_order_of_derivation(list(found.values()))]
+        new = [forms for columns, forms in found.items() if columns not in known]
+        return [*unique.values(), *_in_order_of_derivation(new)]
 
     @cached_property
     def _unrelated(self) -> Rows:
