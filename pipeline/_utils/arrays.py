@@ -12,6 +12,8 @@ Positions: TypeAlias = NDArray[np.int64]
 Codes: TypeAlias = NDArray[np.int32]
 Mask: TypeAlias = NDArray[np.bool_]
 
+FEW_CLASSES = 8  # for which a pass over the labels each is faster than sorting them
+
 
 def mask_of(size: int, positions: Positions) -> Mask:
     """A mask of `size` items that is true at `positions`."""
@@ -25,10 +27,36 @@ def count_codes(codes: Codes, size: int = 0) -> Positions:
     return np.bincount(codes + 1, minlength=size + 1)[1:]
 
 
+def rows_by_class(labels: Codes, size: int) -> list[Positions]:
+    """The positions of each class's rows, in ascending order. Rows labelled -1 are left out."""
+    if size <= FEW_CLASSES:
+        return [np.flatnonzero(labels == label) for label in range(size)]
+    order = np.argsort((labels + 1).astype(np.min_scalar_type(size)), stable=True)
+    return np.split(order, np.bincount(labels + 1, minlength=size + 1).cumsum())[1:-1]
+
+
+def order_within(groups: NDArray[Any], values: Floats) -> Positions:
+    """Sort by group, then value, then position, as `np.lexsort((values, groups))` does without NaN.
+
+    It is several times faster, as NumPy has vector instructions for plain sorts but not for stable ones.
+    """
+    order, low = np.argsort(values), 2**32 - 1
+    ranks = np.zeros(len(order), np.int64)
+    ordered = values[order]
+    np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
+    order = np.sort(ranks << 32 | order) & low
+    return np.asarray(order[np.sort(groups[order].astype(np.int64) << 32 | np.arange(len(order))) & low])
+
+
 def run_lengths(ordered: Floats) -> tuple[Floats, Positions]:
     """The distinct values of a sorted array, and how often each occurs."""
-    ends = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    ends = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]).nonzero()[0]
     return ordered[ends[:-1]], ends[1:] - ends[:-1]
+
+
+def is_among(values: Floats, few: Floats) -> Mask:
+    """`np.isin`, without its fixed cost when there is nothing to look for."""
+    return np.isin(values, few) if len(few) else np.zeros(values.shape, bool)
 
 
 def is_sparse(X: Any) -> bool:
@@ -45,6 +73,16 @@ def stack(matrices: Sequence[Any]) -> Any:
 
         return vstack(matrices, format="csr")
     return np.concatenate(matrices)
+
+
+def take_rows(values: Floats, rows: Positions) -> Floats:
+    """A copy of some rows of a dense or sparse matrix."""
+    # `take` is the faster, but would first copy a matrix that is not stored row by row.
+    return (
+        values.take(rows, axis=0)
+        if isinstance(values, np.ndarray) and values.flags.c_contiguous
+        else values[rows]
+    )
 
 
 def safe_divide(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:

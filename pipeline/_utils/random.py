@@ -1,11 +1,11 @@
 """Reproducible random numbers that do not depend on threads, workers or the order of the work."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from zlib import crc32
 
 import numpy as np
 
-from .arrays import Codes, Positions
+from .arrays import Codes, Positions, rows_by_class
 
 
 def keyed_generator(seed: int, purpose: str, *position: int) -> np.random.Generator:
@@ -15,14 +15,13 @@ def keyed_generator(seed: int, purpose: str, *position: int) -> np.random.Genera
 
 
 def sample_each_class(
-    labels: Codes, sizes: Iterable[int], random: Callable[[int], np.random.Generator]
+    labels: Codes, sizes: Sequence[int] | Positions, random: Callable[[int], np.random.Generator]
 ) -> Positions:
     """The positions, in ascending order, of up to `sizes[c]` random rows of each class c.
 
     `random(c)` gives the generator that draws class c. Rows labelled -1 are never drawn.
     """
     picked = [np.empty(0, np.int64)]
-    for label, size in enumerate(sizes):
-        rows = np.flatnonzero(labels == label)
+    for label, (rows, size) in enumerate(zip(rows_by_class(labels, len(sizes)), sizes, strict=True)):
         picked.append(rows if len(rows) <= size else random(label).choice(rows, size, replace=False))
     return np.sort(np.concatenate(picked))

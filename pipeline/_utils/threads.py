@@ -21,6 +21,8 @@ Value = TypeVar("Value")
 # afresh. Freeing one large block, never touched, raises that threshold for the process (see mallopt(3)).
 np.empty(30 * 2**20, np.uint8)
 
+FEWEST_CELLS = 2**18
+
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -128,9 +130,16 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,))
 
 
-def each(work: Callable[[Item], Value], items: Sequence[Item], description: str = "") -> list[Value]:
-    """Run `work` on each item in threads, and return the results as a list."""
-    return list(stream(work, items, description))
+def each(
+    work: Callable[[Item], Value], items: Sequence[Item], description: str = "", cells: float = np.inf
+) -> list[Value]:
+    """Run `work` on each item in threads, and return the results as a list.
+
+    `cells` is about how many values all the work handles. Too few are not worth waking a thread.
+    """
+    return list(
+        map(work, items) if len(items) < 2 or cells < FEWEST_CELLS else stream(work, items, description)
+    )
 
 
 def spans(total: int, size: int) -> list[slice]:

@@ -14,7 +14,7 @@ from .._utils import threads
 from .._utils.arrays import Positions, count_codes, is_sparse
 from ..errors import SettingsError
 from ..sampling.ignored_settings import ignored_notes
-from ..settings import Settings, no_such_setting
+from ..settings import SECTION_OF, Settings, no_such_setting
 from ..steps.run import Run
 from ..validation.sparse import SparseInput
 from . import containers
@@ -159,7 +159,8 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         target = containers.target_of(X, y)
         source = SparseInput(X, target) if is_sparse(X) else containers.join_target(X, target)
         *columns, label = [*range(X.shape[1]), None] if isinstance(source, SparseInput) else source.columns
-        run = run_to_end(Run(settings_from_keywords(self.get_params() | {"target": label}, columns), source))
+        keywords = {name: value for name, value in vars(self).items() if name in SECTION_OF}
+        run = run_to_end(Run(settings_from_keywords(keywords | {"target": label}, columns), source))
         self._result, self.n_features_in_ = Result(run), len(columns)
         if all(isinstance(column, str) for column in columns):
             self.feature_names_in_ = np.array(columns, object)

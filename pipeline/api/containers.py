@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Codes, Mask, Positions, is_sparse, stack
-from ..blocks.frames import to_memory
+from ..blocks.frames import side_by_side, to_memory
 from ..errors import DataError
 from ..io.open_table import as_input, wrap
 from ..steps.run import Run
@@ -87,16 +87,14 @@ def join_target(X: Any, target: "pd.Series[Any]") -> pd.DataFrame:
         raise DataError(
             "X needs rows of equal length. Give a single feature as one column: X.reshape(-1, 1)."
         )
-    name = "y"
-    while name in set(frame.columns):
+    name, names = "y", frame.columns.tolist()
+    while name in names:
         name += "_"
-    table: pd.DataFrame = frame.reset_index(drop=True)
-    table.columns = pd.Index(list(frame.columns), dtype=object, tupleize_cols=False)
-    return (
-        pd.concat([table, target.rename(name)], axis=1)
-        .set_flags(allows_duplicate_labels=True)
-        .set_axis(frame.index)
-    )
+    table = side_by_side([frame.reset_index(drop=True), target])
+    if not table.flags["allows_duplicate_labels"]:
+        table = table.set_flags(allows_duplicate_labels=True)
+    table.index, table.columns = frame.index, pd.Index([*names, name], dtype=object, tupleize_cols=False)
+    return table
 
 
 def take(X: Any, rows: Positions | Codes) -> Any:
@@ -138,9 +136,9 @@ def balanced_like(X: Any, run: Run) -> Any:
     """
     data = run.data
     if is_sparse(X):
-        return type(X)(
-            _narrow_indices(stack([data.table.first, run.oversampled.synthetic.first])[run.output_rows])
-        )
+        rows = stack([data.table.first, run.oversampled.synthetic.first])
+        as_stacked = run.kept.all() and not run.settings.release.shuffle
+        return type(X)(_narrow_indices(rows if as_stacked else rows[run.output_rows]))
     table = to_memory(run.table).iloc[:, :-1]
     if (wrapped := wrap(X)) is not None:
         return _like_wrapped(wrapped[run.source_rows], table, data, run.output_rows >= len(data.labels))
@@ -185,4 +183,6 @@ def _like_wrapped(copies: Any, table: pd.DataFrame, data: Validated, synthetic: 
 def _narrow_indices(rows: Any) -> Any:
     """A CSR array with the narrowest indices that fit, as many estimators refuse 64-bit ones."""
     index = np.int32 if max(rows.nnz, *rows.shape) < 2**31 else np.int64
-    return type(rows)((rows.data, rows.indices.astype(index), rows.indptr.astype(index)), rows.shape)
+    return type(rows)(
+        (rows.data, rows.indices.astype(index, copy=False), rows.indptr.astype(index, copy=False)), rows.shape
+    )

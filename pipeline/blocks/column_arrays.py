@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,19 +26,22 @@ class ColumnArrays:
     @staticmethod
     def of(frame: pd.DataFrame, names: Sequence[Any]) -> "ColumnArrays":
         """View the named columns of a frame. Only nullable and Arrow columns are copied."""
-        if frame.columns[: len(names)].tolist() == list(names):  # a slice is much cheaper than a selection
-            chosen = frame.iloc[:, : len(names)]
-        else:
-            chosen = frame.iloc[
-                :, frame.columns.get_indexer(pd.Index(names, dtype=object, tupleize_cols=False))
-            ]
-        dtypes = set(chosen.dtypes)
-        if not dtypes:
+        if not len(names):
             return ColumnArrays([np.empty((len(frame), 0))])
-        alike = len(dtypes) == 1 and is_native(dtypes.pop())
-        if alike and np.may_share_memory(chosen.iloc[:1].to_numpy(), chosen.iloc[:1, 0].to_numpy()):
-            return ColumnArrays([chosen.to_numpy()])
-        return ColumnArrays([_array(column)[:, None] for _, column in chosen.items()])
+        leading = frame.columns.tolist()[: len(names)] == list(names)
+        positions = np.arange(len(names)) if leading else column_positions(frame, names)
+        # pandas has no public way to see its blocks, and selecting from them takes longer than small jobs do.
+        manager = frame._mgr
+        blocks, slots = manager.blknos[positions], manager.blklocs[positions]
+        first = manager.blocks[blocks[0]]
+        if is_native(first.dtype) and (blocks == blocks[0]).all() and (slots[1:] - slots[:-1] == 1).all():
+            return ColumnArrays([first.values[slots[0] : slots[-1] + 1].T])
+        arrays = []
+        for position, block, slot in zip(positions.tolist(), blocks, slots, strict=True):
+            native = is_native(manager.blocks[block].dtype)
+            values = manager.blocks[block].values[slot] if native else as_floats(frame.iloc[:, position])
+            arrays.append(values[:, None])
+        return ColumnArrays(arrays)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -78,13 +81,13 @@ def is_native(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
 
 
-def _array(column: "pd.Series[Any]") -> NDArray[Any]:
-    return column.to_numpy() if is_native(column.dtype) else as_floats(column)
+def column_positions(frame: pd.DataFrame, names: Sequence[Any]) -> Positions:
+    """Where the named columns are in a frame."""
+    return np.array(list(map(frame.columns.get_loc, names)), np.int64)
 
 
-@dataclass(frozen=True)
-class Ranges:
-    """Each column's minimum and maximum (NaN if empty), and whether it has gaps or is whole."""
+class Ranges(NamedTuple):
+    """Each column's minimum and maximum (NaN if empty), and whether it has missing values or is whole."""
 
     low: Floats
     high: Floats
@@ -97,7 +100,7 @@ class Ranges:
 
     def by_name(self, names: Sequence[Any]) -> dict[Any, "Ranges"]:
         """Split the ranges into one for each column."""
-        columns = zip(self.low, self.high, self.missing, self.whole, strict=True)
+        columns = zip(*(array.tolist() for array in self), strict=True)
         return {name: Ranges(*figures) for name, figures in zip(names, columns, strict=True)}
 
 
@@ -110,10 +113,10 @@ def column_ranges(table: Frames, names: Sequence[Any], among: Mask) -> Ranges:
             spans = threads.spans(len(frame), max(SCAN_CELLS // max(len(names), 1), VECTOR_ROWS))
             return reduce(Ranges.__or__, threads.each(lambda s: _ranges(arrays.arrays[0][s], mask[s]), spans))
         groups = [a[:, s] for a in arrays.arrays for s in threads.spans(a.shape[1], 1 + SCAN_CELLS // len(a))]
-        parts = threads.each(lambda group: _ranges(group, mask), groups or arrays.arrays)
-        return Ranges(
-            *(np.concatenate(lists) for lists in zip(*(vars(p).values() for p in parts), strict=True))
+        parts = threads.each(
+            lambda group: _ranges(group, mask), groups or arrays.arrays, cells=len(frame) * len(names)
         )
+        return Ranges(*(np.concatenate(lists) for lists in zip(*parts, strict=True)))
 
     return reduce(
         Ranges.__or__, table.map(of_block, among, columns=names, only=among, description="Surveying")

@@ -23,6 +23,12 @@ def concat_frames(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
+def side_by_side(parts: Sequence[Any]) -> pd.DataFrame:
+    """Join frames and series that have one index, without copying them. The columns are numbered."""
+    sharing: dict[str, Any] = {"copy": False} if pd.__version__ < "3" else {}  # pandas 3 always shares
+    return pd.DataFrame(pd.concat(parts, axis=1, ignore_index=True, **sharing))
+
+
 def collect(table: Frames, mask: Mask | None = None, columns: Columns = None) -> pd.DataFrame:
     """Read the masked rows of some columns into one DataFrame."""
 

@@ -47,8 +47,9 @@ def compare_distributions(
         was, now = before.of_class(label), after.of_class(label)
         # Chance moves a distribution when it is measured on a sample, and when its class loses rows.
         chance = 1 / len(was) - 1 / had + 1 / len(now) - 1 / has + max(1 / has - 1 / had, 0)
-        distances = column_distances(was, now)
-        for column, values in known.items():
+        changed = grown[label] or has != had
+        distances = column_distances(was, now) if changed else np.zeros(real.width)
+        for column, values in known.items() if changed else ():
             cells = now.values[:, column]
             distances[column] = max(distances[column], (~np.isin(cells, values) & (cells == cells)).mean())
         if not grown[label]:  # deletion alone cannot move more rows than it deletes

@@ -233,7 +233,9 @@ def _number_changes(old: ColumnProfile, new: ColumnProfile, test: Significance) 
     if before.value >= 0.5:
         views.insert(0, (common, old.present - int(before.part), new.present - int(after.part)))
     for without, *sizes in views:
-        if min(sizes) and (distance := ks_distance(was := old.typical(without), now := new.typical(without))):
+        if min(sizes) and (
+            distance := float(ks_distance(was := old.typical(without), now := new.typical(without)))
+        ):
             if distance < max(DISTANCE, test.largest_ks(*sizes)):
                 continue
             if factor := _unit_factor(was, now):
@@ -281,6 +283,6 @@ def distance_between(old: ColumnProfile, new: ColumnProfile) -> float:
     if not (old.present and new.present and old.values):
         return missing
     if old.role in NUMBERS:
-        return max(missing, ks_distance(old.typical(), new.typical()))
+        return max(missing, float(ks_distance(old.typical(), new.typical())))
     pairs = (_shares(old, new, level) for level in {**old.exact_counts, **new.exact_counts})
     return max(missing, sum(abs(before.value - after.value) for before, after in pairs) / 2)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from .._utils import threads
 from .._utils.arrays import Floats, Mask, Positions
 from ..settings import CheckSettings
 from ..statistics.moments import Moments
@@ -15,6 +16,7 @@ from .distributions import Distribution
 from .tolerance import TINY, tolerance_used
 
 ROUNDING = 1e-9  # a change this small, as a share of the table's spread, is floating-point error
+PAIR_CELLS = 2**15  # held at once, within the cache
 UNSEEN = 3  # what n real rows never showed may still happen in this many of n (the rule of three)
 
 
@@ -108,13 +110,16 @@ class Verdict:
 
 
 def _lengths(steps: Floats) -> Floats:
-    """The length of each row, without its missing cells."""
-    return np.asarray(np.sqrt(np.nansum(steps**2, axis=1)))
+    """The length along the last axis, without missing cells. Overwrites `steps`."""
+    steps[np.isnan(steps)] = 0
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", steps, steps)))
 
 
-def _between(centres: Floats) -> Floats:
-    """The distance between each pair of rows, in the order of `np.triu_indices`."""
-    return np.concatenate([_lengths(centre - centres[row + 1 :]) for row, centre in enumerate(centres)])
+def _between(centres: Floats, pairs: Positions) -> Floats:
+    """The distance between these pairs of rows."""
+    spans = threads.spans(len(pairs), 1 + PAIR_CELLS // max(centres.shape[1], 1))
+    steps = (centres.take(pairs[span, 0], axis=0) - centres.take(pairs[span, 1], axis=0) for span in spans)
+    return np.concatenate(list(map(_lengths, steps)))
 
 
 def evaluate_rules(
@@ -142,20 +147,23 @@ def evaluate_fidelity(
     rules: Sequence[Measurement] = (),
 ) -> Verdict:
     """Compare the classes' moments before and after, and add the `distributions` and `rules` if given."""
-    spread = float(np.sqrt(reduce(Moments.__add__, original).variances.sum()))
-    noise = ROUNDING * spread
-    before, after = (np.array([m.centre for m in moments]) for moments in (original, now))
-    pairs, apart = np.transpose(np.triu_indices(len(before), 1)), _between(before)
+    was, is_now, labels = Moments.stack(original), Moments.stack(now), np.arange(len(now))
+    spread = float(np.sqrt(was.pooled().variances.sum()))
+    noise, before, after = ROUNDING * spread, was.centre, is_now.centre
+    pairs = np.argwhere(labels[:, None] < labels)
+    apart = _between(before, pairs)
     leeway = np.maximum(check.distance_tolerance * apart, max(check.spread_tolerance * spread, noise))
-    centres = CentreDistances(pairs, apart, _between(after), leeway)
-    variances = []
-    for label, (was, is_now) in enumerate(zip(original, now, strict=True)):
-        allowed = max(max(check.variance_tolerance, ROUNDING) * was.variance, (noise * 1e-5) ** 2)
-        variances.append(Measurement((label,), was.variance, is_now.variance, allowed))
+    centres = CentreDistances(pairs, apart, _between(after, pairs), leeway)
+    share, least = max(check.variance_tolerance, ROUNDING), (noise * 1e-5) ** 2
+    variances = [
+        Measurement((label,), old, new, max(share * old, least))
+        for label, (old, new) in enumerate(zip(was.variance.tolist(), is_now.variance.tolist(), strict=True))
+    ]
     columns = [
         Measurement((label,), 0.0, float(found.distances[column]), found.allowed, int(column))
         for label, found in distributions.items()
-        for rank, column in enumerate(np.argsort(-found.distances, stable=True))
-        if not rank or found.distances[column] > found.allowed
+        for column in (-found.distances).argsort(stable=True)[
+            : max((found.distances > found.allowed).sum(), 1)
+        ]
     ]
     return Verdict(centres, variances, _lengths(before - after).tolist(), columns, list(rules))

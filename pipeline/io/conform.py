@@ -25,12 +25,14 @@ def conform(
     Such cells become missing values. Columns that fit already are shared with `frame`, which is never
     changed. Any column fits the kinds "text" and "code".
     """
-    check_unique_names(frame.columns)
-    frame, reading = _with_plain_types(frame), reading or Reading()
-    kind_of = by_column(kinds, frame.columns)
+    names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
+    check_unique_names(names)
+    if any(isinstance(dtype, pd.ArrowDtype) for dtype in dtypes):
+        dtypes = (frame := _with_plain_types(frame)).dtypes.tolist()
+    kind_of, reading = by_column(kinds, names), reading or Reading()
     texts: dict[Hashable, pa.ChunkedArray] = {}
     typed, from_numbers = set(), set()
-    for position, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
+    for position, (name, dtype) in enumerate(zip(names, dtypes, strict=True)):
         kind = kind_of.get(name)
         if kind in ("text", "code") or (
             dtype.kind in DTYPE_KINDS[kind] if kind else not _may_hold_text(dtype)

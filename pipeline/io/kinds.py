@@ -34,12 +34,12 @@ def kind_of(values: "pd.Series[Any]") -> Kind | None:
     return _KINDS.get(infer_dtype(held))
 
 
-def kinds_of(frame: pd.DataFrame) -> list[Kind | None]:
-    """The kind of each column. One of NumPy's number types needs no look at the values."""
+def kinds_of(frame: pd.DataFrame, rows: int | None = None) -> list[Kind | None]:
+    """The kind of each column, in its first `rows`. NumPy's number types need no look at the values."""
     native: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "number"}
     return [
-        (isinstance(dtype, np.dtype) and native.get(dtype.kind)) or kind_of(frame.iloc[:, position])
-        for position, dtype in enumerate(frame.dtypes)
+        (isinstance(dtype, np.dtype) and native.get(dtype.kind)) or kind_of(frame.iloc[:rows, position])
+        for position, dtype in enumerate(frame.dtypes.tolist())
     ]
 
 
@@ -47,7 +47,7 @@ def number_columns(frame: pd.DataFrame) -> list[Any]:
     """The names of the columns that hold numbers, in any dtype but a categorical one."""
     return [
         name
-        for name, dtype in frame.dtypes.items()
+        for name, dtype in zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
         if dtype.kind in "iuf"
         or (not isinstance(dtype, pd.CategoricalDtype) and kind_of(frame[name]) in ("integer", "number"))
     ]

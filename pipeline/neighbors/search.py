@@ -15,6 +15,7 @@ from .distance import Neighbours, same_storage
 # The time that the compiled search takes to import and to call, in nanoseconds.
 IMPORT_COST = 2e8
 CALL_COST = 2e5
+ROUND_PAIRS = 2**18  # fewer are not worth a search of their own
 SPAN_ROWS = 2**18  # rows screened at a time, which bounds the memory for their lists of neighbours
 
 _spent = 0.0  # nanoseconds of NumPy searches that the compiled one would have done faster
@@ -56,7 +57,7 @@ def provably_safe(rows: Points, others: Points, j: int, m: int) -> Mask:
     shuffled = np.random.default_rng(0).permutation(len(rows))
     asked = np.flatnonzero(radius > 0)
     # Where classes mix evenly, a block of this size holds m rows within the radius.
-    start, size = 0, max(len(others) * m // j, 64)
+    start, size = 0, max(len(others) * m // j, 64, ROUND_PAIRS // max(len(rows), 1))
     while len(asked) and start < len(rows):
         found = _search(rows, asked, rows, np.sort(shuffled[start : start + size]), m, everyone)
         closer[asked] += (found.squared[asked] < radius[asked]).sum(axis=1)

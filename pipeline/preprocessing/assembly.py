@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._utils import threads
-from .._utils.arrays import Floats, Positions
-from ..blocks.column_arrays import ColumnArrays, is_native
+from .._utils.arrays import Floats, Positions, mask_of
+from ..blocks.column_arrays import ColumnArrays, column_positions, is_native
+from ..blocks.frames import side_by_side
 from ..io.kinds import kind_of
 from .transform import EXACT, Column, Transform
 
@@ -32,7 +33,6 @@ class _Group(NamedTuple):
     """Number columns of one NumPy type, and the matrix that they are written into."""
 
     columns: list[int] | slice
-    names: list[Any]
     real: ColumnArrays
     out: NDArray[Any]
 
@@ -46,15 +46,16 @@ def assemble(
     """
     starts = len(kept) + np.cumsum([0, *(batch.size for batch in batches)])
     by_type: dict[Any, list[int]] = {}
-    dtypes = frame.dtypes.to_dict()
-    for position, item in enumerate(transform.numbers):
-        by_type.setdefault(dtypes[item.name] if is_native(dtypes[item.name]) else None, []).append(position)
+    dtypes, places = frame.dtypes.tolist(), column_positions(frame, [item.name for item in transform.numbers])
+    for position, place in enumerate(places.tolist()):
+        by_type.setdefault(dtypes[place] if is_native(dtypes[place]) else None, []).append(position)
     foreign = by_type.pop(None, [])
     groups = [_group(frame, transform, columns, dtype, starts[-1]) for dtype, columns in by_type.items()]
     others = np.empty((starts[-1] - len(kept), len(foreign)), order="F")
     donors = np.concatenate([kept, np.empty(len(others), np.int64)])
-    bounds = np.array([item.bounds for item in transform.numbers]).reshape(-1, 2)
-    huge = bool((np.abs(bounds[transform.scaler.whole]) >= EXACT).any())
+    scaler = transform.scaler
+    huge = (np.maximum(-scaler.low, scaler.high)[scaler.whole] >= EXACT).any()
+    bounds = np.array([item.bounds for item in transform.numbers]).T if huge else None
 
     def copy(span: slice) -> None:
         for group in groups:
@@ -63,45 +64,46 @@ def assemble(
     def draw(number: int) -> None:
         span = slice(starts[number], starts[number + 1])
         values, donors[span] = batches[number].make()
-        if huge:
-            values = np.clip(values, bounds[:, 0], bounds[:, 1])
+        if bounds is not None:
+            values = np.clip(values, *bounds)
         for group in groups:
             group.out[span] = values[:, group.columns]
         others[span.start - len(kept) : span.stop - len(kept)] = values[:, foreign]
 
     spans = threads.spans(len(kept), COPY_CELLS // max(len(transform.numbers), 16))
     jobs = [*(partial(copy, span) for span in spans), *(partial(draw, n) for n in range(len(batches)))]
-    threads.each(lambda job: job(), jobs, "Drawing")
+    threads.each(lambda job: job(), jobs, "Drawing", cells=starts[-1] * len(places))
 
-    rest = frame.drop(columns=[name for group in groups for name in group.names])
-    rest = _take(rest, donors)
+    filled = np.concatenate([places[:0], *(places[group.columns] for group in groups)])
+    left = np.flatnonzero(~mask_of(len(dtypes), filled))
+    rest = dict(zip(frame.columns[left], _take(frame, left, donors), strict=True))
     for position, values in zip(foreign, others.T, strict=True):
         item = transform.numbers[position]
         real = rest[item.name].iloc[: len(kept)]
         rest[item.name] = pd.concat([real, _cast_like(values, frame[item.name], item)], ignore_index=True)
     for name in transform.named("id") if len(others) else ():
-        rest[name] = rest[name].where(rest.index < len(kept))
-    parts = [
-        pd.DataFrame(group.out, columns=pd.Index(group.names, dtype="object"), copy=False) for group in groups
-    ]
-    table = pd.concat([*parts, rest], axis=1)
-    return table.iloc[:, table.columns.get_indexer(frame.columns)].set_axis(frame.columns, axis=1)
+        rest[name] = rest[name].where(rest[name].index < len(kept))
+    table = side_by_side([*(pd.DataFrame(group.out, copy=False) for group in groups), *rest.values()])
+    order = np.argsort(np.append(filled, left))
+    table = table.iloc[:, order] if (order[1:] < order[:-1]).any() else table
+    table.columns = frame.columns
+    return table
 
 
-def _take(frame: pd.DataFrame, rows: Positions) -> pd.DataFrame:
-    """Do what `frame.take` does, but on all threads and without building an index."""
-    columns = [column for _, column in frame.items()]
-    taken = threads.each(
-        lambda column: pd.Series(column.array.take(rows), dtype=column.dtype, copy=False), columns
-    )
-    return pd.DataFrame(dict(enumerate(taken)), copy=False).set_axis(frame.columns, axis=1)
+def _take(frame: pd.DataFrame, places: Positions, rows: Positions) -> list["pd.Series[Any]"]:
+    """Take rows from the columns at some places, on all threads and without building an index."""
+
+    def take(column: "pd.Series[Any]") -> "pd.Series[Any]":
+        return pd.Series(column.array.take(rows), dtype=column.dtype, copy=False)
+
+    return threads.each(take, [frame[name] for name in frame.columns[places]], cells=len(rows) * len(places))
 
 
 def _group(frame: pd.DataFrame, transform: Transform, columns: list[int], dtype: Any, rows: int) -> _Group:
     names = [transform.numbers[position].name for position in columns]
     real = ColumnArrays.of(frame, names)
     out = np.empty((rows, len(names)), dtype, order="C" if real.row_major else "F")
-    return _Group(slice(None) if len(columns) == len(transform.numbers) else columns, names, real, out)
+    return _Group(slice(None) if len(columns) == len(transform.numbers) else columns, real, out)
 
 
 def _cast_like(values: Floats, like: "pd.Series[Any]", column: Column) -> "pd.Series[Any]":

@@ -18,7 +18,7 @@ class MatrixView:
 
     def by_column(self, values: NDArray[Any]) -> NDArray[Any]:
         """Spread one value per column so that it lines up with `data`."""
-        return values[self.matrix.indices] if self.sparse else values
+        return values.take(self.matrix.indices) if self.sparse else values
 
     def by_row(self, values: Floats) -> Floats:
         """Spread one value per row so that it lines up with `data`."""

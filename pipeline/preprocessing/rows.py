@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .._utils.arrays import Codes, Floats, Mask, Positions, stack
+from .._utils.arrays import Codes, Floats, Mask, Positions, stack, take_rows
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Rows:
 
     def take(self, positions: Positions) -> "Rows":
         """A copy of the rows at `positions`."""
-        return Rows(self.values[positions], self.codes[positions])
+        return Rows(take_rows(self.values, positions), self.codes.take(positions, axis=0))
 
     def column(self, number: int) -> Floats:
         """One column as floats, with NaN where missing. The numbers come first, then the categories."""

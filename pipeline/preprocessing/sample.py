@@ -1,10 +1,11 @@
 """Sample each class's rows by position, so that no engine or partitioning changes the sample."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from .._utils.arrays import Codes, Positions, is_sparse
+from .._utils.arrays import Codes, Positions, is_sparse, rows_by_class
 from .._utils.random import sample_each_class
 from .dataset import EncodedDataset
 from .rows import Rows
@@ -23,7 +24,11 @@ class Sample:
 
     def of_class(self, label: int) -> Rows:
         """The sampled rows of one class."""
-        return self.rows.take(np.flatnonzero(self.labels == label))
+        return self.rows.take(self._by_class[label])
+
+    @cached_property
+    def _by_class(self) -> list[Positions]:
+        return rows_by_class(self.labels, self.labels.max() + 1)
 
 
 def sample_size(dataset: EncodedDataset) -> int:

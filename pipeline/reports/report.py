@@ -178,7 +178,7 @@ def _columns(fidelity: Fidelity) -> list[Report]:
     found = []
     classes = zip(fidelity.classes, fidelity.original, fidelity.final, fidelity.distributions, strict=True)
     for name, was, now, distribution in classes:
-        moved = [np.sqrt(((a - b) ** 2).sum() / 2) for a, b in zip(now.shares, was.shares, strict=True)]
+        moved = np.sqrt(now.by_category((now.shares - was.shares) ** 2) / 2)
         shifts = np.concatenate([now.mean - was.mean, moved]).round(DIGITS) + 0.0
         columns = zip(
             fidelity.columns, shifts, was.variances, now.variances, distribution.distances, strict=True

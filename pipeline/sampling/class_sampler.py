@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._utils import threads
-from .._utils.arrays import Floats, Mask, Positions
+from .._utils.arrays import Floats, Mask, Positions, take_rows
 from .._utils.random import keyed_generator
 from ..errors import DataError
 from ..preprocessing.dataset import chunk_rows
 from ..preprocessing.rows import Rows
-from .drawing import take_rows
 from .minority import Draw
 from .rounding import Postprocessor
 
@@ -35,7 +35,7 @@ class Drawn(NamedTuple):
 
 @dataclass(frozen=True)
 class ClassSampler:
-    """All that is needed to draw the `count` synthetic rows of one class. It holds none of them."""
+    """All that is needed to draw the `count` synthetic rows of one class. It keeps at most one chunk."""
 
     label: int
     count: int
@@ -55,7 +55,14 @@ class ClassSampler:
         return threads.spans(self.count, chunk_rows(self.real))
 
     def sample(self, chunk: slice) -> Drawn:
-        """Draw the numbers and parents of one chunk, and make them satisfy the schema."""
+        """Draw the numbers and parents of one chunk, and make them satisfy the schema. Do not change them."""
+        return self._only_chunk if chunk == slice(0, self.count) else self._sample(chunk)
+
+    @cached_property
+    def _only_chunk(self) -> Drawn:
+        return self._sample(slice(0, self.count))
+
+    def _sample(self, chunk: slice) -> Drawn:
         drawn = self._draw(chunk, self._random("draw", chunk))
         if self.validator:
             self._satisfy_schema(drawn, chunk, self.validator)

@@ -2,14 +2,9 @@
 
 import numpy as np
 
-from .._utils.arrays import Floats, Positions, is_sparse
+from .._utils.arrays import Floats, Positions, take_rows
 from ..preprocessing.matrix_view import MatrixView
 from .minority import Draw, Minority
-
-
-def take_rows(values: Floats, rows: Positions) -> Floats:
-    """A copy of some rows of a dense or sparse matrix."""
-    return values[rows] if is_sparse(values) else values.take(rows, axis=0)
 
 
 def has_missing(values: Floats) -> bool:

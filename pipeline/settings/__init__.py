@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -215,7 +215,7 @@ class Settings:
         >>> Settings().changed(ratio=0.7).oversample.ratio
         0.7
         """
-        tree = asdict(self)
+        tree = {name: dict(vars(part)) if name in SECTIONS else part for name, part in vars(self).items()}
         for name, value in keywords.items():
             if name not in SECTION_OF:
                 raise SettingsError(no_such_setting(name, SECTION_OF))

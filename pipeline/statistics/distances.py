@@ -4,29 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.arrays import Floats, is_sparse, stack
+from .._utils import threads
+from .._utils.arrays import Codes, Floats, is_sparse, order_within, stack
 from ..preprocessing.rows import Rows
 
+CELLS = 2**15  # compared at once, within the cache
 
-def ks_distance(before: Floats, after: Floats, weights: Floats | None = None) -> float:
-    """The two-sample Kolmogorov-Smirnov statistic. NaN counts as above every number.
+
+def ks_distance(before: Floats, after: Floats, weights: Floats | None = None) -> Floats:
+    """The two-sample Kolmogorov-Smirnov statistic along the last axis. NaN counts as above every number.
 
     It equals `scipy.stats.ks_2samp`, which cannot take the `weights` of the values `after`, and whose import
     alone takes as long as balancing a small table.
     """
-    before = np.sort(before)
-    if weights is None:
-        after, shares = np.sort(after), np.arange(len(after) + 1) / len(after)
-    else:
-        order = np.argsort(after)
-        after, shares = after[order], np.append(0, weights[order].cumsum()) / weights.sum()
-    # The largest difference lies just below or at one of the distinct values of either sample.
-    edges = np.flatnonzero(
-        np.concatenate([[True], (before[1:] != before[:-1]) & ~np.isnan(before[:-1]), [True]])
-    )
-    values, own = before[edges[:-1]], edges / len(before)
-    below, up_to = shares[after.searchsorted(values)], shares[after.searchsorted(values, "right")]
-    return float(max((below - own[:-1]).max(), (own[1:] - up_to).max()))
+    size, weights = before.shape[-1], np.ones(after.shape[-1]) if weights is None else weights
+    total, values = weights.sum(), np.concatenate([before, after], axis=-1)
+    values[np.isnan(values)] = np.inf
+    # How far one sample's running share is ahead of the other's. Of equal values, only the last counts.
+    ahead = np.concatenate([np.full(size, -total), weights * size]).take(values.argsort()).cumsum(axis=-1)
+    values.sort()
+    largest = np.abs(ahead[..., :-1] * (values[..., 1:] != values[..., :-1])).max(axis=-1)
+    return np.asarray(largest / (size * total))
 
 
 def column_distances(before: Rows, after: Rows, weights: Floats | None = None) -> Floats:
@@ -36,20 +34,30 @@ def column_distances(before: Rows, after: Rows, weights: Floats | None = None) -
     level's share, with all new levels counted as one. `weights` are those of the rows `after`.
     """
     own = np.full(len(after), 1 / len(after)) if weights is None else weights / weights.sum()
-    signed, categories = np.append(np.full(len(before), -1 / len(before)), own), []
-    for codes in np.concatenate([before.codes, after.codes]).T + 1:
-        moved = np.bincount(codes, signed)
-        new = np.bincount(codes[: len(before)], minlength=len(moved)) == 0
-        categories.append(max(np.abs(moved).max(), moved[new].sum() - _unseen_share(codes[: len(before)])))
     if is_sparse(before.values):
+        signed = np.append(np.full(len(before), -1 / len(before)), own)
         return _sparse_distances(stack([before.values, after.values]), signed).round(9)
-    pairs = zip(before.values.T.copy(), after.values.T.copy(), strict=True)
-    return np.array([*(ks_distance(*pair, weights) for pair in pairs), *categories]).round(9)
+    spans = threads.spans(before.shape[1], 1 + CELLS // (len(before) + len(after)))
+    numbers = threads.each(
+        lambda s: ks_distance(before.values.T[s].copy(), after.values.T[s].copy(), weights),
+        spans,
+        cells=4 * (before.values.size + after.values.size),
+    )
+    return np.concatenate([*numbers, _category_distances(before.codes, after.codes, own)]).round(9)
 
 
-def _unseen_share(codes: Any) -> float:
-    """The Good-Turing estimate of the probability that a further row has a level which these lack."""
-    return float((np.bincount(codes) == 1).sum() / len(codes))
+def _category_distances(before: Codes, after: Codes, weights: Floats) -> Floats:
+    if not before.shape[1]:
+        return np.empty(0)
+    levels = np.maximum(before.max(axis=0), after.max(axis=0)) + 2  # missing is a level too
+    starts = levels.cumsum() - levels
+    had = np.bincount((before + (starts + 1)).ravel(), minlength=levels.sum())
+    moved = np.bincount((after + (starts + 1)).ravel(), weights.repeat(len(levels)), len(had)) - had / len(
+        before
+    )
+    # Good and Turing: the share of rows whose level occurs once is the chance that a next row's is new.
+    surplus = np.add.reduceat(moved * (had == 0) - (had == 1) / len(before), starts)
+    return np.asarray(np.maximum(np.maximum.reduceat(np.abs(moved), starts), surplus))
 
 
 def _sparse_distances(matrix: Any, signed: Floats) -> Floats:
@@ -60,7 +68,7 @@ def _sparse_distances(matrix: Any, signed: Floats) -> Floats:
     cells, width = matrix.tocoo(), matrix.shape[1]
     weights = np.append(signed[cells.row], -np.bincount(cells.col, signed[cells.row], width))
     columns, values = np.append(cells.col, np.arange(width)), np.append(cells.data, np.zeros(width))
-    order = np.lexsort((values, columns))
+    order = order_within(columns, values)
     ahead = np.abs(weights[order].cumsum())  # which returns to 0 at the end of each column
     ahead[:-1][np.diff(values[order]) == 0] = 0
     return np.maximum.reduceat(ahead, np.searchsorted(columns[order], np.arange(width)))

@@ -1,12 +1,13 @@
 """Means and variances that can be added and subtracted, so that blocks can be measured separately."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
 
 from .._utils import threads
-from .._utils.arrays import Codes, Floats, count_codes, safe_divide
+from .._utils.arrays import Codes, Floats, Positions, rows_by_class, safe_divide
 from ..preprocessing.dataset import EncodedDataset, chunk_rows
 from ..preprocessing.matrix_view import MatrixView
 from ..preprocessing.rows import EncodedBlock, Rows
@@ -17,23 +18,28 @@ from ..preprocessing.scaler import Scaler
 class Moments:
     """Each number column's count, mean and sum of squared deviations, and each category's counts.
 
-    Missing values are skipped.
+    Missing values are skipped. After `stack`, the arrays and properties have a leading axis for the classes.
     """
 
     count: Floats
     mean: Floats
     squares: Floats
-    tallies: tuple[Floats, ...]
+    tallies: Floats  # of every level of every category column, one column after another
+    levels: Positions  # how many of them each column has
 
     @staticmethod
     def of(rows: Rows, scaler: Scaler, overwrite: bool = False) -> "Moments":
         """Measure rows after scaling them, in place if `overwrite` is set."""
-        columns = zip(rows.codes.T, scaler.levels, strict=True)
-        tallies = tuple(count_codes(codes, levels).astype(float) for codes, levels in columns)
-        return Moments.of_values(scaler.scaled(rows.values, overwrite), tallies)
+        numbers, levels = Moments.of_values(scaler.scaled(rows.values, overwrite)), scaler.levels
+        if not len(levels):
+            return numbers
+        slots = (rows.codes + (levels.cumsum() - levels))[rows.codes >= 0]
+        return replace(
+            numbers, tallies=np.bincount(slots, minlength=levels.sum()).astype(float), levels=levels
+        )
 
     @staticmethod
-    def of_values(values: Floats, tallies: tuple[Floats, ...] = ()) -> "Moments":
+    def of_values(values: Floats) -> "Moments":
         """The moments of a matrix's columns as they are. The matrix is overwritten."""
         cells, count = MatrixView(values), np.full(values.shape[1], float(values.shape[0]))
         total = cells.total(cells.data)
@@ -45,7 +51,22 @@ class Moments:
         cells.data -= cells.by_column(mean)
         if missing is not None:
             cells.data[missing] = 0
-        return Moments(count, mean, cells.total(cells.data, cells.data) + cells.zeros() * mean**2, tallies)
+        squares = cells.total(cells.data, cells.data) + cells.zeros() * mean**2
+        return Moments(count, mean, squares, np.empty(0), np.empty(0, np.int64))
+
+    @staticmethod
+    def stack(classes: Sequence["Moments"]) -> "Moments":
+        """Join the moments of several classes, so that they can be worked on at once."""
+        arrays = zip(*((one.count, one.mean, one.squares, one.tallies) for one in classes), strict=True)
+        count, mean, squares, tallies = map(np.array, arrays)
+        return Moments(count, mean, squares, tallies, classes[0].levels)
+
+    def pooled(self) -> "Moments":
+        """The moments of stacked classes taken together."""
+        count = self.count.sum(axis=0)
+        mean = safe_divide((self.count * self.mean).sum(axis=0), count)
+        squares = (self.squares + self.count * (self.mean - mean) ** 2).sum(axis=0)
+        return Moments(count, mean, squares, self.tallies.sum(axis=0), self.levels)
 
     def __add__(self, other: "Moments") -> "Moments":
         return self._merged(other, 1)
@@ -55,42 +76,47 @@ class Moments:
 
     def repeated(self, times: float) -> "Moments":
         """The moments of `times` copies of the rows."""
-        return Moments(
-            self.count * times, self.mean, self.squares * times, tuple(t * times for t in self.tallies)
-        )
+        return Moments(self.count * times, self.mean, self.squares * times, self.tallies * times, self.levels)
 
     def _merged(self, other: "Moments", sign: int) -> "Moments":
         """Add or remove rows by the parallel variance formula."""
         count, step = self.count + sign * other.count, other.mean - self.mean
         pull = safe_divide(sign * other.count, count)
         squares = self.squares + sign * other.squares + step**2 * self.count * pull
-        tallies = tuple(a + sign * b for a, b in zip(self.tallies, other.tallies, strict=True))
-        return Moments(count, self.mean + step * pull, np.maximum(squares, 0), tallies)
+        tallies = self.tallies + sign * other.tallies
+        return Moments(count, self.mean + step * pull, np.maximum(squares, 0), tallies, self.levels)
+
+    def by_category(self, of_levels: Floats) -> Floats:
+        """Sum a figure of every level over each category column."""
+        return np.add.reduceat(of_levels, self.levels.cumsum() - self.levels, axis=-1)
 
     @property
-    def shares(self) -> list[Floats]:
-        """The share of each level, for each category column."""
-        return [safe_divide(counts, counts.sum(keepdims=True)) for counts in self.tallies]
+    def shares(self) -> Floats:
+        """Each level's share of its category column."""
+        return safe_divide(self.tallies, self._present)
+
+    @property
+    def _present(self) -> Floats:
+        return self.by_category(self.tallies).repeat(self.levels, axis=-1)
 
     @property
     def centre(self) -> Floats:
-        """The mean of each number, then of each category's indicators scaled by 1/sqrt(2).
-
-        NaN without values.
-        """
-        indicators = [share / np.sqrt(2) if share.any() else share * np.nan for share in self.shares]
-        return np.concatenate([np.where(self.count > 0, self.mean, np.nan), *indicators])
+        """The mean of each number, then of each level's indicator scaled by 1/sqrt(2). NaN without values."""
+        indicators = np.where(self._present > 0, self.shares / np.sqrt(2), np.nan)
+        return np.concatenate([np.where(self.count > 0, self.mean, np.nan), indicators], axis=-1)
 
     @property
     def variances(self) -> Floats:
         """Each column's variance, numbers first, dividing by n."""
-        categories = [(share * (1 - share)).sum() / 2 for share in self.shares]
-        return np.concatenate([safe_divide(self.squares, self.count), categories])
+        shares = self.shares
+        categories = self.by_category(shares * (1 - shares)) / 2
+        return np.concatenate([safe_divide(self.squares, self.count), categories], axis=-1)
 
     @property
-    def variance(self) -> float:
+    def variance(self) -> Floats:
         """The mean of the columns' variances."""
-        return float(self.variances.sum() / max(len(self.count) + len(self.tallies), 1))
+        variances = self.variances
+        return variances.sum(axis=-1) / max(variances.shape[-1], 1)  # type: ignore[no-any-return]
 
 
 def class_moments(dataset: EncodedDataset) -> list[Moments]:
@@ -102,15 +128,14 @@ def _measure(dataset: EncodedDataset) -> list[Moments]:
     scaler, classes = dataset.scaler, len(dataset.classes)
 
     def summarise(block: EncodedBlock, start: int, labels: Codes) -> list[Moments]:
-        def of_class(label: int) -> Moments:
-            positions = np.flatnonzero(labels == label)
+        def of_class(positions: Positions) -> Moments:
             spans = threads.spans(len(positions), chunk_rows(block)) or [slice(0)]
             parts = threads.each(
                 lambda s: Moments.of(block.take(positions[s]), scaler, overwrite=True), spans
             )
             return reduce(Moments.__add__, parts)
 
-        return [of_class(label) for label in range(classes)]
+        return list(map(of_class, rows_by_class(labels, classes)))
 
     parts = dataset.blocks.map(summarise, dataset.labels, only=dataset.labels >= 0, description="Measuring")
     return reduce(add_by_class, parts)
@@ -124,6 +149,6 @@ def add_by_class(first: list[Moments], second: list[Moments]) -> list[Moments]:
 def moments_by_class(rows: Rows, labels: Codes, dataset: EncodedDataset) -> list[Moments]:
     """The moments of each class among some rows in memory."""
     return [
-        Moments.of(rows.take(np.flatnonzero(labels == label)), dataset.scaler, overwrite=True)
-        for label in range(len(dataset.classes))
+        Moments.of(rows.take(own), dataset.scaler, overwrite=True)
+        for own in rows_by_class(labels, len(dataset.classes))
     ]

@@ -25,9 +25,14 @@ def _normal_tables() -> tuple[Floats, Floats]:
 
 def _interpolate(table: Floats, share: Floats) -> Floats:
     """Linear interpolation in a table whose entries are evenly spaced from share 0 to share 1."""
-    place = share.clip(0, 1) * GRID
-    below = np.minimum(place.astype(np.int64), GRID - 1)
-    return table[below] + (place - below) * (table[below + 1] - table[below])  # type: ignore[no-any-return]
+    return _at(table, np.minimum(np.maximum(share, 0), 1) * GRID)
+
+
+def _at(table: Floats, place: Floats) -> Floats:
+    """A table's values at fractional places."""
+    below = place.astype(np.int64)
+    start = table.take(below)
+    return start + (place - below) * (table.take(below + 1, mode="clip") - start)
 
 
 def normal_quantile(share: Floats) -> Floats:
@@ -75,11 +80,8 @@ class PooledRanks:
     def values_at(self, column: int, scores: Floats, between: bool = False) -> Floats:
         """Turn a column's scores into its real values of that rank, or into values `between` those."""
         ordered, last = self.ordered[column], max(self.counts[column] - 1, 0)
-        place = (normal_cdf(scores) * (last + 1) - 0.5).clip(0, last)
-        if not between:
-            return np.asarray(ordered[np.rint(place).astype(np.int64)])
-        below = place.astype(np.int64)
-        return ordered[below] + (place - below) * (ordered[np.minimum(below + 1, last)] - ordered[below])  # type: ignore[no-any-return]
+        place = np.minimum(np.maximum(normal_cdf(scores) * (last + 1) - 0.5, 0), last)
+        return _at(ordered[: last + 1], place) if between else ordered.take(np.rint(place).astype(np.int64))
 
     def values_of(self, scores: Floats) -> Floats:
         """Turn rows of scores into the real values with those scores, in place. NaN stays."""

@@ -51,6 +51,8 @@ class Fidelity:
     @property
     def problems(self) -> list[str]:
         """A line for each failed measurement."""
+        if self.verdict.passed:
+            return []
         return describe_problems(self.verdict, self.classes, self.columns, self.formulas)
 
     def enforce(self) -> None:
@@ -78,10 +80,12 @@ def check(
     first, last = ("after deletion", "after oversampling")[:: -1 if after else 1]
     final = FinalTable(real.extended(synthetic).without(deleted), plus(kept, added_rows), added_rows)
     fidelity = compare_with_real(real, final, transform, settings, last)
-    halfway = evaluate_fidelity(original, plus(original, synthetic) if after else kept, settings.check)
-    deleting_fails = not evaluate_fidelity(original, kept, settings.check).passed
+    deleting = evaluate_fidelity(original, kept, settings.check)
+    halfway = evaluate_fidelity(original, plus(original, synthetic), settings.check) if after else deleting
     return replace(
-        fidelity, steps={first: halfway} | fidelity.steps, advice=suggest_changes(settings, deleting_fails)
+        fidelity,
+        steps={first: halfway} | fidelity.steps,
+        advice=suggest_changes(settings, not deleting.passed),
     )
 
 

@@ -67,15 +67,16 @@ def check_size(data: Validated, dataset: EncodedDataset, settings: Settings) -> 
 def _row_bytes(frame: Any) -> float:
     if is_sparse(frame):
         return float(12 * frame.nnz / frame.shape[0])
-    sample = frame.iloc[:100]
     return sum(
-        dtype.itemsize if hasattr(dtype, "itemsize") else sample[name].nbytes / len(sample)
+        dtype.itemsize if hasattr(dtype, "itemsize") else frame[name].nbytes / len(frame)
         for name, dtype in frame.dtypes.items()
     )
 
 
 def named_as_numeric(transform: Transform, settings: Settings) -> Mask:
     """Which number columns the user named as numeric, which asks for fractions in them."""
+    if not settings.validate.numeric:
+        return np.zeros(len(transform.scaler.low), bool)
     names = [item.name for item in transform.numbers]
     named = {find_column(name, names) for name in settings.validate.numeric}
     return np.array([name in named for name in names], bool)

@@ -15,7 +15,7 @@ from .vectors import TILE, all_wide, least, most, put_wide, root, rounded, to_wo
 
 RADIUS = 32_000.0  # in steps. 1.5 RADIUS^2 + CODE_ROOM fits an int32.
 CODE_ROOM = 5e8
-SAMPLE = 512
+PLACES = np.random.default_rng(0).random(512)  # in the rows, of the sample that the grid is fitted to
 
 
 class Grid(NamedTuple):
@@ -51,13 +51,16 @@ def lanes(rows: int, dtype: type) -> Array:
 
 def fit(queries: Points, asked: Positions, references: Points, among: Positions) -> Grid:
     """Fit a grid around most queries and references. A poor fit costs time, but never exactness."""
-    draw = np.random.default_rng(0)
     sides = ((queries, asked), (references, among))
-    sample = np.concatenate([points.numbers[draw.choice(rows, SAMPLE)] for points, rows in sides])
-    centre = np.sort(sample[::8], axis=0)[SAMPLE // 8].copy()
+    size = min(max((len(asked) + len(among)) // 16, 64), len(PLACES))
+    sample = np.concatenate(
+        [points.numbers[rows[(PLACES[:size] * len(rows)).astype(int)]] for points, rows in sides]
+    )
+    centre = np.sort(sample[:: size // 32], axis=0)[32].copy()
     with np.errstate(over="ignore"):
-        lengths = np.sort(np.linalg.norm(sample - centre, axis=1))
-    bulk = min(lengths[-1], 4 * lengths[-SAMPLE // 16]) or lengths[-1] or 1.0
+        sample -= centre
+        lengths = np.sqrt(np.sort(np.einsum("ij,ij->i", sample, sample)))
+    bulk = min(lengths[-1], 4 * lengths[-size // 16]) or lengths[-1] or 1.0
     scale = RADIUS / float(np.clip(2 * bulk, 1e-100, 1e100))
     codes, weight = queries.codes.shape[1], 0
     if codes:

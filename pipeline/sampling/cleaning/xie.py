@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Positions
+from ..._utils.arrays import Floats, Positions, is_sparse
 from ...neighbors.distance import distances
 from ...preprocessing.dataset import EncodedDataset
+from ...preprocessing.matrix_view import MatrixView
 from ...preprocessing.rows import Points
 from ...statistics.moments import Moments, class_moments
 from .borderline import find_borderline_rows
@@ -13,10 +14,15 @@ from .borderline import find_borderline_rows
 def distances_to_centre(points: Points, moments: Moments, dataset: EncodedDataset) -> Floats:
     """Squared distances to a class's centre. A category's centre is the mean of its scaled indicators."""
     mean = np.where(moments.count > 0, moments.mean, dataset.scaler.scaled(dataset.scaler.median))
+    if is_sparse(points.numbers):  # a row differs from the origin only in its stored cells
+        cells = MatrixView(points.numbers.copy())
+        cells.data *= cells.data - 2 * cells.by_column(mean)
+        return np.asarray(cells.matrix.sum(axis=1) + mean @ mean)
     plain = Points(points.numbers, points.codes[:, :0])
     squared = distances(plain, Points(mean[None], np.empty((1, 0), np.int32)))
-    for codes, share in zip(points.codes.T, moments.shares, strict=True):
-        squared += (1 + (share**2).sum()) / 2 - np.append(share, 0)[codes]
+    shares, starts = np.append(moments.shares, 0), moments.levels.cumsum() - moments.levels
+    own = shares[np.where(points.codes < 0, -1, points.codes + starts)]
+    squared += ((1 + moments.by_category(moments.shares**2)) / 2 - own).sum(axis=1)
     return squared
 
 
@@ -30,6 +36,8 @@ def xie(dataset: EncodedDataset, k: int, seed: int) -> Positions:
         labels = dataset.labels[found.positions]
         for label, moments in enumerate(class_moments(dataset)):
             candidates = np.flatnonzero(to_delete & (labels == label))
+            if not len(candidates):
+                continue
             slots = np.searchsorted(involved, found.neighbours.index[candidates])
             theirs = distances_to_centre(around[slots.ravel()], moments, dataset).reshape(slots.shape)
             own = distances_to_centre(found.points[candidates], moments, dataset)

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Mask, Positions, is_sparse
+from ..._utils.arrays import Floats, Mask, Positions, is_sparse, take_rows
 from ...neighbors.search import nearest
 from ...preprocessing.one_hot import commonest_one_hot
 from ...preprocessing.rows import Points
 from ...statistics.normal_scores import PooledRanks
-from ..drawing import take_rows
 from ..minority import Minority, SamplingPlan
 from .kernel import kernel
 

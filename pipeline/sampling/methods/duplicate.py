@@ -1,6 +1,6 @@
 """Random oversampling, as in Batista, Prati and Monard 2004, doi:10.1145/1007730.1007735."""
 
-from ..drawing import take_rows
+from ..._utils.arrays import take_rows
 from ..minority import Minority, SamplingPlan
 
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Positions, safe_divide
+from ..._utils.arrays import Floats, Positions, safe_divide, take_rows
 from ...preprocessing.matrix_view import MatrixView
-from ..drawing import take_rows
 from ..minority import Minority, SamplingPlan
 
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Positions
+from ..._utils.arrays import Floats, Positions, take_rows
 from ...preprocessing.matrix_view import MatrixView
-from ..drawing import take_rows
 from ..minority import Minority, SamplingPlan
 
 

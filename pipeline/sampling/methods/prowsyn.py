@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Mask, Positions, mask_of
+from ..._utils.arrays import Floats, Mask, Positions, mask_of, take_rows
 from ...neighbors.search import nearest
 from ...preprocessing.rows import Points
-from ..drawing import has_missing, interpolate, take_rows
+from ..drawing import has_missing, interpolate
 from ..minority import Minority, SamplingPlan
 
 L = 5  # proximity levels

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._utils.arrays import Codes, Floats, Mask, Positions
+from ..._utils.arrays import Codes, Floats, Mask, Positions, order_within, take_rows
 from ...preprocessing.rows import Rows
 from ...preprocessing.scaler import Scaler
 from ...statistics.rules.enforcing import enforce
 from ...statistics.rules.kinds import Rule
-from ..drawing import take_rows
 from ..rounding import Postprocessor
 
 INDEX_BITS = 15  # a chunk has at most 2**15 rows
@@ -122,6 +121,6 @@ class SparseRestorer(Postprocessor):
         values = self.base[base_rows]
         if values.nnz:
             rows = np.repeat(np.arange(len(base_rows)), np.diff(values.indptr))
-            order = np.lexsort((drawn[rows, values.indices], values.indices))
-            values.data[order] = values.data[np.lexsort((values.data, values.indices))]
+            order = order_within(values.indices, drawn[rows, values.indices])
+            values.data[order] = values.data[order_within(values.indices, values.data)]
         return values  # type: ignore[no-any-return]

@@ -4,17 +4,18 @@ This is a kernel density estimate in normal scores, within each stratum. Without
 exact values that the class happens to have. With too much of it, the column loses its distribution.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Mask, Positions, run_lengths
+from ..._utils.arrays import Floats, Mask, Positions, is_among, run_lengths
 from ...preprocessing.precision import Precision, precision_of
 from ...statistics.distances import ks_distance
 from ...statistics.levels import Levels
 from ...statistics.normal_scores import PooledRanks, normal_quantile
-from .strata import FAR, Categories, cluster_edges, strata_of
+from .strata import FAR, Categories, Observed, cluster_edges, strata_of
 
 BANDWIDTH, DECAY = 0.5, 0.4  # in deviations at 100 rows, and the power of the size by which it shrinks
 WIDEST = 0.8
@@ -41,7 +42,7 @@ class ColumnShape:
     frequent: Floats  # values that smoothing neither takes from a row nor gives to one
     precision: Precision | None  # of values between the real ones; None if only the real ones are possible
     dithered: bool  # whether some whole values get fractions, because the user asked for them
-    observed: Floats  # all of the class's values, in ascending order
+    observed: Observed
 
     @staticmethod
     def of(
@@ -55,21 +56,24 @@ class ColumnShape:
         present = np.flatnonzero(values == values)
         if len(present) < 2:
             return None
-        values, everyone = values[present], pool.ordered[column, : pool.counts[column]]
-        distinct, counts = run_lengths(everyone)
+        observed = Observed.of(values[present])
+        distinct, counts = run_lengths(pool.ordered[column, : pool.counts[column]])
         edges = cluster_edges(distinct)
         stratum, fixed, outlier = strata_of(
-            values, categories.level[column, present], edges, len(distinct) <= 2
+            observed, categories.level[column, present], edges, len(distinct) <= 2
         )
         if fixed.all():
             return None
-        observed, movable, values = np.sort(values), present[~fixed], values[~fixed]
-        own, own_counts = run_lengths(observed)
+        movable, values = present[~fixed], observed.values[~fixed]
         frequent = np.append(
-            own[_are_frequent(own_counts, FREQUENT)],
+            observed.distinct[_are_frequent(observed.counts, FREQUENT)],
             distinct[_are_frequent(counts, FREQUENT[:1]) | _are_spikes(counts)],
         )
-        precision = None if whole or (counts == 1).mean() < MOSTLY_DISTINCT else precision_of(distinct)
+        precision = (
+            None
+            if whole or np.count_nonzero(counts == 1) / len(counts) < MOSTLY_DISTINCT
+            else precision_of(distinct)
+        )
 
         strata = Levels.of(stratum[~fixed])
         low, high = _reach(strata.low(values), strata.high(values), observed, distinct, edges)
@@ -87,11 +91,11 @@ class ColumnShape:
         The bandwidth is halved until the column keeps its mean and variance, and its distribution is within
         the Kolmogorov-Smirnov distance `allowed`. A `freedom` below 1 narrows it from the start.
         """
-        smoothing = ~np.isin(self.values, self.frequent)
+        smoothing = ~is_among(self.values, self.frequent)
         if smoothing.any() or self.dithered:
             shares = random.random(len(self.values)) + GOLDEN * np.arange(turns)[:, None]
             noise = normal_quantile(shares - np.floor(shares))
-            widest = min(BANDWIDTH * (len(self.observed) / 100) ** -DECAY, WIDEST) * freedom
+            widest = min(BANDWIDTH * (len(self.observed.values) / 100) ** -DECAY, WIDEST) * freedom
             for bandwidth in (widest, widest / 2, widest / 4) if freedom else ():
                 values = self._moved(noise, bandwidth, smoothing)
                 if self._is_faithful(values, freedom, allowed):
@@ -106,46 +110,54 @@ class ColumnShape:
         scores = mean + np.sqrt(1 - bandwidth**2) * (scores - mean) + bandwidth * deviation * noise
         values = self.pool.values_at(self.column, scores, between=bool(self.precision))
         values = self.precision.round(values) if self.precision else values
-        valid = smoothing & (values >= self.low) & (values <= self.high) & ~np.isin(values, self.frequent)
+        valid = smoothing & (values >= self.low) & (values <= self.high) & ~is_among(values, self.frequent)
         least, most = strata.low(self.values)[strata.index], strata.high(self.values)[strata.index]
         for beyond in (values < least, values > most):
-            valid &= ~(beyond & (strata.total(beyond.mean(axis=0)) > HARD_EDGE)[strata.index])
+            if np.count_nonzero(beyond) > HARD_EDGE * len(values):
+                valid &= ~(beyond & (strata.total(beyond.mean(axis=0)) > HARD_EDGE)[strata.index])
         values = np.where(valid, values, self.values)
         if self.dithered:
             values += np.where(np.abs(noise) < bandwidth, noise / (2 * bandwidth), 0)
-            return values.clip(self.observed[0], self.observed[-1])
+            return values.clip(*self.observed.distinct[[0, -1]])
         return values
 
     def _is_faithful(self, values: Floats, freedom: float, allowed: float) -> bool:
-        share, centre, unit = len(self.values) / len(self.observed), self.observed.mean(), self.observed.std()
+        share, centre, unit = (
+            len(self.values) / len(self.observed.values),
+            self.observed.mean,
+            self.observed.deviation,
+        )
         before, after = (self.values - centre) / (unit or 1), (values.ravel() - centre) / (unit or 1)
-        if share * abs(after.mean() - before.mean()) > MEAN_SHIFT * freedom:
+        if share * abs(after.sum() / len(after) - before.sum() / len(before)) > MEAN_SHIFT * freedom:
             return False
-        if share * abs((after**2).mean() - (before**2).mean()) > VARIANCE_CHANGE * freedom:
+        if (
+            share * abs(after @ after / len(after) - before @ before / len(before))
+            > VARIANCE_CHANGE * freedom
+        ):
             return False
-        return share * ks_distance(before, after) <= allowed
+        return share * float(ks_distance(before, after)) <= allowed
 
 
 def _reach(
-    least: Floats, most: Floats, observed: Floats, distinct: Floats, edges: Floats
+    least: Floats, most: Floats, observed: Observed, distinct: Floats, edges: Floats
 ) -> tuple[Floats, Floats]:
     """How far smoothing may go below and above strata with these ranges.
 
     `observed` has the class's values, and `distinct` those of all classes, whose clusters begin at `edges`.
     """
-    cluster, tiny = np.searchsorted(edges, least, "right"), np.finfo(float).tiny
-    starts = np.append(distinct[0], edges)
-    ends = np.append(distinct[np.searchsorted(distinct, edges) - 1], distinct[-1])
-    mean, far = observed.mean(), FAR * observed.std()
+    cluster, tiny = edges.searchsorted(least, "right"), sys.float_info.min
+    starts = np.concatenate([distinct[:1], edges])
+    ends = np.concatenate([distinct[distinct.searchsorted(edges) - 1], distinct[-1:]])
+    mean, far = observed.mean, FAR * observed.deviation
     low = np.maximum(starts[cluster], np.maximum(2 * least - most, mean - far))
     high = np.minimum(ends[cluster], np.minimum(2 * most - least, mean + far))
     # Smoothing does not cross zero, or go past an end at which the class's values pile up.
     low = np.where(least >= 0, np.maximum(low, np.minimum(least, tiny)), low)
     high = np.where(most <= 0, np.minimum(high, np.maximum(most, -tiny)), high)
-    if (observed == observed[0]).sum() > HARD_EDGE:
-        low = np.maximum(low, observed[0])
-    if (observed == observed[-1]).sum() > HARD_EDGE:
-        high = np.minimum(high, observed[-1])
+    if observed.counts[0] > HARD_EDGE:
+        low = np.maximum(low, observed.distinct[0])
+    if observed.counts[-1] > HARD_EDGE:
+        high = np.minimum(high, observed.distinct[-1])
     return low, high
 
 
@@ -155,7 +167,8 @@ def _are_frequent(counts: Positions, thresholds: Sequence[tuple[float, int]]) ->
 
 def _are_spikes(counts: Positions) -> Mask:
     """Which values are far commoner than the value next to them, as a default or a round amount is."""
-    beside = np.minimum(np.append(counts[1:], counts[-1]), np.append(counts[0], counts[:-1]))
+    padded = np.concatenate([counts[:1], counts, counts[-1:]])
+    beside = np.minimum(padded[2:], padded[:-2])
     return np.asarray(counts >= np.maximum(SPIKE_FACTOR * beside, SPIKE_SHARE * counts.sum()))
 
 

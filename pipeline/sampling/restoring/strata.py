@@ -5,10 +5,11 @@ that best explains the column.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Mask, Positions
+from ..._utils.arrays import Floats, Mask, Positions, is_among, run_lengths
 from ...statistics.levels import Levels
 from ...statistics.normal_scores import PooledRanks, normal_cdf
 from ...statistics.rules.evidence import required_evidence
@@ -43,12 +44,12 @@ class Categories:
         level = np.zeros(scores.shape, np.int64)
         low, high = np.full(scores.shape, -np.inf), np.full(scores.shape, np.inf)
         conditions, present = pool.rows.conditions()[:MOST_CONDITIONS], values == values
-        ranked = np.where(present, pool.scores, np.nan)
+        ranked, incomplete = np.where(present, pool.scores, np.nan), not present.all()
         for by in conditions:
-            levels = Levels.of(pool.rows.column(by))
-            least, most = (np.nan_to_num(edge(ranked)) for edge in (levels.low, levels.high))
-            covered = (normal_cdf(most) - normal_cdf(least)).clip(1 / len(pool.rows), 1)
-            counts = levels.total(present)
+            levels = Levels.of_column(pool.rows, by)
+            counts = levels.total(present) if incomplete else levels.sizes
+            least, most = normal_cdf(np.where(counts > 0, [levels.low(ranked), levels.high(ranked)], 0))
+            covered = (most - least).clip(1 / len(pool.rows), 1)
             evidence = -(counts - 1) * np.log(covered) - np.log(np.maximum(counts, 1))
             narrow = (evidence >= required_evidence(len(conditions) * covered.size)) & (covered < 0.9)
             if len(columns := np.flatnonzero(narrow.any(axis=1))):
@@ -57,11 +58,29 @@ class Categories:
                     bound[columns] = tighter(bound[columns], edges[:, levels.index[own]])
 
             index = levels.index[own]
-            large = Levels.of(np.where(np.bincount(index)[index] >= 2 * FEWEST_ROWS, index, -1))
+            large = Levels.of_codes(np.where(np.bincount(index)[index] >= 2 * FEWEST_ROWS, index + 1, 0))
             between = (large.total(scores) ** 2 / large.sizes).sum(axis=1) / variance
             explained = between - (len(large.sizes) - 1) / pool.size  # less what chance explains
             level[explained > best], best = large.index, np.maximum(best, explained)
         return Categories(level, low, high)
+
+
+class Observed(NamedTuple):
+    """The values that a class has in one column, without the missing ones."""
+
+    values: Floats
+    distinct: Floats  # in ascending order
+    counts: Positions  # of each of those
+    mean: float
+    deviation: float
+
+    @staticmethod
+    def of(values: Floats) -> "Observed":
+        """Summarise the values."""
+        mean = values.sum() / len(values)
+        return Observed(
+            values, *run_lengths(np.sort(values)), mean, (((values - mean) ** 2).sum() / len(values)) ** 0.5
+        )
 
 
 def cluster_edges(distinct: Floats) -> Floats:
@@ -70,7 +89,7 @@ def cluster_edges(distinct: Floats) -> Floats:
     >>> cluster_edges(np.array([1.0, 1.1, 1.2, 1.3, 50.0]))
     array([50.])
     """
-    gaps = np.diff(distinct)
+    gaps = distinct[1:] - distinct[:-1]
     wide = np.zeros(len(gaps), bool)
     for steps, factor in GAP_TESTS:
         if len(gaps) > steps:
@@ -81,16 +100,16 @@ def cluster_edges(distinct: Floats) -> Floats:
 
 
 def strata_of(
-    values: Floats, level: Positions, pool_edges: Floats, flag: bool
+    own: Observed, level: Positions, pool_edges: Floats, flag: bool
 ) -> tuple[Positions, Mask, Mask]:
     """Return each value's stratum, whether it must stay with its own row, and whether it is an outlier.
 
     Outliers stay with their rows. So does a column's dominant value, and every value of a two-valued `flag`.
     """
-    distinct, index, counts = np.unique(values, return_inverse=True, return_counts=True)
-    edges = np.sort(np.append(cluster_edges(distinct), pool_edges))
-    cluster = np.searchsorted(edges, values, "right")
-    common = counts >= max((SPIKE if len(distinct) > FEW_VALUES else MAJORITY) * len(values), 2)
+    values, distinct, counts = own.values, own.distinct, own.counts
+    edges = np.sort(np.concatenate([cluster_edges(distinct), pool_edges]))
+    cluster, least = edges.searchsorted(values, "right"), SPIKE if len(distinct) > FEW_VALUES else MAJORITY
+    common = is_among(values, distinct[counts >= max(least * len(values), 2)])
     outlier = np.bincount(cluster)[cluster] < min(FEWEST_ROWS, len(values) / 4)
-    outlier |= np.abs(values - values.mean()) > FAR * values.std()
-    return cluster * (level.max() + 1) + level, common[index] | outlier | flag, outlier & ~common[index]
+    outlier |= np.abs(values - own.mean) > FAR * own.deviation
+    return cluster * (level.max() + 1) + level, common | outlier | flag, outlier & ~common

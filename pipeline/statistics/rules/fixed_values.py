@@ -16,9 +16,11 @@ def find_fixed_values(rows: Rows, columns: Positions, conditions: Positions) -> 
     values = np.ascontiguousarray(rows.values[:, columns].T)
     present, found = ~np.isnan(values), []
     for by in conditions:
-        levels = Levels.of(rows.column(by))
-        low, high, counts = levels.low(values), levels.high(values), levels.total(present)
-        fixed = (low == high) & (counts >= FEWEST_ROWS) & ~np.isnan(levels.names)
+        levels = Levels.of_column(rows, by)
+        if not (fixed := (low := levels.low(values)) == levels.high(values)).any():
+            continue
+        counts = levels.total(present)
+        fixed &= (counts >= FEWEST_ROWS) & ~np.isnan(levels.names)
         least = required_evidence(len(columns) * len(conditions) * len(levels.names))
         for slot in np.flatnonzero(fixed.any(axis=1)):
             which, ordered = np.flatnonzero(fixed[slot]), np.sort(values[slot])
