@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 # afresh. Freeing one large block, never touched, raises that threshold for the process (see mallopt(3)).
 np.empty(30 * 2**20, np.uint8)
 
-FEWEST_CELLS = 2**18
+FEWEST_CELLS, FEWEST_ROWS = 2**18, 2**13  # for which threads pay
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -140,6 +140,11 @@ def each(
     return list(
         map(work, items) if len(items) < 2 or cells < FEWEST_CELLS else stream(work, items, description)
     )
+
+
+def each_column(work: Callable[[Item], Value], columns: Sequence[Item], rows: int) -> list[Value]:
+    """`each` for work on single columns. On short ones, threads would only wait for the interpreter lock."""
+    return each(work, columns, cells=rows * len(columns) * (rows >= FEWEST_ROWS))
 
 
 def spans(total: int, size: int) -> list[slice]:

@@ -6,10 +6,12 @@ from statistics import NormalDist
 
 import numpy as np
 
+from .._utils import threads
 from .._utils.arrays import Floats, Positions
 from ..preprocessing.rows import Rows
 
 GRID = 4096  # steps in the tables of the normal distribution; importing SciPy for it would double start-up
+CELLS = 2**15  # ranked at once, within the cache
 MAX_SCORE = 5.0  # the largest score
 
 
@@ -63,19 +65,24 @@ class PooledRanks:
         """Rank a class's `own` rows among the `others`."""
         rows = Rows.join([own, others])
         values = np.ascontiguousarray(rows.values.T)
-        order = np.argsort(values, axis=1)
-        ordered, counts = np.take_along_axis(values, order, 1), (values == values).sum(axis=1)
-        starts = np.ones(values.shape, bool)  # of the runs of equal values
-        starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-        first = np.flatnonzero(starts)
-        lengths = np.diff(first, append=values.size)
-        column, rank = np.divmod(first, len(rows))
-        by_run = normal_quantile((rank + lengths / 2) / np.maximum(counts, 1)[column]) * (
-            rank < counts[column]
-        )
-        scores = np.empty(values.shape)
-        np.put_along_axis(scores, order, np.repeat(by_run, lengths).reshape(values.shape), 1)
-        return PooledRanks(rows, len(own), ordered + 0.0, counts, scores)
+        ordered, scores, counts = np.empty_like(values), np.empty_like(values), (values == values).sum(axis=1)
+
+        def rank(span: slice) -> None:
+            # Places count through all columns of the span, one after another.
+            order = (
+                values[span].argsort(axis=1) + len(rows) * np.arange(span.stop - span.start)[:, None]
+            ).ravel()
+            ordered[span] = values[span].take(order).reshape(-1, len(rows)) + 0.0
+            starts = np.ones(ordered[span].shape, bool)  # of the runs of equal values
+            starts[:, 1:] = ordered[span, 1:] != ordered[span, :-1]
+            first = np.flatnonzero(starts)
+            lengths, (column, place) = np.diff(first, append=len(order)), np.divmod(first, len(rows))
+            count = counts[span][column]
+            by_run = normal_quantile((place + lengths / 2) / np.maximum(count, 1)) * (place < count)
+            scores[span].ravel()[order] = by_run.repeat(lengths)
+
+        threads.each(rank, threads.spans(len(values), 1 + CELLS // len(rows)), cells=4 * values.size)
+        return PooledRanks(rows, len(own), ordered, counts, scores)
 
     def values_at(self, column: int, scores: Floats, between: bool = False) -> Floats:
         """Turn a column's scores into its real values of that rank, or into values `between` those."""

@@ -46,8 +46,8 @@ def copula(minority: Minority) -> SamplingPlan:
         for _ in range(PAIRS):
             first = random.integers(k, size=len(base_rows))
             second = (first + random.integers(1, k, size=len(base_rows))) % k
-            step = take_rows(residuals, neighbours[base_rows, first])
-            step -= take_rows(residuals, neighbours[base_rows, second])
+            step = take_rows(residuals, neighbours.take(k * base_rows + first))
+            step -= take_rows(residuals, neighbours.take(k * base_rows + second))
             step *= random.standard_normal((len(base_rows), 1))
             drawn += step
         return drawn, []

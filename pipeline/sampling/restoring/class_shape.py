@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ..._utils import threads
 from ..._utils.arrays import Floats, Mask
 from ...checks.distributions import FEW_VALUES, allowed_distance
 from ...neighbors.search import nearest
@@ -32,10 +33,12 @@ class ClassShape:
         self.minority, self.base, self.rules, pool = minority, minority.rows, rules, minority.pool
         self.categories = Categories.of(pool)
         self.bounded = bool(rules or np.isfinite(self.categories.low).any())
-        self.columns = [
-            ColumnShape.of(pool, column, self.categories, whole, fractional[column])
-            for column, whole in enumerate(minority.dataset.scaler.whole)
-        ]
+        whole = minority.dataset.scaler.whole
+        self.columns = threads.each_column(
+            lambda n: ColumnShape.of(pool, n, self.categories, whole[n], fractional[n]),
+            range(len(whole)),
+            len(minority),
+        )
         self.fixed = np.ones(self.base.shape, bool)
         self.outliers = np.zeros(len(self.base), bool)  # the rows that have an outlier in any column
         self.strata = np.zeros(self.base.shape[::-1], np.uint32)  # T
@@ -66,12 +69,17 @@ class ClassShape:
         smoothed = np.repeat(self.base.values.T[:, None], turns, axis=1)  # columns, turns, rows
         low, high = self.base.values.T.copy(), self.base.values.T.copy()
         allowed = SHAPE_MARGIN * allowed_distance(size, CheckSettings())
-        for shape in filter(None, self.columns):
-            values, strata = shape.smoothed(turns, freedom, allowed, random), shape.strata
+
+        def smooth(job: tuple[ColumnShape, Floats]) -> None:
+            shape, shares = job
+            values, strata = shape.smoothed(turns, freedom, allowed, shares), shape.strata
             smoothed[shape.column][:, shape.movable] = values
             least, most = np.minimum(values.min(0), shape.values), np.maximum(values.max(0), shape.values)
             low[shape.column, shape.movable] = strata.low(least)[strata.index]
             high[shape.column, shape.movable] = strata.high(most)[strata.index]
+
+        jobs = [(one, random.random(len(one.values) * one.smooths)) for one in self.columns if one]
+        threads.each_column(smooth, jobs, turns * size)
         for target in {rule.target for rule in self.rules if isinstance(rule, Equation) and rule.derived}:
             if (free := ~self.fixed[:, target]).any():  # a derived value follows its inputs across strata
                 low[target, free], high[target, free] = low[target, free].min(), high[target, free].max()
@@ -82,12 +90,15 @@ class ClassShape:
             low, high = np.fmin(low, smoothed[:, -1]), np.fmax(high, smoothed[:, -1])
 
         smoothed = smoothed.reshape(width, turns * size)
-        order = np.argsort(smoothed, axis=1)
         strata_of = np.tile(self.strata.astype(np.min_scalar_type(self.strata.max(initial=0))), turns)
-        ranks, counting = np.empty(order.shape, np.int32), np.arange(turns * size)
-        for values, by_value, stratum, rank in zip(smoothed, order, strata_of, ranks, strict=True):
-            in_order = by_value[np.argsort(stratum[by_value], stable=True)]
-            rank[in_order], values[:] = counting, values[in_order]
+        ranks, counting = np.empty(smoothed.shape, np.int32), np.arange(turns * size)
+
+        def rank(column: int) -> None:
+            by_value = smoothed[column].argsort()
+            in_order = by_value[strata_of[column][by_value].argsort(stable=True)]
+            ranks[column][in_order], smoothed[column] = counting, smoothed[column][in_order]
+
+        threads.each_column(rank, range(width), turns * size)
         low, high = np.fmax(low, self.categories.low), np.fmin(high, self.categories.high)
         bounds = (low.T.copy(), high.T.copy()) if self.bounded else None
         shorten, shifted = (

@@ -40,6 +40,7 @@ class ColumnShape:
     low: Floats  # how far each value may be smoothed
     high: Floats
     frequent: Floats  # values that smoothing neither takes from a row nor gives to one
+    smoothing: Mask  # the rows that have other values
     precision: Precision | None  # of values between the real ones; None if only the real ones are possible
     dithered: bool  # whether some whole values get fractions, because the user asked for them
     observed: Observed
@@ -82,27 +83,43 @@ class ColumnShape:
         precision = precision if precision and _fills_its_steps(distinct, precision) else None
         rows, dithered = (present[outlier], movable), fractional and not (distinct % 1).any()
         return ColumnShape(
-            pool, column, *rows, strata, values, low, high, frequent, precision, dithered, observed
+            pool,
+            column,
+            *rows,
+            strata,
+            values,
+            low,
+            high,
+            frequent,
+            ~is_among(values, frequent),
+            precision,
+            dithered,
+            observed,
         )
 
-    def smoothed(self, turns: int, freedom: float, allowed: float, random: np.random.Generator) -> Floats:
+    @property
+    def smooths(self) -> bool:
+        """Whether smoothing could change any value."""
+        return bool(self.dithered or self.smoothing.any())
+
+    def smoothed(self, turns: int, freedom: float, allowed: float, shares: Floats) -> Floats:
         """Return a smoothed version of each value for each of several `turns`, one row per turn.
 
         The bandwidth is halved until the column keeps its mean and variance, and its distribution is within
-        the Kolmogorov-Smirnov distance `allowed`. A `freedom` below 1 narrows it from the start.
+        the Kolmogorov-Smirnov distance `allowed`. A `freedom` below 1 narrows it from the start. If the
+        column `smooths`, `shares` has a random number from 0 to 1 for each value.
         """
-        smoothing = ~is_among(self.values, self.frequent)
-        if smoothing.any() or self.dithered:
-            shares = random.random(len(self.values)) + GOLDEN * np.arange(turns)[:, None]
+        if self.smooths:
+            shares = shares + GOLDEN * np.arange(turns)[:, None]
             noise = normal_quantile(shares - np.floor(shares))
             widest = min(BANDWIDTH * (len(self.observed.values) / 100) ** -DECAY, WIDEST) * freedom
             for bandwidth in (widest, widest / 2, widest / 4) if freedom else ():
-                values = self._moved(noise, bandwidth, smoothing)
+                values = self._moved(noise, bandwidth)
                 if self._is_faithful(values, freedom, allowed):
                     return values
         return np.tile(self.values, (turns, 1))
 
-    def _moved(self, noise: Floats, bandwidth: float, smoothing: Mask) -> Floats:
+    def _moved(self, noise: Floats, bandwidth: float) -> Floats:
         """Add noise to the scores, after shrinking them towards their stratum's mean to keep the variance."""
         strata, scores = self.strata, self.pool.scores[self.column, self.movable]
         mean = (strata.total(scores) / strata.sizes)[strata.index]
@@ -110,7 +127,9 @@ class ColumnShape:
         scores = mean + np.sqrt(1 - bandwidth**2) * (scores - mean) + bandwidth * deviation * noise
         values = self.pool.values_at(self.column, scores, between=bool(self.precision))
         values = self.precision.round(values) if self.precision else values
-        valid = smoothing & (values >= self.low) & (values <= self.high) & ~is_among(values, self.frequent)
+        valid = (
+            self.smoothing & (values >= self.low) & (values <= self.high) & ~is_among(values, self.frequent)
+        )
         least, most = strata.low(self.values)[strata.index], strata.high(self.values)[strata.index]
         for beyond in (values < least, values > most):
             if np.count_nonzero(beyond) > HARD_EDGE * len(values):
