@@ -12,6 +12,7 @@ Positions: TypeAlias = NDArray[np.int64]
 Codes: TypeAlias = NDArray[np.int32]
 Mask: TypeAlias = NDArray[np.bool_]
 
+COUNTED = 2**17  # codes at a time
 FEW_CLASSES = 8  # for which a pass over the labels each is faster than sorting them
 
 
@@ -24,6 +25,11 @@ def mask_of(size: int, positions: Positions) -> Mask:
 
 def count_codes(codes: Codes, size: int = 0) -> Positions:
     """Count how often each class number or category code occurs. The code -1 means none, and is skipped."""
+    if len(codes) > COUNTED:  # bincount would make a 64-bit copy of them all
+        size = max(size, codes.max() + 1)
+        return np.asarray(
+            sum(count_codes(part, size) for part in np.array_split(codes, len(codes) // COUNTED + 1))
+        )
     return np.bincount(codes + 1, minlength=size + 1)[1:]
 
 

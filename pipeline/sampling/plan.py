@@ -1,6 +1,8 @@
 """Decide which rows to delete and which to draw, so that the result passes the fidelity check if it can."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from .class_sampler import RowValidators
 from .cleaning import find_overlap, first_of_each_class
 from .counts import rows_to_add
 from .forecast import Forecast, Pilot
-from .minority import Minority
+from .minority import POOL_ROWS, Minority
 from .synthesis import SyntheticRows
 from .undersampling import undersample
 
@@ -24,6 +26,7 @@ DELETION_MARGIN = 0.7  # share that deletions alone may use, if synthetic rows a
 HALVINGS = 4  # of a class's deletions, before it has none
 MOST_DRAWN = 20_000  # synthetic rows over all attempts: on a small table chance alone can fail the check
 MOST_ATTEMPTS = 100
+HELD_CELLS = 2**17  # of the classes whose builders are kept
 
 
 def _none() -> Positions:
@@ -122,18 +125,27 @@ class _Planner:
 
         Classes that come near a tolerance are drawn again, and a new draw is kept if it lowers their penalty.
         """
-        builders = self._builders(self.undersampled.without(deletions.overlap))
-        samplers, used = {label: builder.sampler(0) for label, builder in builders.items()}, 0.0
-        if forecast and builders:
+        rest = self.undersampled.without(deletions.overlap)
+        additions = rows_to_add(rest.counts, rest.classes, self.oversample)
+        build, builders = partial(self._builder, rest, additions), dict[int, SamplerBuilder]()
+        samplers, notes, used = {}, {}, 0.0
+        for label in np.flatnonzero(additions).tolist():
+            # A builder holds many times its class's rows, so it is made again for another draw.
+            if sum(len(one.minority) + POOL_ROWS for one in builders.values()) * rest.width > HELD_CELLS:
+                builders.clear()
+            builders[label] = build(label)
+            samplers[label], notes[label] = builders[label].sampler(0), builders[label].notes(0)
+        if forecast and samplers:
             synthetic = sum(sampler.count for sampler in samplers.values())
             most = int(np.clip(MOST_DRAWN // synthetic, 2 * LAST_ATTEMPT, MOST_ATTEMPTS))
             attempts = np.array(
-                [0 if label in builders else most for label in range(len(self.dataset.classes))]
+                [0 if label in samplers else most for label in range(len(self.dataset.classes))]
             )
             pilots = {label: Pilot.of(sampler, self.dataset) for label, sampler in samplers.items()}
             verdict = forecast.verdict(deletions.overlap, pilots)
             while classes := _classes_to_change(verdict, attempts < most, MARGIN):
                 attempts[classes] += 1
+                builders |= {label: build(label) for label in classes if label not in builders}
                 again = {label: builders[label].sampler(int(attempts[label])) for label in classes}
                 tried = pilots | {label: Pilot.of(sampler, self.dataset) for label, sampler in again.items()}
                 new = forecast.verdict(deletions.overlap, tried)
@@ -142,32 +154,28 @@ class _Planner:
                     label for label in classes if _penalty(new, label) < _penalty(verdict, label) - 1e-6
                 ]
                 samplers |= {label: again[label] for label in better}
+                notes |= {label: builders[label].notes(again[label].attempt) for label in better}
                 pilots |= {label: tried[label] for label in better}
                 if better:
                     verdict = new if better == classes else forecast.verdict(deletions.overlap, pilots)
             used = verdict.used
-        notes = [
-            note for label, sampler in samplers.items() for note in builders[label].notes(sampler.attempt)
-        ]
         made = SyntheticRows(tuple(samplers.values()), self.dataset.blocks.engine)
-        return BalancingPlan(deletions, made, (*deletions.notes, *notes)), used
+        return BalancingPlan(deletions, made, (*deletions.notes, *chain(*notes.values()))), used
 
-    def _builders(self, rest: EncodedDataset) -> dict[int, SamplerBuilder]:
-        settings, additions = self.oversample, rows_to_add(rest.counts, rest.classes, self.oversample)
-        labels, constraints, builders = np.flatnonzero(additions).tolist(), None, {}
+    def _builder(self, rest: EncodedDataset, additions: Positions, label: int) -> SamplerBuilder:
+        settings, constraints = self.oversample, None
         if settings.restore and settings.method != "duplicate":  # copies have their class's shape already
-            constraints = Constraints(
-                learn_rules(self.dataset, labels) if settings.learn_rules else [], self.fractional
+            rules = (
+                learn_rules(self.dataset, np.flatnonzero(additions).tolist()) if settings.learn_rules else []
             )
-        for label in labels:
-            positions = np.flatnonzero(rest.labels == label)
-            random = keyed_generator(self.seed, "seeds", 0, label)
-            minority = Minority(rest, label, positions, rest.rows(positions), settings, random, self.dataset)
-            validator = self.validators(positions) if self.validators else None
-            builders[label] = SamplerBuilder(
-                minority, int(additions[label]), self.seed, constraints, validator
-            )
-        return builders
+            constraints = Constraints(rules, self.fractional)
+        positions, random = (
+            np.flatnonzero(rest.labels == label),
+            keyed_generator(self.seed, "seeds", 0, label),
+        )
+        minority = Minority(rest, label, positions, rest.rows(positions), settings, random, self.dataset)
+        validator = self.validators(positions) if self.validators else None
+        return SamplerBuilder(minority, int(additions[label]), self.seed, constraints, validator)
 
 
 def _halve_until_passing(deletions: Deletions, forecast: Forecast, margin: float) -> Deletions:

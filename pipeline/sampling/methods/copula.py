@@ -1,7 +1,9 @@
 """A smoothed bootstrap in normal scores, whose noise follows the table near each base row."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..._utils import threads
 from ..._utils.arrays import Floats, Mask, Positions, is_sparse, take_rows
 from ...neighbors.search import nearest
 from ...preprocessing.one_hot import commonest_one_hot
@@ -17,6 +19,7 @@ LEAST_NOISE = 0.1  # as a share of the neighbours' variance, however large the c
 SCORE_WEIGHT = 0.4  # of a normal score in the distance, where a category that differs counts 1
 REFERENCES = (1024, 4096)  # rows among which neighbours are sought: for the largest classes, and at most
 MOST_PAIRS = 2**24  # within those bounds, the references are limited by this many distances
+QUERIES = 2**15  # at a time, as their distances take more memory than the rows do
 MOST_LEVELS = 256  # indicators in the regression on the categories: those of the commonest levels
 RIDGE = 5.0
 MOST_COLUMNS = 256  # for which the class's covariance is taken into account
@@ -36,7 +39,8 @@ def copula(minority: Minority) -> SamplingPlan:
     own = _evenly(np.arange(size), most // 2)
     references = np.append(own, _evenly(np.arange(size, len(scores)), most - len(own)))
     points, k = Points(scores * SCORE_WEIGHT, pool.rows.codes), min(NEIGHBOURS, len(references))
-    neighbours = nearest(points[:size], points[references], k).index
+    among, spans = points[references], threads.spans(size, QUERIES)
+    neighbours = np.concatenate([nearest(points[span], among, k).index.astype(np.int16) for span in spans])
     residuals = _no_wider_than_class(_residuals(pool, scores, references), neighbours, references < size)
     residuals *= np.sqrt(np.clip(SMALL_CLASS / size, LEAST_NOISE, 1) / (2 * PAIRS))
     origin = np.where(np.isnan(minority.values), np.nan, scores[:size])
@@ -69,7 +73,7 @@ def _residuals(pool: PooledRanks, scores: Floats, rows: Positions) -> Floats:
     return scores[rows] - indicators @ np.linalg.solve(gram, indicators.T @ scores[rows])  # type: ignore[no-any-return]
 
 
-def _no_wider_than_class(residuals: Floats, neighbours: Positions, own: Mask) -> Floats:
+def _no_wider_than_class(residuals: Floats, neighbours: NDArray[np.int16], own: Mask) -> Floats:
     """Shrink the noise in directions where neighbours differ more than the class's own rows do.
 
     A class with few rows for its columns looks thin in some directions by chance, so it shrinks the noise

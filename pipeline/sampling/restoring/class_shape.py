@@ -14,11 +14,12 @@ from ...preprocessing.rows import Points
 from ...settings import CheckSettings
 from ...statistics.rules.kinds import Equation, Rule
 from ..minority import Minority
-from .rank_matching import STRATUM_SHIFT, Restorer, StepLimit
+from .rank_matching import Restorer, StepLimit
 from .smoothing import ColumnShape
 from .strata import Categories
 
-SMOOTHED_ROWS, SMOOTHED_CELLS = 2**14, 2**20  # beyond either size, smoothed values are reused
+# Smoothed values are reused beyond so many rows, or so many cells: fewer if there are many classes.
+SMOOTHED_ROWS, SMOOTHED_CELLS = 2**14, 2**20
 SHAPE_MARGIN = 0.8  # share of the default distribution tolerance that smoothing may use
 NEIGHBOURS = 10  # a step is at most as long as the distance to this many rows of the class
 MOST_REFERENCES = 2048  # rows among which they are sought
@@ -49,7 +50,7 @@ class ClassShape:
             if len(fixed := np.flatnonzero(self.fixed[:, column])):  # each such value is a stratum of its own
                 values = np.unique(self.base.values[fixed, column], return_inverse=True)[1]
                 self.strata[column, fixed] = self.strata[column].max() + 1 + values
-        self.limit = _step_limit(minority, self.fixed, scored)
+        self.strata, self.scored = self.strata.astype(np.min_scalar_type(self.strata.max(initial=0))), scored
 
     @cached_property
     def dominant(self) -> Mask:
@@ -65,7 +66,8 @@ class ClassShape:
         Lower `freedom` and `step` keep them closer to the real rows.
         """
         size, width = self.base.shape
-        turns = max(min(-(-count // size), min(SMOOTHED_ROWS, SMOOTHED_CELLS // max(width, 1)) // size), 1)
+        most = SMOOTHED_CELLS // max(width * (len(self.minority.dataset.classes) // 2), 1)
+        turns = max(min(-(-count // size), min(SMOOTHED_ROWS, most) // size), 1)
         smoothed = np.repeat(self.base.values.T[:, None], turns, axis=1)  # columns, turns, rows
         low, high = self.base.values.T.copy(), self.base.values.T.copy()
         allowed = SHAPE_MARGIN * allowed_distance(size, CheckSettings())
@@ -90,7 +92,7 @@ class ClassShape:
             low, high = np.fmin(low, smoothed[:, -1]), np.fmax(high, smoothed[:, -1])
 
         smoothed = smoothed.reshape(width, turns * size)
-        strata_of = np.tile(self.strata.astype(np.min_scalar_type(self.strata.max(initial=0))), turns)
+        strata_of = np.tile(self.strata, turns)
         ranks, counting = np.empty(smoothed.shape, np.int32), np.arange(turns * size)
 
         def rank(column: int) -> None:
@@ -101,11 +103,12 @@ class ClassShape:
         threads.each_column(rank, range(width), turns * size)
         low, high = np.fmax(low, self.categories.low), np.fmin(high, self.categories.high)
         bounds = (low.T.copy(), high.T.copy()) if self.bounded else None
-        shorten, shifted = (
-            partial(self.limit.apply, share=step),
-            self.strata.astype(np.uint64) << STRATUM_SHIFT,
-        )
-        return Restorer(self.base, shorten, shifted, ranks, smoothed, bounds, self.rules)
+        shorten = None if self.scored and step == 1 else partial(self._limit.apply, share=step)
+        return Restorer(self.base, shorten, self.strata, ranks, smoothed, bounds, self.rules)
+
+    @cached_property
+    def _limit(self) -> StepLimit:
+        return _step_limit(self.minority, self.fixed, self.scored)
 
     def _eased(self, column: int, share: float) -> Floats:
         """Move a column's dominant values towards the class's mean, to a `share` of their distance from it.

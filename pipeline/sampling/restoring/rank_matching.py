@@ -20,7 +20,6 @@ from ...statistics.rules.kinds import Rule
 from ..rounding import Postprocessor
 
 INDEX_BITS = 15  # a chunk has at most 2**15 rows
-STRATUM_SHIFT = np.uint64(32 + INDEX_BITS)
 
 
 class StepLimit(NamedTuple):
@@ -34,8 +33,6 @@ class StepLimit(NamedTuple):
 
     def apply(self, drawn: Floats, base_rows: Positions, share: float) -> Floats:
         """The points after a `share` of each limited step. Only their order within a column has a meaning."""
-        if self.radius is None and share == 1:
-            return drawn
         origin = take_rows(self.origin, base_rows)
         steps = np.where(self.fixed[base_rows], 0, drawn - origin)
         if self.radius is not None:
@@ -52,11 +49,9 @@ class Restorer(Postprocessor):
     """
 
     base: Rows
-    shorten: Callable[[Floats, Positions], Floats]
-    strata: NDArray[np.uint64]  # T: each base row's stratum, shifted by STRATUM_SHIFT
-    ranks: (
-        Codes  # T: each smoothed value's rank by stratum, then value, for several passes over the base rows
-    )
+    shorten: Callable[[Floats, Positions], Floats] | None
+    strata: NDArray[np.unsignedinteger]  # T: each base row's stratum
+    ranks: Codes  # T: each smoothed value's rank by stratum, then value, for some passes over the base rows
     ordered: Floats  # T: the smoothed values in that order
     bounds: tuple[Floats, Floats] | None  # of each cell; None if rank matching cannot leave them
     rules: Sequence[Rule]
@@ -68,7 +63,8 @@ class Restorer(Postprocessor):
         size = len(self.base)
         turn = np.arange(start, start + len(base_rows)) // size % (self.ranks.shape[1] // size)
         ranks = np.sort(self.ranks.take(turn * size + base_rows, axis=1), axis=1)
-        order, values = self._order(self.shorten(drawn, base_rows), base_rows), np.empty(ranks.shape)
+        drawn = self.shorten(drawn, base_rows) if self.shorten else drawn
+        order, values = self._order(drawn, base_rows), np.empty(ranks.shape)
         for out, rows, ordered, picked in zip(values, order, self.ordered, ranks, strict=True):
             out[rows] = ordered.take(picked)
         return self.constrain(values.T, base_rows)
@@ -93,8 +89,9 @@ class Restorer(Postprocessor):
         """
         bits = np.ascontiguousarray(drawn.T, np.float32).view(np.int32)
         bits ^= (bits >> 31) | np.int32(-(2**31))  # floats then sort as unsigned integers do
-        keys = np.left_shift(bits.view(np.uint32), INDEX_BITS, dtype=np.uint64)
-        keys |= self.strata.take(base_rows, axis=1)
+        keys = np.left_shift(self.strata.take(base_rows, axis=1), 32, dtype=np.uint64)
+        keys |= bits.view(np.uint32)
+        keys <<= INDEX_BITS
         keys |= np.arange(len(base_rows), dtype=np.uint64)
         keys.sort(axis=1)
         keys &= 2**INDEX_BITS - 1
