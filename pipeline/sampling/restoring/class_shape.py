@@ -18,7 +18,7 @@ from .rank_matching import Restorer, StepLimit
 from .smoothing import ColumnShape
 from .strata import Categories
 
-# Smoothed values are reused beyond so many rows, or so many cells: fewer if there are many classes.
+# Smoothed values are reused beyond so many rows, of a class, or so many cells of all classes.
 SMOOTHED_ROWS, SMOOTHED_CELLS = 2**14, 2**20
 SHAPE_MARGIN = 0.8  # share of the default distribution tolerance that smoothing may use
 NEIGHBOURS = 10  # a step is at most as long as the distance to this many rows of the class
@@ -66,7 +66,7 @@ class ClassShape:
         Lower `freedom` and `step` keep them closer to the real rows.
         """
         size, width = self.base.shape
-        most = SMOOTHED_CELLS // max(width * (len(self.minority.dataset.classes) // 2), 1)
+        most = SMOOTHED_CELLS // max(width * (len(self.minority.dataset.classes) - 1), 1)
         turns = max(min(-(-count // size), min(SMOOTHED_ROWS, most) // size), 1)
         smoothed = np.repeat(self.base.values.T[:, None], turns, axis=1)  # columns, turns, rows
         low, high = self.base.values.T.copy(), self.base.values.T.copy()
