@@ -12,7 +12,8 @@ from steelyard._utils.threads import cores
 
 SUITES = {
     "speed": "search, overlap deletion, SMOTE and whole commands against their peers",
-    "everyday": "the default on small and middling tables, and serving one row",
+    "everyday": "the default on small and middling tables, serving one row, compare and dvc repro",
+    "interfaces": "each feature through Python, the command line and dvc repro, small and large",
     "catalogue": "the other rules and the undersamplers against imbalanced-learn",
     "methods": "each oversampler and cleaner against imbalanced-learn or smote_variants",
     "scale": "time and peak memory at ten times the rows, and on other shapes",
@@ -29,7 +30,7 @@ SUITES = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
-        epilog="suites:\n" + "\n".join(f"  {name:10}{text}" for name, text in SUITES.items()),
+        epilog="suites:\n" + "\n".join(f"  {name:12}{text}" for name, text in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", default=[])
@@ -38,10 +39,10 @@ if __name__ == "__main__":
     )
     parser.add_argument("--only", default="", help="run only the jobs with this in their name")
     options = parser.parse_args()
-    options.suites = options.suites or list(SUITES)[: 7 if options.tables else 6]
+    options.suites = options.suites or list(SUITES)[: 8 if options.tables else 7]
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
-    if not options.tables and set(list(SUITES)[6:]) & set(options.suites):
+    if not options.tables and set(list(SUITES)[7:]) & set(options.suites):
         parser.error("name the folder of public tables with --tables or STEELYARD_TABLES")
 
     os.environ["OMP_NUM_THREADS"] = str(cores())  # scikit-learn may otherwise count fewer cores than we do

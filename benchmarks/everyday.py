@@ -1,7 +1,9 @@
 """What people run most: the default on small and middling tables, serving, `compare` and `dvc repro`."""
 
-import shutil
-from contextlib import chdir
+import compileall
+import os
+import shlex
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,15 +11,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from imblearn.combine import SMOTETomek
+from imblearn.metrics import geometric_mean_score
 from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline
 from scipy.sparse import random_array
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import RepeatedStratifiedKFold, TunedThresholdClassifierCV, cross_validate
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
 
 import steelyard
+from steelyard._utils import threads
+from steelyard.api.balance import start_run
+from steelyard.selection.candidates import all_candidates
+from steelyard.settings import Settings
+from steelyard.steps.check import check
 
-from .measuring import PLAIN, STEELYARD, Race, arrays, command, line, races, scratch, seconds
+from .measuring import (
+    ENVIRONMENT,
+    PLAIN,
+    STEELYARD,
+    Race,
+    arrays,
+    command,
+    line,
+    races,
+    repro,
+    scratch,
+    seconds,
+)
 
+FIRST_RELEASE = "77c124e"  # version 0.1.0
 SMOTE_ONLY = {"method": "smote", **PLAIN}
 
 
@@ -61,11 +87,9 @@ def one_row(source: Path) -> tuple[float, str, float]:
         (MinMaxScaler(), numbers), (OneHotEncoder(handle_unknown="ignore"), list(table.drop(columns=numbers)))
     ).fit(table)
     rows = table.head(200).to_dict("records")
-    with scratch() as name, chdir(name):
-        command("git", "init")
-        command(*STEELYARD, "init", shutil.copy(source, "."), "-t", "label")
-        command("dvc", "repro")
-        release = steelyard.load_release("artifacts/release")
+    with scratch() as name:
+        repro(source, Path(name))
+        release = steelyard.load_release(Path(name, "artifacts", "release"))
         ours = seconds(lambda: [release.apply_row(row) for row in rows])
     frames = [pd.DataFrame([row]) for row in rows]
     return (
@@ -75,10 +99,71 @@ def one_row(source: Path) -> tuple[float, str, float]:
     )
 
 
+def comparison(source: Path) -> tuple[float, str, float]:
+    """The peer gives `compare`'s candidates, forest and numbers of folds to scikit-learn, on all cores."""
+    table, found, scores = pd.read_csv(source), [], {}
+    x, y, g_mean = table.drop(columns="label"), table["label"] == "Yes", make_scorer(geometric_mean_score)
+    numbers = list(x.select_dtypes("number"))
+    encoder = make_column_transformer(
+        (SimpleImputer(strategy="median"), numbers),
+        remainder=OneHotEncoder(drop="if_binary", sparse_output=False),
+    )
+    tried = int(np.log2(encoder.fit_transform(x).shape[1])) + 1
+
+    def loop() -> None:
+        for one in all_candidates(Settings(), y.value_counts().to_numpy()):
+            weights = "balanced" if one.kind == "weighted" else None
+            forest = RandomForestClassifier(max_features=tried, class_weight=weights, random_state=0)
+            balancing = [steelyard.Balancer(**one.changes, enforce=False)] * (one.kind == "sampled")
+            model = make_pipeline(*balancing, encoder, forest)
+            model = TunedThresholdClassifierCV(model, scoring=g_mean) if one.kind == "tuned" else model
+            folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+            scores[one.name] = cross_validate(model, x, y, scoring=g_mean, cv=folds, n_jobs=-1)[
+                "test_score"
+            ].mean()
+
+    ours, theirs = seconds(lambda: found.append(steelyard.compare(table, "label"))), seconds(loop)
+    winner, best = found[0].winner, max(scores, key=scores.__getitem__)
+    own = next(item["scores"]["g_mean"] for item in found[0].report["candidates"] if item["name"] == winner)
+    ours_said = f"{winner}, {own['mean']:.3f} ± {own['margin']:.3f}"
+    print(f"<!-- Our winner: {ours_said}. The loop's: {best}, {scores[best]:.3f}. -->")
+    return ours, "a `cross_validate` loop", theirs
+
+
+def with_training(source: Path) -> tuple[float, str, float]:
+    """The peer is Steelyard's first release, from this repository's history."""
+    with scratch() as name:
+        archive, old = Path(name, "old.tar"), Path(name, "old")
+        command("git", "archive", "-o", archive, "--prefix=old/steelyard/", f"{FIRST_RELEASE}:pipeline")
+        command("tar", "-xf", archive, "-C", name)
+        compileall.compile_dir(old, quiet=1)
+        (script := Path(name, "steelyard")).write_text(f'#!/bin/sh\nexec {shlex.join(STEELYARD)} "$@"\n')
+        script.chmod(0o755)
+        sides = {"now": {}, "then": {"PYTHONPATH": str(old), "PATH": name + os.pathsep + ENVIRONMENT["PATH"]}}
+        times = [
+            [repro(source, Path(name, f"{side}-{turn}"), "--train", **own) for side, own in sides.items()]
+            for turn in range(4)
+        ]
+    ours, theirs = np.min(times, axis=0)
+    return ours, "version 0.1.0", theirs
+
+
+def checking(classes: int) -> float:
+    """The time of the check alone, on 40,000 rows to which every class has added a half."""
+    table = pd.DataFrame(log_normal(40_000, 10, 0)[0]).assign(label=np.arange(40_000) % classes)
+    counts = dict.fromkeys(range(classes), 60_000 // classes)
+    run = start_run(table, target="label", counts=counts, overlap="off", learn_rules=False)
+
+    def afresh() -> None:  # `replace` forgets what was measured
+        check(replace(run.dataset), replace(run.synthetic), run.deletions.rows, run.transform, run.settings)
+
+    with threads.limit(None):
+        run.complete()
+        return seconds(afresh)
+
+
 def many_classes() -> None:
-    x = log_normal(40_000, 10, 0)[0]
-    balancer = steelyard.Balancer("none", overlap="off")
-    few, many = (seconds(partial(balancer.fit_resample, x, np.arange(len(x)) % n)) for n in (40, 400))
+    few, many = checking(40), checking(400)
     line(
         "the check, 400 classes", f"{many:.3g} s", "40 classes", f"{few:.3g} s", f"{many / few:.1f}x the time"
     )
@@ -103,9 +188,12 @@ def main(tables: Path | None, only: str) -> None:
             (f"default, business tables, {peer}", partial(business, tables, peer))
             for peer in ("SMOTENC", "MGS-GRF")
         ]
-        jobs.append(
-            ("`apply_row`, telco-churn", partial(one_row, tables.absolute() / "business" / "telco-churn.csv"))
-        )
+        telco = tables.absolute() / "business" / "telco-churn.csv"
+        jobs += [
+            ("`apply_row`, telco-churn", partial(one_row, telco)),
+            ("`compare`, telco-churn", partial(comparison, telco)),
+            ("`dvc repro` with train, telco-churn", partial(with_training, telco)),
+        ]
     races("Everyday jobs", jobs, only)
     if only in "the check, 400 classes":
         many_classes()

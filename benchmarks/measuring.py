@@ -1,6 +1,7 @@
 """Clocks, memory gauges, generated tables and Markdown output for the suites."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -31,10 +32,17 @@ def seconds(work: Callable[[], object], repeats: int = 7) -> float:
     return min(times)
 
 
-def command(*words: object, folder: Path | None = None) -> None:
-    subprocess.run(
-        list(map(str, words)), cwd=folder, env=os.environ | ENVIRONMENT, check=True, capture_output=True
-    )
+def command(*words: object, folder: Path | None = None, **variables: str) -> None:
+    environment = os.environ | ENVIRONMENT | variables
+    subprocess.run(list(map(str, words)), cwd=folder, env=environment, check=True, capture_output=True)
+
+
+def repro(source: Path, folder: Path, *options: str, **variables: str) -> float:
+    """Set up a pipeline for a table in a new repository, and time its first `dvc repro`."""
+    command("git", "init", folder)
+    shutil.copy(source, folder)
+    command(*STEELYARD, "init", source.name, "-t", "label", *options, folder=folder, **variables)
+    return seconds(lambda: command("dvc", "repro", folder=folder, **variables), 1)
 
 
 class Usage(NamedTuple):

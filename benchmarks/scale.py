@@ -26,7 +26,7 @@ def counts(rows: int) -> pd.DataFrame:
     return np.exp(table.drop(columns="label")).astype(np.int64).assign(label=table["label"])
 
 
-def gaps(rows: int) -> pd.DataFrame:
+def missing(rows: int) -> pd.DataFrame:
     table = frame(rows, 30, 0.02)
     return table.mask(np.random.default_rng(0).random(table.shape) < 0.2).assign(label=table["label"])
 
@@ -43,7 +43,7 @@ SHAPES: dict[str, Callable[[], pd.DataFrame]] = {
     "10,000 x 2,000, 5%": partial(frame, 10_000, 2000, 0.05),
     "200,000 x 15, 10 categories of 5,000 levels": partial(categories, 200_000, 5000),
     "200,000 x 30 skewed integers": partial(counts, 200_000),
-    "200,000 x 30, a fifth gaps": partial(gaps, 200_000),
+    "200,000 x 30, a fifth missing values": partial(missing, 200_000),
     "100,000 x 20, 20 classes": partial(classes, 100_000),
 }
 

@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -20,7 +19,7 @@ from steelyard.neighbors.search import nearest
 from steelyard.preprocessing.rows import Points
 
 from . import peer
-from .measuring import PLAIN, STEELYARD, Race, arrays, command, frame, races, scratch, seconds
+from .measuring import PLAIN, STEELYARD, Race, arrays, command, frame, races, repro, scratch, seconds
 
 
 def _faiss(x: np.ndarray) -> float:
@@ -98,27 +97,13 @@ def whole_command(source: Path | None) -> tuple[float, str, float]:
         )
 
 
-def _repro(folder: Path) -> float:
-    """From scratch: DVC's cache and records are not there yet."""
-    start = time.perf_counter()
-    command("dvc", "repro", folder=folder)
-    return time.perf_counter() - start
-
-
 def pipelines() -> tuple[float, str, float]:
-    def repository(folder: Path) -> Path:
-        command("git", "init", folder)
-        shutil.copy(source, folder)
-        return folder
-
     with scratch() as name:
         write_table(frame(200_000, 30, 0.01), source := Path(name, "in.csv"))
-        ours = []
-        for turn in range(3):
-            folder = repository(Path(name, f"ours-{turn}"))
-            command(*STEELYARD, "init", "in.csv", "-t", "label", "-S", "test_size=0", folder=folder)
-            ours.append(_repro(folder))
-        folder, stages, before = repository(Path(name, "theirs")), {}, "in.csv"
+        ours = [repro(source, Path(name, f"ours-{turn}"), "-S", "test_size=0") for turn in range(3)]
+        folder, stages, before = Path(name, "theirs"), {}, "in.csv"
+        command("git", "init", folder)
+        shutil.copy(source, folder)
         for step in peer.STEPS:
             after = f"{step}.parquet"
             stages[step] = {
@@ -130,7 +115,11 @@ def pipelines() -> tuple[float, str, float]:
         shutil.copy(peer.__file__, folder)
         command("dvc", "init", folder=folder)
         (folder / "dvc.yaml").write_text(json.dumps({"stages": stages}))
-        return min(ours), "the script's steps as stages", _repro(folder)
+        return (
+            min(ours),
+            "the script's steps as stages",
+            seconds(lambda: command("dvc", "repro", folder=folder), 1),
+        )
 
 
 def main(tables: Path | None, only: str) -> None:
