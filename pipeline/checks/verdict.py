@@ -83,30 +83,26 @@ class Verdict:
     def _of_one_class(self) -> list[Measurement]:
         return self.variances + self.distributions + self.rules
 
-    def over(self, share: float) -> list[Measurement]:
-        """The measurements that take up more than this share of their tolerance."""
-        pairs = self.centres.measurements(self.centres.used > share)
-        return pairs + [item for item in self._of_one_class if item.used > share]
+    @cached_property
+    def shares_used(self) -> Floats:
+        """The share of its tolerance that each measurement takes up, the centre distances first."""
+        return np.append(self.centres.used, [item.used for item in self._of_one_class])
 
-    def shares_used(self, label: int | None = None) -> Floats:
-        """The share of its tolerance that each measurement takes up, of one class or of all."""
-        pairs = self.centres.used[slice(None) if label is None else (self.centres.pairs == label).any(axis=1)]
-        return np.append(pairs, [item.used for item in self._of_one_class if label in (None, *item.classes)])
-
-    @property
-    def failures(self) -> list[Measurement]:
-        """The measurements that exceed their tolerance."""
-        return [item for item in self.over(0.5) if not item.passed]
+    @cached_property
+    def owners(self) -> Positions:
+        """The two classes that each of those measurements is about. If it has only one, the second is -1."""
+        return np.concatenate([self.centres.pairs, [(*item.classes, -1) for item in self._of_one_class]])
 
     @property
     def passed(self) -> bool:
         """Whether every measurement is within its tolerance."""
-        return not self.failures
+        _, original, now, allowed = self.centres
+        return bool((np.abs(now - original) <= allowed).all()) and all(m.passed for m in self._of_one_class)
 
     @property
     def used(self) -> float:
         """The largest share of its tolerance that any measurement takes up."""
-        return float(self.shares_used().max())
+        return float(self.shares_used.max())
 
 
 def _lengths(steps: Floats) -> Floats:

@@ -60,17 +60,18 @@ def calibrate(predictions: OutOfFoldPredictions, shift: Floats, margins: bool) -
     size = len(shift)
     least = predictions.outputs[predictions.outputs > 0].min(initial=1.0) if len(predictions.labels) else 0.0
     floor = None if margins else float(np.clip(least / 2, *FLOORS))
-    logs, truth = _logs(predictions.outputs, floor), np.eye(size)[predictions.labels]
+    # With a row for each class, the sums run along long rows, which is several times faster.
+    logs, truth = _logs(predictions.outputs, floor).T.copy(), np.eye(size).take(predictions.labels, axis=1)
     weights = (
         predictions.weights / predictions.weights.mean() if predictions.weights.any() else predictions.weights
     )
     start = np.concatenate([np.ones(size), shift])
 
     def loss(values: Floats) -> tuple[float, Floats]:
-        fitted = log_softmax(logs * values[:size] + values[size:], axis=1)
-        errors = (np.exp(fitted) - truth) * weights[:, None]
-        slope = np.concatenate([(errors * logs).sum(axis=0), errors.sum(axis=0)])
-        log_loss = -((fitted * truth).sum(axis=1) * weights).sum()
+        fitted = log_softmax(logs * values[:size, None] + values[size:, None], axis=0)
+        errors = (np.exp(fitted) - truth) * weights
+        slope = np.concatenate([(errors * logs).sum(axis=1), errors.sum(axis=1)])
+        log_loss = -((fitted * truth).sum(axis=0) * weights).sum()
         return log_loss + PENALTY / 2 * ((values - start) ** 2).sum(), slope + PENALTY * (values - start)
 
     best = start

@@ -6,7 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from .._utils.arrays import Mask, Positions
+from .._utils import progress
+from .._utils.arrays import Floats, Mask, Positions
 from .._utils.random import keyed_generator
 from ..checks.verdict import Verdict
 from ..preprocessing.dataset import EncodedDataset
@@ -128,8 +129,8 @@ class _Planner:
         rest = self.undersampled.without(deletions.overlap)
         additions = rows_to_add(rest.counts, rest.classes, self.oversample)
         build, builders = partial(self._builder, rest, additions), dict[int, SamplerBuilder]()
-        samplers, notes, used = {}, {}, 0.0
-        for label in np.flatnonzero(additions).tolist():
+        samplers, notes, used, growing = {}, {}, 0.0, np.flatnonzero(additions).tolist()
+        for label in progress.track(iter(growing), len(growing), "Planning"):
             # A builder holds many times its class's rows, so it is made again for another draw.
             if sum(len(one.minority) + POOL_ROWS for one in builders.values()) * rest.width > HELD_CELLS:
                 builders.clear()
@@ -150,9 +151,8 @@ class _Planner:
                 tried = pilots | {label: Pilot.of(sampler, self.dataset) for label, sampler in again.items()}
                 new = forecast.verdict(deletions.overlap, tried)
                 # The gain must exceed the rounding differences between the engines.
-                better = [
-                    label for label in classes if _penalty(new, label) < _penalty(verdict, label) - 1e-6
-                ]
+                lowered = _penalties(new) < _penalties(verdict) - 1e-6
+                better = [label for label in classes if lowered[label]]
                 samplers |= {label: again[label] for label in better}
                 notes |= {label: builders[label].notes(again[label].attempt) for label in better}
                 pilots |= {label: tried[label] for label in better}
@@ -209,15 +209,16 @@ def _limit_deletions(deletions: Deletions, table: EncodedDataset, most: Position
     )
 
 
-def _penalty(verdict: Verdict, label: int) -> float:
-    """Score how much of their tolerances a class's measurements use. Failed ones count most."""
-    used = verdict.shares_used(label)
-    return float((used**2).sum() + 10 * (used - MARGIN).clip(0).sum() + 100 * (used > 1).any())
+def _penalties(verdict: Verdict) -> Floats:
+    """Score how much of their tolerances each class's measurements use. Failed ones count most."""
+    used, owners = verdict.shares_used.repeat(2), verdict.owners.ravel() + 1
+    graded, failed = used**2 + 10 * (used - MARGIN).clip(0), np.bincount(owners, used > 1) > 0
+    return np.asarray(np.bincount(owners, graded) + 100 * failed)[1:]
 
 
 def _classes_to_change(verdict: Verdict, changeable: Mask, margin: float) -> list[int]:
     """For each measurement that uses over `margin` of its tolerance, the changeable class that moved most."""
-    choices = [
-        [label for label in measurement.classes if changeable[label]] for measurement in verdict.over(margin)
-    ]
-    return sorted({max(labels, key=verdict.shifts.__getitem__) for labels in choices if labels})
+    owners = verdict.owners[verdict.shares_used > margin]
+    moved = np.append(np.where(changeable, verdict.shifts, -1), -1)[owners]
+    chosen = np.where(moved[:, 1] > moved[:, 0], owners[:, 1], owners[:, 0])
+    return list(map(int, np.unique(chosen[moved.max(axis=1) >= 0])))

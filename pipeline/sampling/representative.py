@@ -42,7 +42,11 @@ def representative_rows(dataset: EncodedDataset, sizes: Positions, seed: int) ->
     small = {label for label in rows if sizes[label] < FEW_ROWS}
     verdict = evaluate_fidelity(real, now, CheckSettings())
     for _ in range(MOST_REDRAWS):
-        if not (stuck := [label for found in verdict.failures for label in found.classes if label in small]):
+        if not (
+            stuck := [
+                label for label in verdict.owners[verdict.shares_used > 1].ravel().tolist() if label in small
+            ]
+        ):
             break
         label, tried = int(random.choice(stuck)), list(now)
         again, tried[label] = _sample(dataset, label, int(sizes[label]), now, random)
@@ -52,7 +56,7 @@ def representative_rows(dataset: EncodedDataset, sizes: Positions, seed: int) ->
 
 
 def _excess(verdict: Verdict) -> float:
-    return round(float((verdict.shares_used().clip(max=1e6) ** 4).sum()), 6)
+    return round(float((verdict.shares_used.clip(max=1e6) ** 4).sum()), 6)
 
 
 def _sample(

@@ -43,6 +43,7 @@ class Tournament:
         }
         self.results: dict[str, dict[FoldKey | None, FoldResult]] = defaultdict(dict)
         self._kinds: dict[str, CandidateKind] = {}
+        self._scores: dict[str, list[dict[str, Any]]] = {}
 
     def play(self, candidates: Sequence[Candidate], keys: Sequence[FoldKey | None]) -> None:
         """Run the candidates on those of these folds that they have not run.
@@ -66,6 +67,7 @@ class Tournament:
         for results, (key, part) in zip(done, jobs, strict=True):
             for candidate, result in zip(part, results, strict=True):
                 self.results[candidate.name][key] = result
+                self._scores.pop(candidate.name, None)
         for candidate in candidates:
             self._kinds[candidate.name] = candidate.kind
             if candidate.kind == "tuned":  # the same fits as no balancing
@@ -77,6 +79,11 @@ class Tournament:
         `tuned` is the objective at the candidate's own best threshold. An objective with a number, such as
         a cost, is pointless at any other, so only no balancing is then scored at the model's own decisions.
         """
+        if name not in self._scores:
+            self._scores[name] = self._score(name)
+        return self._scores[name]
+
+    def _score(self, name: str) -> list[dict[str, Any]]:
         objective, rows = self.scorer.objective, []
         for key, result in self.results[name].items():
             if key is None:
