@@ -51,10 +51,8 @@ def overlap(minority: float) -> tuple[float, str, float]:
         near = NearestNeighbors(n_neighbors=5, n_jobs=-1).fit(x).kneighbors(return_distance=False)
         rows = np.flatnonzero((y[near] != y[:, None]).all(axis=1))
         centres = np.stack([x[y == label].mean(axis=0) for label in (0, 1)])[y[rows]]
-        own, theirs = (
-            ((x[rows] - centres) ** 2).sum(axis=1),
-            ((x[near[rows]] - centres[:, None]) ** 2).sum(axis=2),
-        )
+        own = ((x[rows] - centres) ** 2).sum(axis=1)
+        theirs = ((x[near[rows]] - centres[:, None]) ** 2).sum(axis=2)
         found.append(rows[~(own[:, None] < theirs).any(axis=1)].tolist())
 
     ours = partial(

@@ -83,12 +83,9 @@ def stack(matrices: Sequence[Any]) -> Any:
 
 def take_rows(values: Floats, rows: Positions) -> Floats:
     """A copy of some rows of a dense or sparse matrix."""
-    # `take` is the faster, but would first copy a matrix that is not stored row by row.
-    return (
-        values.take(rows, axis=0)
-        if isinstance(values, np.ndarray) and values.flags.c_contiguous
-        else values[rows]
-    )
+    if isinstance(values, np.ndarray) and values.flags.c_contiguous:  # `take` would first copy any other
+        return values.take(rows, axis=0)
+    return values[rows]
 
 
 def safe_divide(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:

@@ -185,9 +185,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         self.estimator_ = fit_on(FoldData(data), final=True)
         # Some estimators, such as XGBoost's, call False and True 0 and 1.
         self.classes_ = self.estimator_.classes_ if y.dtype != bool else np.unique(y)
-        column = (
-            pd.Index(self.classes_).get_indexer(pd.Index(drawer.spelled)).astype(np.int32)
-        )  # of each class
+        # Each class's column in the estimator's outputs.
+        column = pd.Index(self.classes_).get_indexer(pd.Index(drawer.spelled)).astype(np.int32)
         labels, own = column[data.labels], np.ones(len(y)) if weights is None else weights
         scorer = Scorer.of(self.classes_.tolist(), np.bincount(labels), self.positive, objective)
 

@@ -59,7 +59,7 @@ def save_split(split: Split, folder: Path) -> None:
 
 def save_deletions(deletions: Deletions, folder: Path, **state: Any) -> None:
     """Save the rows to delete, with any further `state`."""
-    _save(folder, state, thinned=deletions.undersampled, overlap=deletions.overlap)
+    _save(folder, state, undersampled=deletions.undersampled, overlap=deletions.overlap)
 
 
 def save_oversampled(run: Run, folder: Path) -> None:
@@ -126,7 +126,7 @@ class Artifacts:
 
     def _deletions(self, stage: str) -> Deletions:
         notes = tuple(self.json(stage)["notes"])
-        return Deletions(self._vector(stage, "thinned"), self._vector(stage, "overlap"), notes)
+        return Deletions(self._vector(stage, "undersampled"), self._vector(stage, "overlap"), notes)
 
     def _oversampled(self, data: Validated) -> Oversampled:
         synthetic = self._table("oversample", "synthetic") or Table.of(data.table.first.iloc[:0])

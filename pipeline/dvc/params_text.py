@@ -26,10 +26,8 @@ def params_text(settings: Settings, keys: Iterable[str]) -> str:
 
 
 def _commented(section: Any, item: "Field[Any]", indent: str) -> Iterator[str]:
-    line, meaning = (
-        f"{indent}{item.name}: {inline_yaml(getattr(section, item.name))}",
-        item.metadata["meaning"],
-    )
+    line = f"{indent}{item.name}: {inline_yaml(getattr(section, item.name))}"
+    meaning = item.metadata["meaning"]
     beside = f"{line:<{COMMENT_AT}}  # {meaning}"
     if len(beside) <= WIDTH:
         yield beside

@@ -6,28 +6,23 @@ from itertools import chain
 
 import numpy as np
 
-from .._utils import progress
-from .._utils.arrays import Floats, Mask, Positions
+from .._utils.arrays import Mask, Positions
 from .._utils.random import keyed_generator
-from ..checks.verdict import Verdict
 from ..preprocessing.dataset import EncodedDataset
 from ..settings import CleanSettings, OversampleSettings, Settings
 from ..statistics.rules.learning import learn_rules
-from .attempts import LAST_ATTEMPT, Constraints, SamplerBuilder
+from .attempts import Constraints, SamplerBuilder
 from .class_sampler import RowValidators
 from .cleaning import find_overlap, first_of_each_class
 from .counts import rows_to_add
-from .forecast import Forecast, Pilot
-from .minority import POOL_ROWS, Minority
+from .forecast import Forecast
+from .minority import Minority
+from .redrawing import MARGIN, Draws, classes_to_change
 from .synthesis import SyntheticRows
 from .undersampling import undersample
 
-MARGIN = 0.9  # share of a default tolerance that a plan may use
-DELETION_MARGIN = 0.7  # share that deletions alone may use, if synthetic rows are still to come
+DELETION_MARGIN = 0.7  # of a tolerance, for deletions alone if synthetic rows are still to come
 HALVINGS = 4  # of a class's deletions, before it has none
-MOST_DRAWN = 20_000  # synthetic rows over all attempts: on a small table chance alone can fail the check
-MOST_ATTEMPTS = 100
-HELD_CELLS = 2**17  # of the classes whose builders are kept
 
 
 def _none() -> Positions:
@@ -80,11 +75,9 @@ def plan_balancing(
 
     `fractional` marks the number columns that may get fractions even if all their real values are whole.
     """
-    clean, oversample, undersampled = (
-        settings.clean,
-        settings.oversample,
-        dataset.without(deletions.undersampled),
-    )
+    clean = settings.clean
+    oversample = settings.oversample
+    undersampled = dataset.without(deletions.undersampled)
     planner = _Planner(dataset, undersampled, oversample, settings.seed, validators, fractional)
     plan = planner.plan(deletions)
     if clean.overlap != "after":
@@ -122,45 +115,13 @@ class _Planner:
         return plan
 
     def _best_draw(self, deletions: Deletions, forecast: Forecast | None) -> tuple[BalancingPlan, float]:
-        """Return the best plan that is found, and the largest share of a tolerance that it uses.
-
-        Classes that come near a tolerance are drawn again, and a new draw is kept if it lowers their penalty.
-        """
+        """Return the best plan that is found, and the largest share of a tolerance that it uses."""
         rest = self.undersampled.without(deletions.overlap)
         additions = rows_to_add(rest.counts, rest.classes, self.oversample)
-        build, builders = partial(self._builder, rest, additions), dict[int, SamplerBuilder]()
-        samplers, notes, used, growing = {}, {}, 0.0, np.flatnonzero(additions).tolist()
-        for label in progress.track(iter(growing), len(growing), "Planning"):
-            # A builder holds many times its class's rows, so it is made again for another draw.
-            if sum(len(one.minority) + POOL_ROWS for one in builders.values()) * rest.width > HELD_CELLS:
-                builders.clear()
-            builders[label] = build(label)
-            samplers[label], notes[label] = builders[label].sampler(0), builders[label].notes(0)
-        if forecast and samplers:
-            synthetic = sum(sampler.count for sampler in samplers.values())
-            most = int(np.clip(MOST_DRAWN // synthetic, 2 * LAST_ATTEMPT, MOST_ATTEMPTS))
-            attempts = np.array(
-                [0 if label in samplers else most for label in range(len(self.dataset.classes))]
-            )
-            pilots = {label: Pilot.of(sampler, self.dataset) for label, sampler in samplers.items()}
-            verdict = forecast.verdict(deletions.overlap, pilots)
-            while classes := _classes_to_change(verdict, attempts < most, MARGIN):
-                attempts[classes] += 1
-                builders |= {label: build(label) for label in classes if label not in builders}
-                again = {label: builders[label].sampler(int(attempts[label])) for label in classes}
-                tried = pilots | {label: Pilot.of(sampler, self.dataset) for label, sampler in again.items()}
-                new = forecast.verdict(deletions.overlap, tried)
-                # The gain must exceed the rounding differences between the engines.
-                lowered = _penalties(new) < _penalties(verdict) - 1e-6
-                better = [label for label in classes if lowered[label]]
-                samplers |= {label: again[label] for label in better}
-                notes |= {label: builders[label].notes(again[label].attempt) for label in better}
-                pilots |= {label: tried[label] for label in better}
-                if better:
-                    verdict = new if better == classes else forecast.verdict(deletions.overlap, pilots)
-            used = verdict.used
-        made = SyntheticRows(tuple(samplers.values()), self.dataset.blocks.engine)
-        return BalancingPlan(deletions, made, (*deletions.notes, *chain(*notes.values()))), used
+        draws = Draws(partial(self._builder, rest, additions), np.flatnonzero(additions).tolist())
+        used = draws.improve(forecast, deletions.overlap) if forecast and additions.any() else 0.0
+        made = SyntheticRows(tuple(draws.samplers.values()), self.dataset.blocks.engine)
+        return BalancingPlan(deletions, made, (*deletions.notes, *chain(*draws.notes.values()))), used
 
     def _builder(self, rest: EncodedDataset, additions: Positions, label: int) -> SamplerBuilder:
         settings, constraints = self.oversample, None
@@ -169,10 +130,8 @@ class _Planner:
                 learn_rules(self.dataset, np.flatnonzero(additions).tolist()) if settings.learn_rules else []
             )
             constraints = Constraints(rules, self.fractional)
-        positions, random = (
-            np.flatnonzero(rest.labels == label),
-            keyed_generator(self.seed, "seeds", 0, label),
-        )
+        positions = np.flatnonzero(rest.labels == label)
+        random = keyed_generator(self.seed, "seeds", 0, label)
         minority = Minority(rest, label, positions, rest.rows(positions), settings, random, self.dataset)
         validator = self.validators(positions) if self.validators else None
         return SamplerBuilder(minority, int(additions[label]), self.seed, constraints, validator)
@@ -185,9 +144,7 @@ def _halve_until_passing(deletions: Deletions, forecast: Forecast, margin: float
     halved = np.zeros_like(wanted)
     while len(deletions.overlap):
         verdict = forecast.verdict(current.overlap)
-        if not (
-            classes := _classes_to_change(verdict, (wanted >> halved > 0) & (halved <= HALVINGS), margin)
-        ):
+        if not (classes := classes_to_change(verdict, (wanted >> halved > 0) & (halved <= HALVINGS), margin)):
             return current if verdict.passed else deletions
         halved[classes] += 1
         current = _limit_deletions(deletions, table, np.where(halved > HALVINGS, 0, wanted >> halved))
@@ -207,18 +164,3 @@ def _limit_deletions(deletions: Deletions, table: EncodedDataset, most: Position
         overlap=first_of_each_class(deletions.overlap, table, most),
         notes=(*deletions.notes, *fewer),
     )
-
-
-def _penalties(verdict: Verdict) -> Floats:
-    """Score how much of their tolerances each class's measurements use. Failed ones count most."""
-    used, owners = verdict.shares_used.repeat(2), verdict.owners.ravel() + 1
-    graded, failed = used**2 + 10 * (used - MARGIN).clip(0), np.bincount(owners, used > 1) > 0
-    return np.asarray(np.bincount(owners, graded) + 100 * failed)[1:]
-
-
-def _classes_to_change(verdict: Verdict, changeable: Mask, margin: float) -> list[int]:
-    """For each measurement that uses over `margin` of its tolerance, the changeable class that moved most."""
-    owners = verdict.owners[verdict.shares_used > margin]
-    moved = np.append(np.where(changeable, verdict.shifts, -1), -1)[owners]
-    chosen = np.where(moved[:, 1] > moved[:, 0], owners[:, 1], owners[:, 0])
-    return list(map(int, np.unique(chosen[moved.max(axis=1) >= 0])))

@@ -42,11 +42,8 @@ def representative_rows(dataset: EncodedDataset, sizes: Positions, seed: int) ->
     small = {label for label in rows if sizes[label] < FEW_ROWS}
     verdict = evaluate_fidelity(real, now, CheckSettings())
     for _ in range(MOST_REDRAWS):
-        if not (
-            stuck := [
-                label for label in verdict.owners[verdict.shares_used > 1].ravel().tolist() if label in small
-            ]
-        ):
+        failing = verdict.owners[verdict.shares_used > 1].ravel().tolist()
+        if not (stuck := [label for label in failing if label in small]):
             break
         label, tried = int(random.choice(stuck)), list(now)
         again, tried[label] = _sample(dataset, label, int(sizes[label]), now, random)

@@ -55,10 +55,8 @@ def cross_validate(run: Run) -> CrossValidation:
                 f"Folds go forward in {data.time!r}: each is scored on rows after its training rows."
             )
         folds = _fold_count(data, Relations(data).splitter().units, settings.compare.folds, notes)
-        tournament, candidates = (
-            Tournament(data, folds, settings, True),
-            all_candidates(settings, data.counts),
-        )
+        tournament = Tournament(data, folds, settings, True)
+        candidates = all_candidates(settings, data.counts)
         if not tournament.folds:
             raise DataError(
                 f"No fold of {data.name} has two training rows of each class. It needs more rows."

@@ -53,9 +53,7 @@ def evaluate(
         estimator, test = model.fit(train, own, real.where(fold.validation)), real.where(fold.test)
         found, known = outputs(estimator, test.X), run.dataset.labels >= 0
         shares = np.bincount(real.y[known], real.weights[known]), np.bincount(train.y, train.weights)
-        rows, priors = (
-            OutOfFoldPredictions(found, test.y, test.weights),
-            Priors(*shares, not gives_probabilities(estimator)),
-        )
+        rows = OutOfFoldPredictions(found, test.y, test.weights)
+        priors = Priors(*shares, not gives_probabilities(estimator))
         predictions.append(FoldPredictions(rows, own_decisions(estimator, test.X, found), priors))
     return FoldResult(candidate.kind != "sampled" or run.fidelity.verdict.passed, None, predictions)

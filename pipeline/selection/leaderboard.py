@@ -32,10 +32,8 @@ def leaderboard(found: CrossValidation) -> Entry:
     """Rank the candidates, which must include the baselines, and return the result as JSON-ready data."""
     tournament, settings = found.tournament, found.tournament.settings
     metric, objective = tournament.scorer.objective.name, tournament.scorer.objective
-    shown, direction = (
-        list(dict.fromkeys((*MEASURES, "recall", "precision", metric))),
-        METRICS[metric].direction,
-    )
+    shown = list(dict.fromkeys((*MEASURES, "recall", "precision", metric)))
+    direction = METRICS[metric].direction
     grouped = found.scores.groupby(["candidate", "repeat", "fold"])
     by_fold, passed = grouped[[*shown, "tuned"]].mean(), grouped[["passed"]].all()
 
@@ -45,10 +43,8 @@ def leaderboard(found: CrossValidation) -> Entry:
 
     def entry(candidate: Candidate) -> Entry:
         name, whole = candidate.name, tournament.results[candidate.name].get(None)
-        verdicts, errors = (
-            passed.loc[name].to_numpy(),
-            [one.error for one in tournament.results[name].values()],
-        )
+        verdicts = passed.loc[name].to_numpy()
+        errors = [one.error for one in tournament.results[name].values()]
         scores = {key: estimate(values, found.folds) for key, values in by_fold.loc[name].items()}
         by_class = len(tournament.data.classes) > 2 and not any(errors)
         return {

@@ -53,10 +53,8 @@ class TrainingLayout:
 
         Models of version 0.2.0 and earlier have no reading, schema or profile.
         """
-        transform, reading = (
-            Transform.from_json(stored["transform"]),
-            Reading.from_json(stored.get("reading", {})),
-        )
+        transform = Transform.from_json(stored["transform"])
+        reading = Reading.from_json(stored.get("reading", {}))
         schemas = stored.get("schema"), stored.get("python_schema", False)
         profile = Profile.from_json(stored["profile"]) if stored.get("profile") else None
         return TrainingLayout(

@@ -79,10 +79,8 @@ def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) 
     if source not in makers:
         with engine_for(settings.run, tables) as engine:
             data = Run(settings, source, schema_of(settings), engine=engine).data
-            texts, roles = (
-                {} if reference else {_unused_path(SCHEMAS, source, ".yaml"): draft_for(data)},
-                data.roles,
-            )
+            texts = {} if reference else {_unused_path(SCHEMAS, source, ".yaml"): draft_for(data)}
+            roles = data.roles
     waiting = None if reference else makers.get(source)
     schema = source_file(reference) if reference else next(iter(texts))
     assert schema is not None

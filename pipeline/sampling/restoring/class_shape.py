@@ -18,7 +18,7 @@ from .rank_matching import Restorer, StepLimit
 from .smoothing import ColumnShape
 from .strata import Categories
 
-# Smoothed values are reused beyond so many rows, of a class, or so many cells of all classes.
+# Smoothed values are reused beyond so many rows of a class, or so many cells of all classes.
 SMOOTHED_ROWS, SMOOTHED_CELLS = 2**14, 2**20
 SHAPE_MARGIN = 0.8  # share of the default distribution tolerance that smoothing may use
 NEIGHBOURS = 10  # a step is at most as long as the distance to this many rows of the class
@@ -34,7 +34,7 @@ class ClassShape:
         self.minority, self.base, self.rules, pool = minority, minority.rows, rules, minority.pool
         self.categories = Categories.of(pool)
         self.bounded = bool(rules or np.isfinite(self.categories.low).any())
-        whole = minority.dataset.scaler.whole
+        self.scored, whole = scored, minority.dataset.scaler.whole
         self.columns = threads.each_column(
             lambda n: ColumnShape.of(pool, n, self.categories, whole[n], fractional[n]),
             range(len(whole)),
@@ -50,7 +50,7 @@ class ClassShape:
             if len(fixed := np.flatnonzero(self.fixed[:, column])):  # each such value is a stratum of its own
                 values = np.unique(self.base.values[fixed, column], return_inverse=True)[1]
                 self.strata[column, fixed] = self.strata[column].max() + 1 + values
-        self.strata, self.scored = self.strata.astype(np.min_scalar_type(self.strata.max(initial=0))), scored
+        self.strata = self.strata.astype(np.min_scalar_type(self.strata.max(initial=0)))
 
     @cached_property
     def dominant(self) -> Mask:

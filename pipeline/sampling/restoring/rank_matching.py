@@ -95,7 +95,7 @@ class Restorer(Postprocessor):
         keys |= np.arange(len(base_rows), dtype=np.uint64)
         keys.sort(axis=1)
         keys &= 2**INDEX_BITS - 1
-        return keys.view(np.int64)
+        return np.asarray(keys.view(np.int64))
 
 
 @dataclass(frozen=True)

@@ -70,11 +70,8 @@ class ColumnShape:
             observed.distinct[_are_frequent(observed.counts, FREQUENT)],
             distinct[_are_frequent(counts, FREQUENT[:1]) | _are_spikes(counts)],
         )
-        precision = (
-            None
-            if whole or np.count_nonzero(counts == 1) / len(counts) < MOSTLY_DISTINCT
-            else precision_of(distinct)
-        )
+        continuous = not whole and np.count_nonzero(counts == 1) / len(counts) >= MOSTLY_DISTINCT
+        precision = precision_of(distinct) if continuous else None
 
         strata = Levels.of(stratum[~fixed])
         low, high = _reach(strata.low(values), strata.high(values), observed, distinct, edges)
@@ -141,18 +138,11 @@ class ColumnShape:
         return values
 
     def _is_faithful(self, values: Floats, freedom: float, allowed: float) -> bool:
-        share, centre, unit = (
-            len(self.values) / len(self.observed.values),
-            self.observed.mean,
-            self.observed.deviation,
-        )
-        before, after = (self.values - centre) / (unit or 1), (values.ravel() - centre) / (unit or 1)
-        if share * abs(after.sum() / len(after) - before.sum() / len(before)) > MEAN_SHIFT * freedom:
-            return False
-        if (
-            share * abs(after @ after / len(after) - before @ before / len(before))
-            > VARIANCE_CHANGE * freedom
-        ):
+        share, unit = len(self.values) / len(self.observed.values), self.observed.deviation or 1
+        before, after = ((cells - self.observed.mean) / unit for cells in (self.values, values.ravel()))
+        shift = after.sum() / len(after) - before.sum() / len(before)
+        change = after @ after / len(after) - before @ before / len(before)
+        if share * abs(shift) > MEAN_SHIFT * freedom or share * abs(change) > VARIANCE_CHANGE * freedom:
             return False
         return share * float(ks_distance(before, after)) <= allowed
 

@@ -18,9 +18,8 @@ def enforce(rules: Sequence[Rule], rows: Rows, base: Floats, low: Floats, high: 
     values in `base`, the synthetic rows' base rows, which keep all rules.
     """
     derived = [rule for rule in rules if isinstance(rule, Equation) and rule.derived]
-    derived *= len(
-        {rule.label for rule in derived}
-    )  # twice if a class's and the table's rules feed each other
+    # Twice, if a class's rules and the table's feed each other.
+    derived *= len({rule.label for rule in derived})
     numbers = rows.shape[1]
     checked = [rule for rule in rules if min(rule.columns) < numbers]  # categories never change
     unsettled, part, reset = np.arange(len(rows)), rows, np.zeros(rows.shape, bool)
