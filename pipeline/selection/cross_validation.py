@@ -69,7 +69,7 @@ def cross_validate(run: Run) -> CrossValidation:
             _drop_early(tournament, [one for one in candidates if one.kind == "sampled"])
         if any(len(tournament.results[one.name]) < len(tournament.folds) for one in candidates):
             notes.append(
-                "Candidates that trailed were dropped after fewer folds, so compare them by their gain. "
+                "Candidates that trailed were dropped after fewer folds, so their figures are rougher. "
                 "Those in a grid run every fold."
             )
         known = pd.DataFrame([row for candidate in candidates for row in tournament.scores(candidate.name)])
