@@ -62,7 +62,7 @@ def sparse() -> tuple[Any, np.ndarray]:
 def sampler(make: Any, peer: Any, **settings: Any) -> tuple[float, str, float]:
     x, y = make()
     ours = steelyard.Balancer(**settings)
-    times = (seconds(lambda one=one: one.fit_resample(x, y), 25) for one in (ours, peer))
+    times = (seconds(lambda one=one: one.fit_resample(x, y), 100) for one in (ours, peer))
     return next(times), type(peer).__name__, next(times)
 
 
@@ -122,6 +122,7 @@ def comparison(source: Path) -> tuple[float, str, float]:
                 "test_score"
             ].mean()
 
+    steelyard.compare(table, "label", trees=1, repeats=1)  # starts the processes that both sides use
     ours, theirs = seconds(lambda: found.append(steelyard.compare(table, "label"))), seconds(loop)
     winner, best = found[0].winner, max(scores, key=scores.__getitem__)
     own = next(item["scores"]["g_mean"] for item in found[0].report["candidates"] if item["name"] == winner)

@@ -57,7 +57,7 @@ def watched(*words: object) -> Usage:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.05)
+            time.sleep(0.02)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, list(map(str, words)))
     return Usage(time.perf_counter() - start, peak)

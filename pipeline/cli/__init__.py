@@ -28,7 +28,6 @@ def main() -> None:
 
 
 def _share_one_heap() -> None:
-    """Let Arrow and every thread reuse the memory that the others have freed, which lowers the peak."""
+    """Let every thread reuse the memory that the others have freed, which lowers the peak."""
     if platform.libc_ver()[0] == "glibc":
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)

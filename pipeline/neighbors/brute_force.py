@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._utils import threads
-from .._utils.arrays import Floats, Mask, Positions, is_sparse
+from .._utils.arrays import Floats, Mask, Positions, is_sparse, order_within
 from ..preprocessing.rows import Points
 from .distance import Neighbours, distances, rows_at_once
 
@@ -55,7 +55,7 @@ def search(
         squared = np.empty(len(query))
         for part in threads.spans(len(query), rows_at_once(block, pool)):
             squared[part] = distances(block[query[part]], pool[other[part]])
-        order = np.lexsort((squared, query))  # stable, so ties stay with the earlier reference
+        order = order_within(query, squared)  # ties stay with the earlier reference
         place = np.arange(len(query)) - np.searchsorted(query, query)
         best, cells = order[place < k], (rows[query[place < k]], place[place < k])
         found.index[cells], found.squared[cells] = among[other[best]], squared[best]
