@@ -22,6 +22,7 @@ EXTENSION_DTYPES |= NULLABLE
 
 
 VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary(), "null": pa.float64()}
+GROUP_ROWS = 2**17  # the writer holds a row group's encoded column in memory
 YEARS = range(1800, 2200)
 
 
@@ -200,7 +201,8 @@ def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
                 columns = zip(table.column_names, table.columns, strict=True)
                 repeating = [name for name, column in columns if _gains_by_dictionary(column)]
                 writer = stack.enter_context(pq.ParquetWriter(path, table.schema, use_dictionary=repeating))
-            writer.write_table(table if table.schema.equals(writer.schema) else table.cast(writer.schema))
+            alike = table if table.schema.equals(writer.schema) else table.cast(writer.schema)
+            writer.write_table(alike, GROUP_ROWS)
 
 
 def _gains_by_dictionary(column: pa.ChunkedArray) -> bool:
