@@ -200,7 +200,9 @@ def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
             if writer is None:
                 columns = zip(table.column_names, table.columns, strict=True)
                 repeating = [name for name, column in columns if _gains_by_dictionary(column)]
-                writer = stack.enter_context(pq.ParquetWriter(path, table.schema, use_dictionary=repeating))
+                # C's allocator has the memory that NumPy freed, which Arrow's own could not reuse.
+                options = {"use_dictionary": repeating, "memory_pool": pa.system_memory_pool()}
+                writer = stack.enter_context(pq.ParquetWriter(path, table.schema, **options))
             alike = table if table.schema.equals(writer.schema) else table.cast(writer.schema)
             writer.write_table(alike, GROUP_ROWS)
 
