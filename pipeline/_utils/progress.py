@@ -25,7 +25,7 @@ def shown(wanted: bool = True) -> Iterator[None]:
 
 
 def track(values: Iterator[Value], total: int, description: str) -> Iterator[Value]:
-    """Pass the values through. If they take long, show a bar with the title `description`."""
+    """Pass the values through. If they take long, show a bar titled `description`. `total` may be a guess."""
     return _tracked(values, total, description) if description and total > 1 and _wanted.get() else values
 
 
@@ -36,7 +36,10 @@ def _tracked(values: Iterator[Value], total: int, description: str) -> Iterator[
         done += 1
         if time.monotonic() - started > PATIENCE:
             break
-    if done == total:
+    else:
+        return
+    if done >= total:
+        yield from values
         return
     from rich.console import Console
     from rich.progress import Progress

@@ -41,10 +41,10 @@ class Draws:
         attempts[list(self.samplers)] = 0
         pilots = {label: Pilot.of(sampler, forecast.real) for label, sampler in self.samplers.items()}
         verdict = forecast.verdict(deleted, pilots)
-        while classes := classes_to_change(verdict, attempts < most, MARGIN):
+        rounds = iter(lambda: classes_to_change(verdict, attempts < most, MARGIN), [])  # until there are none
+        for classes in progress.track(rounds, most, "Drawing again"):
             attempts[classes] += 1
-            shown = progress.track(iter(classes), len(classes), "Drawing again")
-            again = {label: self._attempt(label, int(attempts[label])) for label in shown}
+            again = {label: self._attempt(label, int(attempts[label])) for label in classes}
             tried = pilots | {label: Pilot.of(sampler, forecast.real) for label, sampler in again.items()}
             new = forecast.verdict(deleted, tried)
             # The gain must exceed the rounding differences between the engines.
