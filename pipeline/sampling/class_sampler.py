@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._utils import threads
 from .._utils.arrays import Floats, Mask, Positions, take_rows
+from .._utils.lazy import lazy
 from .._utils.random import keyed_generator
 from ..errors import DataError
 from ..preprocessing.dataset import chunk_rows
@@ -58,7 +58,7 @@ class ClassSampler:
         """Draw the numbers and parents of one chunk, and make them satisfy the schema. Do not change them."""
         return self._only_chunk if chunk == slice(0, self.count) else self._sample(chunk)
 
-    @cached_property
+    @lazy
     def _only_chunk(self) -> Drawn:
         return self._sample(slice(0, self.count))
 

@@ -1,13 +1,13 @@
 """The order of the steps. Every interface, every fold and every DVC stage goes through `Run`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from .._utils.arrays import Codes, Mask, Positions, mask_of
+from .._utils.lazy import lazy as step
 from .._utils.random import keyed_generator
 from ..blocks.frames import Frames, filter_table, to_memory
 from ..blocks.table import Engine, Table, serial_engine
@@ -25,21 +25,6 @@ from .normalize import normalize
 from .oversample import Oversampled, check_size, oversample
 from .split import Split, split
 from .validate import validate
-
-Value = TypeVar("Value")
-
-
-class step(Generic[Value]):
-    """`functools.cached_property` without Python 3.11's lock, which would make parallel runs take turns."""
-
-    def __init__(self, compute: Callable[["Run"], Value]) -> None:
-        self.compute, self.__doc__ = compute, compute.__doc__
-
-    def __get__(self, run: "Run", owner: type) -> Value:
-        if run is None:  # read from the class, as by help()
-            return self
-        vars(run)[self.compute.__name__] = value = self.compute(run)
-        return value
 
 
 @dataclass(eq=False)

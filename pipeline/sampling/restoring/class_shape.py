@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._utils import threads
 from ..._utils.arrays import Floats, Mask
+from ..._utils.lazy import lazy
 from ...checks.distributions import FEW_VALUES, allowed_distance
 from ...neighbors.search import nearest
 from ...preprocessing.precision import precision_of
@@ -106,7 +107,7 @@ class ClassShape:
         shorten = None if self.scored and step == 1 else partial(self._limit.apply, share=step)
         return Restorer(self.base, shorten, self.strata, ranks, smoothed, bounds, self.rules)
 
-    @cached_property
+    @lazy
     def _limit(self) -> StepLimit:
         return _step_limit(self.minority, self.fixed, self.scored)
 
