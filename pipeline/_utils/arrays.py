@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.int64]
 Codes: TypeAlias = NDArray[np.int32]
 Mask: TypeAlias = NDArray[np.bool_]
+Number = TypeVar("Number", bound=np.generic)
 
 COUNTED = 2**17  # codes at a time
 FEW_CLASSES = 8  # for which a pass over the labels each is faster than sorting them
@@ -60,6 +61,11 @@ def run_lengths(ordered: Floats) -> tuple[Floats, Positions]:
     return ordered[ends[:-1]], ends[1:] - ends[:-1]
 
 
+def run_starts(lengths: Positions) -> Positions:
+    """Where each run begins, if runs of these lengths are laid end to end."""
+    return np.asarray(lengths.cumsum() - lengths)
+
+
 def is_among(values: Floats, few: Floats) -> Mask:
     """`np.isin`, without its fixed cost when there is nothing to look for."""
     return np.isin(values, few) if len(few) else np.zeros(values.shape, bool)
@@ -81,7 +87,7 @@ def stack(matrices: Sequence[Any]) -> Any:
     return np.concatenate(matrices)
 
 
-def take_rows(values: Floats, rows: Positions) -> Floats:
+def take_rows(values: NDArray[Number], rows: Positions) -> NDArray[Number]:
     """A copy of some rows of a dense or sparse matrix."""
     if isinstance(values, np.ndarray) and values.flags.c_contiguous:  # `take` would first copy any other
         return values.take(rows, axis=0)

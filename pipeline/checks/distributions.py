@@ -47,15 +47,20 @@ def compare_distributions(
         was, now = before.of_class(label), after.of_class(label)
         # Chance moves a distribution when it is measured on a sample, and when its class loses rows.
         chance = 1 / len(was) - 1 / had + 1 / len(now) - 1 / has + max(1 / has - 1 / had, 0)
-        changed = grown[label] or has != had
-        distances = column_distances(was, now) if changed else np.zeros(real.width)
-        for column, values in known.items() if changed else ():
-            cells = now.values[:, column]
-            distances[column] = max(distances[column], (~np.isin(cells, values) & (cells == cells)).mean())
+        distances = _distances(was, now, known) if grown[label] or has != had else np.zeros(real.width)
         if not grown[label]:  # deletion alone cannot move more rows than it deletes
             distances = distances.clip(max=round(1 - has / had, 9))
         found.append(Distribution(distances, allowed_distance(had, check) + SAMPLING_ERRORS * chance**0.5))
     return found
+
+
+def _distances(was: Rows, now: Rows, known: dict[int, Floats]) -> Floats:
+    """Each column's distance, or its share of values that are not `known`, if that is more."""
+    distances = column_distances(was, now)
+    for column, values in known.items():
+        cells = now.values[:, column]
+        distances[column] = max(distances[column], (~np.isin(cells, values) & (cells == cells)).mean())
+    return distances
 
 
 def known_values(rows: Rows, among: Mask) -> dict[int, Floats]:

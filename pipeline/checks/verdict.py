@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils import threads
-from .._utils.arrays import Floats, Mask, Positions
+from .._utils.arrays import Floats, Positions
 from ..settings import CheckSettings
 from ..statistics.moments import Moments
 from ..statistics.rules.kinds import Rule
@@ -58,11 +58,6 @@ class CentreDistances(NamedTuple):
         """The share of its tolerance that each change takes up."""
         return np.asarray(np.abs(self.now - self.original) / np.maximum(self.allowed, TINY))
 
-    def measurements(self, chosen: Mask | slice) -> list[Measurement]:
-        """The chosen pairs, one by one."""
-        pairs, *figures = (array[chosen].tolist() for array in self)
-        return list(map(Measurement, map(tuple, pairs), *figures))
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -77,7 +72,8 @@ class Verdict:
     @cached_property
     def distances(self) -> list[Measurement]:
         """The distance between each pair of class centres."""
-        return self.centres.measurements(slice(None))
+        pairs, *figures = (array.tolist() for array in self.centres)
+        return list(map(Measurement, map(tuple, pairs), *figures))
 
     @property
     def _of_one_class(self) -> list[Measurement]:

@@ -25,10 +25,9 @@ def conform(
     Such cells become missing values. Columns that fit already are shared with `frame`, which is never
     changed. Any column fits the kinds "text" and "code".
     """
-    names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
+    names = frame.columns.tolist()
     check_unique_names(names)
-    if any(isinstance(dtype, pd.ArrowDtype) for dtype in dtypes):
-        dtypes = (frame := _with_plain_types(frame)).dtypes.tolist()
+    frame, dtypes = _with_plain_types(frame)
     kind_of, reading = by_column(kinds, names), reading or Reading()
     texts: dict[Hashable, pa.ChunkedArray] = {}
     typed, from_numbers = set(), set()
@@ -66,14 +65,16 @@ def conform(
     return joined.set_axis(frame.columns, axis=1).set_axis(frame.index), join_failures(failed)
 
 
-def _with_plain_types(frame: pd.DataFrame) -> pd.DataFrame:
-    """Replace Arrow's view and extension types, which pandas cannot work on, by plain ones."""
-    for position, dtype in enumerate(frame.dtypes):
+def _with_plain_types(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Any]]:
+    """Replace Arrow's view and extension types, which pandas cannot work on. Return the dtypes too."""
+    dtypes = frame.dtypes.tolist()
+    for position, dtype in enumerate(dtypes):
         if isinstance(dtype, pd.ArrowDtype) and is_exotic(dtype.pyarrow_dtype):
             frame = frame.copy(deep=False)
             plain = to_frame(pa.table({"": pa.array(frame.iloc[:, position].array)}))
             frame.isetitem(position, plain[""].array)
-    return frame
+            dtypes[position] = plain[""].dtype
+    return frame, dtypes
 
 
 def _may_hold_text(dtype: Any) -> bool:

@@ -36,4 +36,6 @@ class MatrixView:
     def zeros(self) -> Floats:
         """Count the zeros in each column that a sparse matrix does not store."""
         rows, columns = self.matrix.shape
-        return rows - self.total(np.ones(len(self.data))) if self.sparse else np.zeros(columns)
+        if not self.sparse:
+            return np.zeros(columns)
+        return np.asarray(rows - np.bincount(self.matrix.indices, minlength=columns), np.float64)

@@ -26,7 +26,7 @@ class Rows:
 
     def take(self, positions: Positions) -> "Rows":
         """A copy of the rows at `positions`."""
-        return Rows(take_rows(self.values, positions), self.codes.take(positions, axis=0))
+        return Rows(take_rows(self.values, positions), take_rows(self.codes, positions))
 
     def column(self, number: int) -> Floats:
         """One column as floats, with NaN where missing. The numbers come first, then the categories."""

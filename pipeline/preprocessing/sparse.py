@@ -11,6 +11,7 @@ from .._utils.arrays import Mask, mask_of, stack
 from ..validation.roles import Role
 from ..validation.validated import Validated
 from .assembly import Batch
+from .matrix_view import MatrixView
 from .rows import EncodedBlock, Rows
 from .scaler import Scaler
 from .transform import Column, Transform
@@ -27,7 +28,7 @@ class SparseTransform(Transform):
         """Find each column's range in the masked rows, and whether it holds whole numbers or a 0/1 flag."""
         values = _as_float64(data.table.first if among.all() else data.table.first[among])
         columns, width = values.indices.astype(np.intp), values.shape[1]
-        has_zeros = np.bincount(columns, minlength=width) < values.shape[0]
+        has_zeros = MatrixView(values).zeros() > 0
         low, high = np.where(has_zeros, 0, np.inf), np.where(has_zeros, 0, -np.inf)
         np.minimum.at(low, columns, values.data)
         np.maximum.at(high, columns, values.data)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from operator import lt
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 
 from .._utils.arrays import Codes, Floats, Mask, Positions
 from ..blocks.column_arrays import ColumnArrays, Ranges, column_ranges
-from ..blocks.frames import Frames, as_floats, read_column
+from ..blocks.frames import Frames, as_floats, filter_rows, read_column
 from ..io.kinds import Kind, kinds_of
 from ..validation.roles import NUMBERS, Role
 from ..validation.values import distinct_values, plain_value, sort_values
@@ -100,7 +99,7 @@ class Transform:
     @cached_property
     def numbers(self) -> list[Column]:
         """The number columns that vary. Constant ones are copied to synthetic rows, and otherwise ignored."""
-        return [c for c in self.columns if c.role in NUMBERS and lt(*c.bounds)]
+        return [c for c in self.columns if c.role in NUMBERS and c.bounds[0] < c.bounds[1]]
 
     @cached_property
     def categories(self) -> list[Column]:
@@ -195,7 +194,7 @@ def fit_transform(
 
 def _levels(table: Frames, names: list[Any], among: Mask) -> dict[Any, set[Any]]:
     def of_block(frame: pd.DataFrame, start: int, mask: Mask) -> dict[Any, set[Any]]:
-        return {name: distinct_values(frame[name] if mask.all() else frame[name][mask]) for name in names}
+        return {name: distinct_values(values) for name, values in filter_rows(frame[names], mask).items()}
 
     levels: dict[Any, set[Any]] = {name: set() for name in names}
     for part in table.map(of_block, among, columns=names, only=among) if names else ():

@@ -90,7 +90,8 @@ def _drop_early(tournament: Tournament, candidates: Sequence[Candidate]) -> None
     everything, repeat = [*tournament.folds, None], sum(key[0] == 0 for key in tournament.folds)
     first = min(max(ceil(ENOUGH_ROWS * repeat / tournament.data.counts.min()), 2), repeat)
     tournament.play(BASELINES, everything)
-    records = successive_halving(tournament, candidates, [(first, FINALISTS), (first * 5 // 2, 1)], True)
+    rounds = [(first, FINALISTS), (first * 5 // 2, 1)]
+    records = successive_halving(tournament, candidates, rounds, tuning=True)
     for leader in (one for one in best_first(candidates, records) if records[one.name].passed):
         tournament.play([leader], everything)
         if all(result.passed for result in tournament.results[leader.name].values()):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._utils import threads
-from .._utils.arrays import Codes, Floats, is_sparse, order_within, stack
+from .._utils.arrays import Codes, Floats, is_sparse, order_within, run_starts, stack
 from ..preprocessing.rows import Rows
 
 CELLS = 2**15  # compared at once, within the cache
@@ -50,11 +50,10 @@ def _category_distances(before: Codes, after: Codes, weights: Floats) -> Floats:
     if not before.shape[1]:
         return np.empty(0)
     levels = np.maximum(before.max(axis=0), after.max(axis=0)) + 2  # missing is a level too
-    starts = levels.cumsum() - levels
+    starts = run_starts(levels)
     had = np.bincount((before + (starts + 1)).ravel(), minlength=levels.sum())
-    moved = np.bincount((after + (starts + 1)).ravel(), weights.repeat(len(levels)), len(had)) - had / len(
-        before
-    )
+    shares = np.bincount((after + (starts + 1)).ravel(), weights.repeat(len(levels)), len(had))
+    moved = shares - had / len(before)
     # Good and Turing: the share of rows whose level occurs once is the chance that a next row's is new.
     surplus = np.add.reduceat(moved * (had == 0) - (had == 1) / len(before), starts)
     return np.asarray(np.maximum(np.maximum.reduceat(np.abs(moved), starts), surplus))

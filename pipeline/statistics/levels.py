@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._utils.arrays import Codes, Floats, Positions
+from .._utils.arrays import Codes, Floats, Positions, run_starts
 from ..preprocessing.rows import Rows
 
 
@@ -48,7 +48,7 @@ class Levels:
     @staticmethod
     def _of_index(names: NDArray[Any], index: Positions) -> "Levels":
         sizes, narrow = np.bincount(index), index.astype(np.min_scalar_type(len(names)))
-        return Levels(names, index, sizes, narrow.argsort(stable=True), sizes.cumsum() - sizes)
+        return Levels(names, index, sizes, narrow.argsort(stable=True), run_starts(sizes))
 
     def low(self, values: Floats) -> Floats:
         """Each level's minimum, ignoring NaN."""

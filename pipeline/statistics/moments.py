@@ -7,7 +7,7 @@ from functools import partial, reduce
 import numpy as np
 
 from .._utils import threads
-from .._utils.arrays import Codes, Floats, Positions, rows_by_class, safe_divide
+from .._utils.arrays import Codes, Floats, Positions, rows_by_class, run_starts, safe_divide
 from ..preprocessing.dataset import EncodedDataset, chunk_rows
 from ..preprocessing.matrix_view import MatrixView
 from ..preprocessing.rows import EncodedBlock, Rows
@@ -33,7 +33,7 @@ class Moments:
         numbers, levels = Moments.of_values(scaler.scaled(rows.values, overwrite)), scaler.levels
         if not len(levels):
             return numbers
-        slots = (rows.codes + (levels.cumsum() - levels))[rows.codes >= 0]
+        slots = (rows.codes + run_starts(levels))[rows.codes >= 0]
         return replace(
             numbers, tallies=np.bincount(slots, minlength=levels.sum()).astype(float), levels=levels
         )
@@ -88,7 +88,7 @@ class Moments:
 
     def by_category(self, of_levels: Floats) -> Floats:
         """Sum a figure of every level over each category column."""
-        return np.add.reduceat(of_levels, self.levels.cumsum() - self.levels, axis=-1)
+        return np.add.reduceat(of_levels, run_starts(self.levels), axis=-1)
 
     @property
     def shares(self) -> Floats:

@@ -51,8 +51,6 @@ class Fidelity:
     @property
     def problems(self) -> list[str]:
         """A line for each failed measurement."""
-        if self.verdict.passed:
-            return []
         return describe_problems(self.verdict, self.classes, self.columns, self.formulas)
 
     def enforce(self) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Positions, is_sparse
+from ..._utils.arrays import Floats, Positions, is_sparse, run_starts
 from ...neighbors.distance import distances
 from ...preprocessing.dataset import EncodedDataset
 from ...preprocessing.matrix_view import MatrixView
@@ -20,9 +20,9 @@ def distances_to_centre(points: Points, moments: Moments, dataset: EncodedDatase
         return np.asarray(cells.matrix.sum(axis=1) + mean @ mean)
     plain = Points(points.numbers, points.codes[:, :0])
     squared = distances(plain, Points(mean[None], np.empty((1, 0), np.int32)))
-    shares, starts = np.append(moments.shares, 0), moments.levels.cumsum() - moments.levels
-    own = shares[np.where(points.codes < 0, -1, points.codes + starts)]
-    squared += ((1 + moments.by_category(moments.shares**2)) / 2 - own).sum(axis=1)
+    shares, slots = moments.shares, points.codes + run_starts(moments.levels)
+    own = np.where(points.codes < 0, 0, shares[slots])
+    squared += ((1 + moments.by_category(shares**2)) / 2 - own).sum(axis=1)
     return squared
 
 
