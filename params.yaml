@@ -1,4 +1,4 @@
-version: "0.3.0"              # the installed Steelyard; changing it reruns every stage
+version: "0.4.0"              # the installed Steelyard; changing it reruns every stage
 seed: 0                       # the same input, settings and seed give the same bytes
 
 # Where the work runs.
