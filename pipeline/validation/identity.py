@@ -1,0 +1,151 @@
+"""Hash rows by their values, so that a row is recognised in another file, dtype or column order.
+
+A cell counts as what it says, not as how it is stored. The integer 7, the float 7.0 and the text "7" are one
+value, as are a date and its ISO text. Fractions are compared at the precision of float32.
+
+Splits and stored releases depend on these hashes, so any change here moves users' test rows.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..blocks.frames import Frames, as_floats
+from ..io.kinds import TEXT
+from ..io.names import fold_name
+from ..io.numerals import MISSING_MARKERS, matches
+
+Hashes: TypeAlias = NDArray[np.uint64]
+
+MISSING = np.uint64(0)  # the hash of an empty cell
+LARGEST_EXACT = 2**53  # float64 holds every whole number up to here
+
+_SHORT_NUMBER = r"-?(?:[0-9]{1,15}|[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
+_LONG_INTEGER = r"-?[0-9]{16,}"
+_ISO_TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}.*)?"
+_FLAGS = {"(?i:false)": 0.0, "(?i:true)": 1.0}
+
+
+def row_hashes(table: Frames, names: Sequence[Any]) -> NDArray[np.int64]:
+    """Hash each row's values in these columns to 64 bits, block by block.
+
+    The order of the columns and the letter case of their names do not matter, nor does an empty column.
+    """
+    parts = table.map(partial(_block_hashes, list(names)), columns=names)
+    return np.concatenate(list(parts))
+
+
+def frame_hashes(frame: pd.DataFrame, names: Sequence[Any]) -> NDArray[np.int64]:
+    """`row_hashes` for one DataFrame.
+
+    >>> numbers = pd.DataFrame({"id": [7], "rate": np.float32([0.1])})
+    >>> text = pd.DataFrame({"Rate": ["0.1"], "ID": ["7"]})
+    >>> bool(frame_hashes(numbers, ["id", "rate"]) == frame_hashes(text, ["Rate", "ID"]))
+    True
+    """
+    total = np.zeros(len(frame), np.uint64)
+    salts = _text_hashes([fold_name(name) for name in names])
+    for name, salt in zip(names, salts, strict=True):
+        # An odd factor loses no bits and leaves an empty cell at 0. The sum then ignores the columns' order.
+        total += cell_hashes(frame[name]) * (salt | np.uint64(1))
+    return total.view(np.int64)
+
+
+def _block_hashes(names: Sequence[Any], frame: pd.DataFrame, start: int) -> NDArray[np.int64]:
+    return frame_hashes(frame, names)
+
+
+def cell_hashes(values: "pd.Series[Any]") -> Hashes:
+    """Hash each cell of a column. An empty one gives `MISSING`."""
+    kind = values.dtype.kind
+    if kind in "fb":
+        return _float_hashes(as_floats(values))
+    if kind in "iu":
+        return _integer_hashes(values)
+    if kind == "M":
+        return _time_hashes(pd.to_datetime(values, utc=True))
+    try:
+        codes, distinct = pd.factorize(values)
+    except (TypeError, NotImplementedError):  # lists and dicts
+        codes, distinct = pd.factorize(values.astype(object).map(_nested_as_text, na_action="ignore"))
+    spellings = pa.array(pd.Series(distinct).astype(TEXT), pa.large_string())
+    if isinstance(spellings, pa.ChunkedArray):
+        spellings = spellings.combine_chunks()
+    return np.append(_spelling_hashes(spellings), MISSING)[codes]
+
+
+def _nested_as_text(cell: Any) -> str:
+    return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+
+
+def _float_hashes(numbers: NDArray[np.float64]) -> Hashes:
+    exact = (np.trunc(numbers) == numbers) & (np.abs(numbers) <= LARGEST_EXACT)
+    with np.errstate(over="ignore"):
+        canonical = np.where(exact, numbers, numbers.astype(np.float32))
+    canonical += 0.0  # turns -0.0 into 0.0
+    hashes = pd.util.hash_array(canonical)
+    hashes[canonical == 0] = _ZERO
+    hashes[np.isnan(canonical)] = MISSING
+    return hashes
+
+
+def _integer_hashes(values: "pd.Series[Any]") -> Hashes:
+    """Integers hash as floats do, or by their digits if they are too long for one."""
+    numbers = as_floats(values)
+    hashes = _float_hashes(numbers)
+    long = np.abs(numbers) >= LARGEST_EXACT
+    if long.any():
+        hashes[long] = _text_hashes([str(number) for number in values[long].tolist()])
+    return hashes
+
+
+def _time_hashes(times: "pd.Series[Any]") -> Hashes:
+    """Hash times in UTC, to the microsecond."""
+    instants = times.dt.tz_localize(None).to_numpy("datetime64[us]")
+    hashes = pd.util.hash_array(instants.view(np.int64) + 1)
+    hashes[np.isnat(instants)] = MISSING
+    return hashes
+
+
+def _spelling_hashes(spellings: pa.Array) -> Hashes:
+    """Hash each text as the number, flag or time that it spells, or else as text."""
+    texts = pc.utf8_trim_whitespace(spellings).fill_null("")
+    hashes = np.full(len(texts), MISSING)
+    is_text = ~np.asarray(pc.is_in(texts, pa.array(MISSING_MARKERS, texts.type)), dtype=bool)
+
+    numbers = np.full(len(texts), np.nan)
+    short = matches(texts, _SHORT_NUMBER)
+    numbers[short] = texts.filter(short).cast(pa.float64())
+    long = matches(texts, _LONG_INTEGER)
+    numbers[long] = texts.filter(long).cast(pa.float64())
+    numbers[long & (np.abs(numbers) >= LARGEST_EXACT)] = np.nan
+    for pattern, number in _FLAGS.items():
+        numbers[matches(texts, pattern)] = number
+    is_number = ~np.isnan(numbers)
+    hashes[is_number] = _float_hashes(numbers[is_number])
+    is_text &= ~is_number
+
+    is_time = matches(texts, _ISO_TIME)
+    if is_time.any():
+        written = pd.Series(texts.filter(is_time), dtype=TEXT)
+        hashes[is_time] = _time_hashes(pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True))
+        is_text &= hashes == MISSING
+
+    words = pd.Series(texts.filter(is_text), dtype=TEXT)
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        words = words.str.normalize("NFC")
+    hashes[is_text] = _text_hashes(words)
+    return hashes
+
+
+def _text_hashes(texts: Any) -> Hashes:
+    return pd.util.hash_array(np.asarray(texts, dtype=object), categorize=False)
+
+
+_ZERO = _text_hashes(["0"])[0]  # pandas hashes the number 0 to 0, which stands for an empty cell here
