@@ -7,6 +7,7 @@ from pathlib import Path
 from ..errors import DataError, SettingsError
 
 SMALL = 2**26  # bytes; smaller needs are not checked
+INDICATOR_COPIES = 2  # a matrix is copied when real and synthetic rows are joined
 HELD_SHARE = 1 / 16  # of free memory: held rows are copied several times, here and on each worker
 
 
@@ -79,4 +80,14 @@ def check_held(rows: int, row_bytes: float) -> None:
             f"Only the largest class streams; the others are held in memory. That is {rows:,} rows and "
             f"{format_bytes(rows * row_bytes)}, over the limit of {format_bytes(limit)} (a sixteenth of "
             "free memory). Use a machine with more memory, fewer columns, or overlap: before."
+        )
+
+
+def check_indicators(rows: int, levels: int) -> None:
+    """Raise SettingsError if dense indicators of so many levels would not fit in memory."""
+    needed = rows * levels * 8 * INDICATOR_COPIES
+    if needed > SMALL and needed > (free := available()):
+        raise SettingsError(
+            f"Indicators for {levels:,} levels in {rows:,} rows need {format_bytes(needed)} of memory, but "
+            f"{format_bytes(free)} is free. Set categories to sparse or codes, or encode them in the model."
         )
