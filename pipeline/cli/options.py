@@ -21,7 +21,7 @@ OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="Its 
 Force = Annotated[bool, Option("--force", help="Replace outputs that exist.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a summary.")]
 ReportFile = Annotated[Path | None, Option(metavar="FILE", help="Also write the report, as .json or .html.")]
-ROLES = ("id", "categorical", "numeric", "integer", "carried", "weight", "group")
+ROLES = ("id", "categorical", "numeric", "integer", "carried", "weight", "group", "entity")
 READING = ("encoding", "header")
 # The options that only change a setting, by their panel in --help: the type, placeholder and help of each.
 SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
@@ -57,6 +57,9 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
         "test_size": (float, "F", "First hold out this share of the rows."),
         "validation_size": (float, "F", "Also hold out this share, for early stopping and calibration."),
         "time": (str, "COL", "Hold out the latest rows by this column."),
+        "test_from": (str, "TIME", "Hold out the rows from this time on, such as 2025-07-01."),
+        "gap": (str, "SPAN", "Leave out the rows this close before the held-out ones, such as 10d."),
+        "label_delay": (str, "SPAN", "Leave out the newest rows, whose labels are not final, such as 30d."),
         "test_table": (Path, "FILE", "Use your own test rows instead."),
     },
     "Columns (inferred unless named; repeat a flag for more)": {

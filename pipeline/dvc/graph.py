@@ -30,7 +30,9 @@ class Stage:
 
 
 STAGES = {
-    "validate": Stage("Read the table and collect every failure", "", "run.engine validate split.time"),
+    "validate": Stage(
+        "Read the table and collect every failure", "", "run.engine validate split.time split.label_delay"
+    ),
     "split": Stage("Hold out the test rows", "validate", "seed split"),
     "normalize": Stage("Fit min-max scaling on the training rows", "validate split", ""),
     "clean": Stage("Find the rows to delete", "validate split normalize", "seed clean"),

@@ -20,12 +20,14 @@ from .values import (
     Method,
     Metric,
     Model,
+    Moment,
     Name,
     Names,
     OverlapOrder,
     Positive,
     Rule,
     Share,
+    Span,
     Threshold,
     Tolerance,
     Undersampler,
@@ -77,6 +79,9 @@ class ValidateSettings:
     carried: Names = setting((), "no features, but copied from the base row, as dates are")
     weight: Name | None = setting(None, "sample weights; a synthetic row has its base row's")
     group: Name | None = setting(None, "rows that share a value stay on one side of a split")
+    entity: Names | None = setting(
+        None, "as group, but the columns keep their roles; null: found from the rows; []: there are none"
+    )
 
 
 @_checked
@@ -89,6 +94,18 @@ class SplitSettings:
         0.0, "share of real rows held out as well, for early stopping, calibration and the threshold"
     )
     time: Name | None = setting(None, "hold out the latest rows by this column instead")
+    test_from: Moment | None = setting(
+        None, "test rows are those from this time on, such as 2025-07-01, in place of a share"
+    )
+    gap: Span | None = setting(
+        None, "rows this close before the validation or test rows are left out, in folds too, such as 10d"
+    )
+    label_delay: Span | None = setting(
+        None, "the newest rows, whose labels are not yet final, are left out, such as 30d"
+    )
+    row_key: Names = setting(
+        (), "columns whose values decide a row's side; []: the group, else an ID, else all features"
+    )
     test_table: str | None = setting(None, "use this table as the test rows instead")
 
 

@@ -1,6 +1,8 @@
 """The types of the settings' values, with their validators."""
 
+import re
 from contextlib import suppress
+from datetime import date, timedelta
 from numbers import Real
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -57,6 +59,48 @@ def _text_encoding(name: str) -> str:
     return name
 
 
+SECONDS_IN = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}  # the units of a span of time
+
+
+def seconds_of(span: str) -> float:
+    """The length of a span of time. Raises ValueError with what was expected.
+
+    >>> seconds_of("1.5h")
+    5400.0
+    """
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", span.lower())
+    unit = found and {"day": "d", "hour": "h", "week": "w"}.get(found[2].removesuffix("s"), found[2])
+    if not found or unit not in SECONDS_IN:
+        raise ValueError("should be like 30d, 2w, 12h, 15min or 90s, or a number in the time column's units")
+    return float(found[1]) * SECONDS_IN[unit]
+
+
+def _number_or_text(value: Any) -> str | float:
+    """Read a number as one, also if it comes as the text of a flag."""
+    text = str(value).strip()
+    if re.fullmatch(r"-?\d+", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"-?\d+\.\d+", text) else text
+
+
+def _span(value: Any) -> str | float:
+    span = f"{value.total_seconds():.0f}s" if isinstance(value, timedelta) else _number_or_text(value)
+    if isinstance(span, str):
+        seconds_of(span)
+    elif span < 0:
+        raise ValueError("should not be negative")
+    return span
+
+
+def _moment(value: Any) -> str | float:
+    moment = value.isoformat() if isinstance(value, date) else _number_or_text(value)
+    if isinstance(moment, str) and not re.match(r"\d{4}-\d\d", moment):
+        raise ValueError("should be like 2025-07-01 or 2025-07-01 12:00, or a number of the time column")
+    return moment
+
+
+Span = Annotated[str | float, PlainValidator(_span)]
+Moment = Annotated[str | float, PlainValidator(_moment)]
 Encoding = Annotated[str, AfterValidator(_text_encoding)]
 Name = str | int
 Label = str | bool | int | float
