@@ -52,6 +52,8 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
     "Training": {
         "model": (str, "MODEL", f"{', '.join(MODELS)}, or file.py:name. Implies --train."),
         "threshold": (str, "T", f"balanced, tuned, a probability, or like {OBJECTIVES}."),
+        "model_params": (list[str], "NAME=VALUE", "Passed to the model, such as learning_rate=0.05."),
+        "refit": (bool, None, "After scoring, fit the saved model on the held-out rows too."),
     },
     "Test rows": {
         "test_size": (float, "F", "First hold out this share of the rows."),
@@ -73,7 +75,12 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
         "threads": (int, "N", "Default: all cores. Results do not depend on it."),
     },
 }
-FLAGS = {"assignments": ("--set", "-S"), "models": ("--model",), "normalized": ("--normalized",)}
+FLAGS = {
+    "assignments": ("--set", "-S"),
+    "model_params": ("--param",),
+    "models": ("--model",),
+    "normalized": ("--normalized",),
+}
 Command = Callable[..., None]
 
 
@@ -103,20 +110,33 @@ def settings_from(
     The command has no use for the settings and sections in `without`, except the settings in `but`.
     """
     changes, options = {}, options | options["shared"]
-    for assignment in options.get("assignments") or ():
-        from .._utils.yaml import load_yaml
-
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise SettingsError(f"--set takes NAME=VALUE, such as k=3, not {assignment!r}.")
-        changes[setting_named(name)] = load_yaml(value, f"The value of --set {name}")
+    model_params = dict(_assigned("--param", text) for text in options.get("model_params") or ())
+    for name, value in (_assigned("--set", text) for text in options.get("assignments") or ()):
+        section, inside, key = name.partition("params.")
+        if inside and section in ("", "train.", "steelyard.train."):
+            model_params[key] = value
+        else:
+            changes[setting_named(name)] = value
+    if model_params:
+        changes["params"] = (changes.get("params") or base.train.params or {}) | model_params
     staged = () if command == "init" else ("reference", "accept_drift")
     check_usable(changes, f"`steelyard {command}`", ("version", "input", "target", *staged, *without), but)
     given = {name: value for name, value in options.items() if name in SECTION_OF and value not in (None, [])}
+    given.pop("params", None)  # `compare --params` names a file of settings
     changes |= {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
     with suppress(KeyError, ValueError):
         changes["threshold"] = float(given["threshold"])
     return base.changed(**changes)
+
+
+def _assigned(flag: str, text: str) -> tuple[str, Any]:
+    """Read the NAME=VALUE that follows a flag. The value is YAML."""
+    from .._utils.yaml import load_yaml
+
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise SettingsError(f"{flag} takes NAME=VALUE, such as k=3, not {text!r}.")
+    return name, load_yaml(value, f"The value of {flag} {name}")
 
 
 def exit_unless(accepted: bool, results: dict[str, Any]) -> None:

@@ -189,6 +189,8 @@ class TrainSettings:
         f"balanced (the model's own), tuned (best G-mean), f_measure, a probability, or {OBJECTIVES}",
     )
     positive: Label | None = setting(None, "the class of interest among two; null: the rarer")
+    params: dict[str, Any] | None = setting(None, "passed to the model, such as {learning_rate: 0.05}")
+    refit: bool = setting(False, "after scoring, fit the saved model on the held-out rows too")
 
 
 @_checked

@@ -1,7 +1,6 @@
 """The types of the settings' values, with their validators."""
 
 import re
-from contextlib import suppress
 from datetime import date, timedelta
 from numbers import Real
 from typing import Annotated, Any, Literal, NamedTuple
@@ -17,7 +16,7 @@ LARGEST_VALUE = {
     "recall_at_precision": 1,
     "precision_at_top": 1,
 }  # of the objectives that take one
-OBJECTIVES = "cost:50, recall_at_precision:0.8, precision_at_top:0.01"
+OBJECTIVES = "cost:50, cost:amount/5, recall_at_precision:0.8, precision_at_top:0.01"
 Method = Literal[
     "copula",
     "random-smote",
@@ -120,24 +119,63 @@ class Objective(NamedTuple):
 
     name: str
     value: float | None = None  # the cost of a miss, the precision to reach, or the top share
+    alarm: float = 1.0  # the cost of a false alarm
+    column: str | None = None  # a miss costs `value` times the row's amount in this column
+    scorer: Any = None  # one of scikit-learn's scorers, or its name
 
     @staticmethod
-    def parse(text: str) -> "Objective":
+    def parse(given: "str | GivenScorer") -> "Objective":
         """Read an objective as settings spell it. Raises ValueError with what was expected.
 
-        >>> Objective.parse("cost:50")
-        Objective(name='cost', value=50.0)
+        >>> Objective.parse("cost:50").value
+        50.0
+        >>> by_row = Objective.parse("cost:amount/5")
+        >>> by_row.column, by_row.alarm
+        ('amount', 5.0)
         """
-        name, _, number = text.partition(":")
-        if text in MEASURES:
-            return Objective(text)
-        most = LARGEST_VALUE.get(name)
-        if most is None:
-            raise ValueError(f"should be {', '.join(MEASURES)}, or like {OBJECTIVES}")
-        with suppress(ValueError):
-            if 0 < float(number) <= most:
-                return Objective(name, float(number))
-        raise ValueError(f"should have a number over 0 and at most {most:,.0f} after `{name}:`")
+        if isinstance(given, GivenScorer):
+            return Objective("scorer", scorer=given.source)
+        if given in MEASURES:
+            return Objective(given)
+        name, _, argument = given.partition(":")
+        if name == "cost":
+            return _cost(argument)
+        if name in LARGEST_VALUE:
+            return Objective(name, _number_after(name, argument))
+        from sklearn.metrics import get_scorer_names
+
+        if given in get_scorer_names():
+            return Objective("scorer", scorer=given)
+        raise ValueError(
+            f"should be {', '.join(MEASURES)}, the name of a scikit-learn scorer, or like {OBJECTIVES}"
+        )
+
+
+def _cost(text: str) -> Objective:
+    """Read `MISS` or `MISS/ALARM`, where MISS is a number or a column. A column's name may hold a slash."""
+    miss, slash, alarm = text.rpartition("/")
+    if not slash or not _is_number(alarm):
+        miss = text
+        alarm = "1"
+    alarm_cost = _number_after("cost", alarm)
+    if _is_number(miss) or not miss.strip():
+        return Objective("cost", _number_after("cost", miss), alarm_cost)
+    return Objective("cost", 1.0, alarm_cost, column=miss.strip())
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _number_after(name: str, text: str) -> float:
+    most = LARGEST_VALUE[name]
+    if _is_number(text) and 0 < float(text) <= most:
+        return float(text)
+    raise ValueError(f"should have a number over 0 and at most {most:,.0f} after `{name}:`")
 
 
 class GivenModel:
@@ -153,6 +191,13 @@ class GivenModel:
         return str(getattr(self.source, "__name__", type(self.source).__name__))
 
 
+class GivenScorer(GivenModel):
+    """A scikit-learn scorer, or any function of (estimator, X, y), given in Python."""
+
+    def __repr__(self) -> str:
+        return str(getattr(self.source, "__name__", self.source))
+
+
 def _model(value: Any) -> str | GivenModel:
     if isinstance(value, GivenModel) or (
         isinstance(value, str) and (value in MODELS or CODE_REFERENCE.fullmatch(value))
@@ -163,9 +208,13 @@ def _model(value: Any) -> str | GivenModel:
     raise ValueError(f"should be {', '.join(MODELS)}, or your own as file.py:name or module:name")
 
 
-def _objective(text: str) -> str:
-    Objective.parse(text)
-    return text
+def _metric(value: Any) -> str | GivenScorer:
+    if isinstance(value, GivenScorer):
+        return value
+    if callable(value):
+        return GivenScorer(value)
+    Objective.parse(str(value))
+    return str(value)
 
 
 def _threshold(value: Any) -> str | float:
@@ -174,10 +223,11 @@ def _threshold(value: Any) -> str | float:
     if value in ("balanced", "tuned", "g_mean", "f_measure"):
         return str(value)
     if isinstance(value, str) and value.partition(":")[0] in LARGEST_VALUE:
-        return _objective(value)
+        Objective.parse(value)
+        return value
     raise ValueError(f"should be balanced, tuned, f_measure, a probability, or like {OBJECTIVES}")
 
 
 Model = Annotated[str | GivenModel, PlainValidator(_model)]
-Metric = Annotated[str, AfterValidator(_objective)]
+Metric = Annotated[str | GivenScorer, PlainValidator(_metric)]
 Threshold = Annotated[str | float, PlainValidator(_threshold)]
