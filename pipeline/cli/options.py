@@ -45,7 +45,8 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
     },
     "Cross-validation": {
         "models": (list[str], "MODEL", f"{', '.join(MODELS)}, or file.py:name. Repeat to average."),
-        "metric": (str, "OBJECTIVE", f"{', '.join(MEASURES)}, or like {OBJECTIVES}."),
+        "metric": (str, "OBJECTIVE", f"{', '.join(MEASURES)}, like {OBJECTIVES}, or a scikit-learn scorer."),
+        "exhaustive": (bool, None, "Try every method, and not only the few that can change the advice."),
         "folds": (int, "N", "Default 5; fewer if a class is small."),
         "repeats": (int, "N", "How often the folds are drawn. Default 2."),
     },

@@ -14,6 +14,7 @@ from .values import (
     MEASURES,
     MODELS,
     OBJECTIVES,
+    Categories,
     Count,
     Encoding,
     Label,
@@ -184,6 +185,9 @@ class TrainSettings:
     trees: Count = setting(
         100, "trees of a forest or booster; a booster that stops early may grow 20 times as many"
     )
+    categories: Categories = setting(
+        "auto", "how the model gets categories: indicators, sparse, codes or table; auto: as it can read them"
+    )
     threshold: Threshold = setting(
         "balanced",
         f"balanced (the model's own), tuned (best G-mean), f_measure, a probability, or {OBJECTIVES}",
@@ -203,7 +207,10 @@ class CompareSettings:
     )
     folds: Annotated[Count, Field(ge=2)] = setting(5, "number of folds; they follow the split's rules")
     repeats: Count = setting(2, "how often the folds are drawn")
-    metric: Metric = setting("g_mean", f"what ranks the candidates: {', '.join(MEASURES)}, {OBJECTIVES}")
+    metric: Metric = setting(
+        "g_mean", f"what ranks the candidates: {', '.join(MEASURES)}, {OBJECTIVES}, or a scikit-learn scorer"
+    )
+    exhaustive: bool = setting(False, "try every method, and not only the few that can change the advice")
     grid: dict[str, tuple[Any, ...]] | None = setting(
         None, "candidates, such as {method: [smote, kernel], ratio: [0.5, 1]}; null: the usual ones"
     )

@@ -109,6 +109,7 @@ Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_switch)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)]
 Tolerance = Annotated[float, Field(ge=0), BeforeValidator(_not_a_switch)]
 # YAML 1.1 tools turn `off` into false.
+Categories = Literal["auto", "indicators", "sparse", "codes", "table"]
 OverlapOrder = Annotated[
     Literal["before", "after", "off"], BeforeValidator(lambda v: "off" if v is False else v)
 ]
