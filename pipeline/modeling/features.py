@@ -9,16 +9,18 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._utils import memory
 from .._utils.arrays import Codes, Floats, Mask, stack
 from ..blocks.frames import as_floats, concat_frames
 from ..errors import DataError, listing
 from ..preprocessing.one_hot import one_hot, sparse_one_hot
 from ..preprocessing.transform import AS_RELEASED, Column, Transform
 
-# How a model reads rows. "indicators" and "codes" are matrices of numbers without missing values, and differ
-# only for categories of many levels. The others are DataFrames that keep missing values, with the categories
-# as pandas categoricals, as text, or (for "table") as they came.
-MatrixKind = Literal["indicators", "codes", "categoricals", "text", "table"]
+# How a model reads rows. "dense", "indicators" and "codes" are matrices of numbers without missing values.
+# They differ only for a category of many levels, which is dense indicators, sparse ones, or one column of
+# codes. The others are DataFrames that keep missing values, with the categories as pandas categoricals, as
+# text, or (for "table") as they came.
+MatrixKind = Literal["dense", "indicators", "codes", "categoricals", "text", "table"]
 MOST_INDICATORS = 32  # levels of a column whose indicators are stored densely
 # Shares of a column's range by which a value may lie outside it, and still look raw or scaled.
 RAW_LEEWAY, SCALED_LEEWAY = 0.1, 1.0
@@ -63,15 +65,17 @@ class Features:
         numbers, categories = self.transform.numbers, self.transform.categories
         if missing := [item.name for item in (*numbers, *categories) if item.name not in frame]:
             raise DataError(f"The rows lack {listing(missing)}, which the model reads.")
-        if kind not in ("indicators", "codes"):
+        if kind not in ("dense", "indicators", "codes"):
             return self._frame(frame, kind)
+        if kind == "dense":
+            memory.check_indicators(len(frame), sum(len(item.levels or ()) for item in categories))
         dense, wide = list[NDArray[Any]](), []
         for item, median in zip(numbers, self.medians, strict=True):
             values = _number(frame, item, self.scaled).clip(-MAX_FLOAT32, MAX_FLOAT32)
             dense.append(np.where(np.isnan(values), median, values))
         for item in categories:
             codes, levels = item.codes(frame[item.name]), len(item.levels or ())
-            if levels <= MOST_INDICATORS:
+            if levels <= MOST_INDICATORS or kind == "dense":
                 dense.append(one_hot(codes, np.arange(int(levels == 2 and not item.missing), levels)))
             elif kind == "codes":
                 dense.append(codes)
