@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
@@ -21,11 +22,21 @@ class OutOfFoldPredictions(NamedTuple):
     outputs: Floats
     labels: Codes
     weights: Floats
+    amounts: Floats | None = None  # what a miss of each row costs, if the objective names a column
+    X: pd.DataFrame | None = None  # the rows themselves, if a scorer of the user's might read them
 
     @staticmethod
     def join(parts: Sequence["OutOfFoldPredictions"]) -> "OutOfFoldPredictions":
         """Join the predictions of several folds."""
-        return OutOfFoldPredictions(*map(np.concatenate, zip(*parts, strict=True)))
+        amounts = [part.amounts for part in parts if part.amounts is not None]
+        tables = [part.X for part in parts if part.X is not None]
+        return OutOfFoldPredictions(
+            np.concatenate([part.outputs for part in parts]),
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+            np.concatenate(amounts) if amounts else None,
+            pd.concat(tables) if tables else None,
+        )
 
     @staticmethod
     def none(classes: int) -> "OutOfFoldPredictions":

@@ -12,31 +12,46 @@ from .._utils.arrays import Codes, Floats
 from ..errors import SettingsError
 from ..settings.values import Objective
 from .calibration import Calibration, OutOfFoldPredictions, calibrate
+from .costs import RowCost, typical_amount
 from .metrics import Scorer
-from .thresholds import best_class_weights, best_threshold, cheapest_threshold
+from .thresholds import best_class_weights, best_threshold, cheapest_threshold, precise_threshold
 
 MIN_PRIOR_SHIFT = 0.05  # if no class's share moved by more, the estimator's probabilities are kept
-STORED_KEYS = ("positive", "calibration", "cut", "gains")
 
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """A calibration and a threshold. Without either, the estimator's own outputs and decisions are used."""
+    """A calibration and a way to decide. Without either, the estimator's own are used."""
 
     positive: int
     calibration: Calibration | None = None
     threshold: float | None = None  # with two classes, the probability from which a row is positive
     class_weights: list[float] | None = None  # with more, the factor on each class's probability
+    row_cost: RowCost | None = None  # in place of either, if the cost of a miss depends on the row
+    shortfall: str | None = None  # a sentence for the user, if the objective was out of reach
 
     def to_json(self) -> dict[str, Any]:
-        """The rule as model files and pickles store it."""
-        return dict(zip(STORED_KEYS, asdict(self).values(), strict=True))
+        """The rule as model files store it."""
+        return {
+            "positive": self.positive,
+            "calibration": self.calibration and asdict(self.calibration),
+            "cut": self.threshold,
+            "gains": self.class_weights,
+            "row_cost": self.row_cost and asdict(self.row_cost),
+            "shortfall": self.shortfall,
+        }
 
     @staticmethod
     def from_json(stored: Mapping[str, Any]) -> "DecisionRule":
-        """The inverse of `to_json`."""
-        positive, calibration, threshold, class_weights = (stored[key] for key in STORED_KEYS)
-        return DecisionRule(positive, calibration and Calibration(**calibration), threshold, class_weights)
+        """The inverse of `to_json`. Models before version 0.4.0 have no `row_cost` or `shortfall`."""
+        return DecisionRule(
+            stored["positive"],
+            Calibration(**stored["calibration"]) if stored["calibration"] else None,
+            stored["cut"],
+            stored["gains"],
+            RowCost(**stored["row_cost"]) if stored.get("row_cost") else None,
+            stored.get("shortfall"),
+        )
 
     def probabilities(self, outputs: Floats) -> Floats:
         """Calibrate an estimator's outputs."""
@@ -45,20 +60,27 @@ class DecisionRule:
     @property
     def defers(self) -> bool:
         """Whether the estimator's own `predict` decides."""
-        return self.threshold is None and self.class_weights is None
+        return self.threshold is None and self.class_weights is None and self.row_cost is None
 
-    def decisions(self, outputs: Floats) -> Codes:
-        """The class number that the threshold or the class weights give each row."""
+    @property
+    def cost_column(self) -> str | None:
+        """The column whose amounts `decisions` needs, if any."""
+        return self.row_cost.column if self.row_cost else None
+
+    def decisions(self, outputs: Floats, amounts: Floats | None = None) -> Codes:
+        """Each row's class number. `amounts` are the values of `cost_column`, in its own units."""
+        probabilities = self.probabilities(outputs)
+        if self.row_cost is not None:
+            assert amounts is not None, "a cost by row needs the rows' amounts"
+            return self.row_cost.decisions(probabilities, amounts)
         if self.threshold is not None:
-            called = self.probabilities(outputs)[:, self.positive] >= self.threshold
+            called = probabilities[:, self.positive] >= self.threshold
             return np.where(called, self.positive, 1 - self.positive).astype(np.int32)
-        return np.asarray(
-            (self.probabilities(outputs) * np.array(self.class_weights)).argmax(axis=1), np.int32
-        )
+        return np.asarray((probabilities * np.array(self.class_weights)).argmax(axis=1), np.int32)
 
     def effective_threshold(self, classes: int) -> float | None:
-        """The calibrated probability at which the decision between two classes turns."""
-        if self.threshold is not None or classes > 2:
+        """The calibrated probability at which the decision turns. None if no one probability decides."""
+        if self.threshold is not None or self.row_cost is not None or classes > 2:
             return self.threshold
         undecided = 0.0 if self.calibration and self.calibration.floor is None else 0.5
         return float(self.probabilities(np.full((1, 2), undecided))[0, self.positive])
@@ -81,6 +103,17 @@ class Priors(NamedTuple):
     trained: NDArray[Any]  # and in the rows that the estimator saw
     margins: bool  # whether its outputs are margins, and not probabilities
 
+    @property
+    def shares(self) -> Floats:
+        """Each class's share of the real rows."""
+        return np.asarray(self.real / self.real.sum())
+
+    @property
+    def shift(self) -> Floats:
+        """The log of each class's real share over its share of the rows that the estimator saw."""
+        tiny = np.finfo(float).tiny
+        return np.asarray(np.log(self.shares + tiny) - np.log(self.trained / self.trained.sum() + tiny))
+
 
 def fit_decision_rule(
     priors: Priors,
@@ -89,29 +122,55 @@ def fit_decision_rule(
     scorer: Scorer,
     calibrating: bool = True,
 ) -> DecisionRule:
-    """Calibrate an estimator if balancing moved the prior, and set its threshold for the scorer's objective.
+    """Calibrate an estimator, and set its threshold for the scorer's objective.
 
-    `held_out` gives its outputs for real rows that it has not seen, and is called at most once.
+    `BalancedClassifier`, the train stage and `compare` all decide by the rule that this returns.
+
+    Parameters
+    ----------
+    priors : Priors
+        Outputs are calibrated if balancing moved the prior, if they are margins, or for a cost by row.
+    held_out : callable
+        Gives the estimator's outputs for real rows that it has not seen. It is called at most once.
+    threshold : str or float
+        'balanced' leaves decisions to the estimator, and a number is a probability. Any other text has the
+        threshold set for the scorer's objective.
+    calibrating : bool
+        False only shifts the prior, without a look at the held-out rows.
     """
-    predictions, rule, tiny = cache(held_out), DecisionRule(scorer.positive), np.finfo(float).tiny
-    shares = priors.real / priors.real.sum()
-    shift = np.log(shares + tiny) - np.log(priors.trained / priors.trained.sum() + tiny)
-    if priors.margins or np.abs(shift).max() > MIN_PRIOR_SHIFT:
-        evidence = predictions() if calibrating else OutOfFoldPredictions.none(len(shares))
-        rule = replace(rule, calibration=calibrate(evidence, shift, priors.margins))
+    held_out = cache(held_out)
+    no_rows = OutOfFoldPredictions.none(len(priors.real))
+    rule = DecisionRule(scorer.positive)
+    by_row = scorer.objective.column is not None  # each row has a threshold, so every probability counts
+    if priors.margins or by_row or np.abs(priors.shift).max() > MIN_PRIOR_SHIFT:
+        evidence = held_out() if calibrating else no_rows
+        rule = replace(rule, calibration=calibrate(evidence, priors.shift, priors.margins))
     if not isinstance(threshold, str):
         return replace(rule, threshold=float(threshold))
     if threshold == "balanced":
         return rule
-    rows = predictions()._replace(outputs=rule.probabilities(predictions().outputs))
+    rows = held_out()._replace(outputs=rule.probabilities(held_out().outputs))
+    return _aimed(rule, rows, priors.shares, scorer, calibrated=calibrating and rule.calibration is not None)
+
+
+def _aimed(
+    rule: DecisionRule, rows: OutOfFoldPredictions, shares: Floats, scorer: Scorer, calibrated: bool
+) -> DecisionRule:
+    """Give a rule the way to decide that serves the objective. `rows` have the rule's probabilities."""
+    objective = scorer.objective
+    if objective.column is not None:
+        row_cost = RowCost(objective.column, objective.alarm, scorer.ordinary, typical_amount(rows.amounts))
+        return replace(rule, row_cost=row_cost)
     if np.count_nonzero(np.bincount(rows.labels, rows.weights)) < 2:
-        if scorer.objective.name != "cost":
-            return rule
+        if objective.name != "cost":
+            too_few = "No threshold could be set, as too few rows can be held out. The model's own is used."
+            return replace(rule, shortfall=too_few)
         rows = OutOfFoldPredictions.none(len(shares))  # costs can go by the probabilities alone
     if len(shares) > 2:
         return replace(rule, class_weights=best_class_weights(rows, shares, scorer))
-    if scorer.objective.name == "cost":
-        return replace(
-            rule, threshold=cheapest_threshold(rows, scorer, bool(rule.calibration and calibrating))
-        )
+    if objective.name == "cost":
+        return replace(rule, threshold=cheapest_threshold(rows, scorer, calibrated))
+    if objective.name == "recall_at_precision":
+        threshold, shortfall = precise_threshold(rows, scorer)
+        return replace(rule, threshold=threshold, shortfall=shortfall)
     return replace(rule, threshold=best_threshold(rows, scorer))

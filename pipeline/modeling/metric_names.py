@@ -12,6 +12,7 @@ class MetricName(NamedTuple):
 
 METRICS = {
     "cost": MetricName("cost per row", -1),
+    "scorer": MetricName("score"),
     "recall_at_precision": MetricName("recall at the precision"),
     "precision_at_top": MetricName("precision in the top share"),
     "recall": MetricName("recall"),

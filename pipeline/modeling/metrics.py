@@ -6,7 +6,8 @@ such as the recall of a class that they lack, is None.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,14 @@ from .._utils.arrays import Codes, Floats, Mask, Positions, safe_divide
 from ..errors import SettingsError
 from ..sampling.counts import find_class
 from ..settings.values import Objective
+from .costs import costs_of_misses
+
+if TYPE_CHECKING:
+    from .own_scorers import OwnScorer
 
 Scores = dict[str, float | None]
 CLASS_SCORES = ("recall", "precision", "f_measure", "roc_auc")
+ALERT_OBJECTIVES = ("recall_at_precision", "precision_at_top")
 DECISION_SCORES = ("accuracy", "precision", "recall", "specificity", "f_measure", "g_mean")
 
 
@@ -63,6 +69,7 @@ class Scorer:
     counts: Positions  # of each class in the training rows
     positive: int
     objective: Objective
+    classes: Sequence[Any] = ()  # their labels, for a scorer of the user's
 
     @staticmethod
     def of(classes: Sequence[Any], counts: Positions, positive: object, objective: Objective) -> "Scorer":
@@ -71,54 +78,106 @@ class Scorer:
             raise SettingsError(
                 f"positive picks one of two classes, but there are {len(classes)}. Leave it null."
             )
-        if len(classes) > 2 and objective.name in ("recall_at_precision", "precision_at_top"):
+        if len(classes) > 2 and objective.name in ALERT_OBJECTIVES:
             raise SettingsError(
                 f"{objective.name} needs two classes, but there are {len(classes)}. Use cost."
             )
         rarest = len(classes) - 1 - int(np.argmin(counts[::-1]))
-        return Scorer(
-            counts, rarest if positive is None else find_class(positive, classes, "positive"), objective
-        )
+        number = rarest if positive is None else find_class(positive, classes, "positive")
+        return Scorer(counts, number, objective, classes)
+
+    @property
+    def ordinary(self) -> int:
+        """The class on which a wrong decision is a false alarm. On any other class, it is a miss."""
+        return 1 - self.positive if len(self.counts) == 2 else int(self.counts.argmax())
+
+    @property
+    def cost_ratio(self) -> float:
+        """How many false alarms cost as much as one miss, if that is the same for every row."""
+        return (self.objective.value or 1.0) / self.objective.alarm
 
     @property
     def costs(self) -> Floats:
-        """What a wrong decision on a row of each class costs.
+        """What a wrong decision on a row of each class costs, before any amount of the row's own."""
+        is_ordinary = np.arange(len(self.counts)) == self.ordinary
+        return np.where(is_ordinary, self.objective.alarm, self.objective.value or 1.0)
 
-        Among several, all but the largest are misses.
+    @property
+    def uses_threshold(self) -> bool:
+        """Whether the objective's score depends on the decisions, and not just on the probabilities."""
+        if self.objective.name == "scorer":
+            return self.own.reads_decisions
+        return self.objective.name in ("g_mean", "f_measure", "cost")
+
+    @property
+    def needs_calibration(self) -> bool:
+        """Whether calibrating can change the objective's score. It keeps the order of rows of two classes."""
+        return self.objective.name in ("cost", "scorer") or len(self.counts) > 2
+
+    @cached_property
+    def own(self) -> "OwnScorer":
+        """The user's scorer, if that is the objective."""
+        from .own_scorers import OwnScorer
+
+        return OwnScorer(self.objective.scorer, self.classes, self.positive)
+
+    def score(
+        self,
+        labels: Codes,
+        decisions: Codes,
+        ranks: Floats,
+        weights: Floats,
+        amounts: Floats | None = None,
+        X: Any = None,
+    ) -> Scores:
+        """Score decisions and rankings. The objective's score is under `objective.name`.
+
+        `ranks` has a column for each class, higher where it is likelier. If `needs_calibration`, they should
+        be probabilities. `amounts` and `X` are as in `OutOfFoldPredictions`.
         """
-        ordinary = 1 - self.positive if len(self.counts) == 2 else self.counts.argmax()
-        return np.where(np.arange(len(self.counts)) == ordinary, 1.0, self.objective.value or 1.0)
-
-    def score(self, labels: Codes, decisions: Codes, ranks: Floats, weights: Floats) -> Scores:
-        """Score decisions and rankings. `ranks` has a column for each class, higher where it is likelier."""
+        scores = self.score_decisions(labels, decisions, weights, amounts)
         ranked = ranked_classes(labels, weights, len(self.counts), self.positive)
         curves = [RankingCurve.of(ranks[:, label], labels == label, weights) for label in ranked]
         wanted = [Objective("roc_auc"), Objective("average_precision")]
-        wanted += (
-            [self.objective] if self.objective.name in ("recall_at_precision", "precision_at_top") else []
-        )
-        areas = {one.name: _mean([curve.measure(one) for curve in curves]) for one in wanted}
-        return self.score_decisions(labels, decisions, weights) | areas
+        if self.objective.name in ALERT_OBJECTIVES:
+            wanted.append(self.objective)
+        for objective in wanted:
+            scores[objective.name] = _mean([curve.measure(objective) for curve in curves])
+        if self.objective.name == "scorer":
+            scores["scorer"] = self.own(labels, decisions, ranks, weights, X)
+        return scores
 
-    def score_decisions(self, labels: Codes, decisions: Codes, weights: Floats) -> Scores:
-        """The scores that depend on the threshold."""
-        scores: Scores = dict.fromkeys((*DECISION_SCORES, *["cost"] * (self.objective.name == "cost")))
-        if not weights.sum():
+    def score_decisions(
+        self, labels: Codes, decisions: Codes, weights: Floats, amounts: Floats | None = None
+    ) -> Scores:
+        """The scores that the decisions alone give. Precision is None if no row was flagged."""
+        scores: Scores = dict.fromkeys(DECISION_SCORES)
+        if self.objective.name == "cost":
+            losses = self.costs_of_errors(labels, amounts) * (decisions != labels)
+            scores["cost"] = float(np.average(losses, weights=weights)) if weights.any() else None
+        if not weights.any():
             return scores
         precision, recall, f_measure, support, specificity = self._by_class(labels, decisions, weights)
-        present, binary = np.flatnonzero(support), len(self.counts) == 2
+        present = np.flatnonzero(support)
+        binary = len(self.counts) == 2
         scored = present[present == self.positive] if binary else present
         opposed = [label for label in ([self.positive] if binary else present) if (present != label).any()]
-        if "cost" in scores:
-            scores["cost"] = float(np.average(self.costs * (1 - recall), weights=support))
+        no_alerts = binary and not weights[decisions == self.positive].any()
         return scores | {
             "accuracy": float(np.average(recall, weights=support)),
-            "precision": _mean(precision[scored]),
+            "precision": None if no_alerts else _mean(precision[scored]),
             "recall": _mean(recall[scored]),
             "specificity": _mean(specificity[opposed]),
             "f_measure": _mean(f_measure[scored]),
             "g_mean": float(np.prod(recall[present] ** (1 / len(present)))) if len(present) > 1 else None,
         }
+
+    def costs_of_errors(self, labels: Codes, amounts: Floats | None) -> Floats:
+        """What a wrong decision on each row would cost."""
+        if self.objective.column is None or not len(labels):
+            return self.costs[labels]
+        assert amounts is not None, "a cost by row needs the rows' amounts"
+        return np.where(labels == self.ordinary, self.objective.alarm, costs_of_misses(amounts))
 
     def per_class(self, labels: Codes, decisions: Codes, ranks: Floats, weights: Floats) -> list[Scores]:
         """Each class's scores against the rest."""
