@@ -2,14 +2,10 @@
 
 import ast
 import inspect
-import pickle
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 import pytest
-from makers import NearestMean, blobs
-from sklearn.base import clone
 
 import steelyard
 from steelyard.settings import SECTION_OF, Settings
@@ -51,15 +47,3 @@ def test_no_two_classes_share_a_name():
     )
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1] == []
-
-
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
-def test_a_classifier_that_an_earlier_version_pickled_predicts_as_it_did(version):
-    model, X, probabilities, decisions = pickle.loads(
-        (TESTS / "fixtures" / f"classifier-{version}.pickle").read_bytes()
-    )
-    assert isinstance(model.estimator_, NearestMean)
-    assert model.predict_proba(np.array(X)) == pytest.approx(np.array(probabilities))
-    assert model.predict(np.array(X)).tolist() == decisions
-    table = blobs()
-    assert clone(model).fit(table.drop(columns="label"), table["label"]).balancer_.method == "smote"

@@ -10,7 +10,7 @@ from .._utils.json import write_json
 from ..errors import DataError, SettingsError, listing
 from ..version import VERSION
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST, TRANSFORM, SCHEMA = "manifest.json", "transform.json", "schema.yaml"
 TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
 VALIDATION, PROFILE = "validation.parquet", "profile.json"  # from format 3 on
