@@ -137,7 +137,7 @@ class Tournament:
     def per_class(self, name: str) -> dict[str, Scores]:
         """A candidate's scores for each class, over the test rows of all its folds and models."""
         parts = [
-            (*found.rows, self.decisions(name, key, number))
+            (*found.rows[:3], self.decisions(name, key, number))
             for key, result in self.results[name].items()
             if key
             for number, found in enumerate(result.predictions)
