@@ -1,12 +1,12 @@
-"""Make synthetic rows keep the learned rules."""
+"""Make synthetic rows keep the learned rules, after a draw and when they take cells from a donor row."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..._utils.arrays import Floats
+from ..._utils.arrays import Floats, Mask
 from ...preprocessing.rows import Rows
-from .kinds import Equation, Rule
+from .kinds import Equation, FixedValue, OneHot, Rule
 
 ROUNDS = 8  # after these, a row that still breaks a rule becomes a copy of its base row
 
@@ -46,3 +46,49 @@ def enforce(rules: Sequence[Rule], rows: Rows, base: Floats, low: Floats, high: 
         unsettled, part, reset = unsettled[again], part.take(again), (reset | wrong)[again]
         base, low, high = base[again], low[again], high[again]
     rows.values[unsettled] = base
+
+
+def tied_columns(rules: Sequence[Rule], column: int) -> tuple[int, ...]:
+    """The columns that must come from the same real row as `column`, itself included, in ascending order."""
+    ties = [set(rule.columns) for rule in rules if isinstance(rule, FixedValue | OneHot)]
+    group = {column}
+    while reached := [tie for tie in ties if tie & group and not tie <= group]:
+        group = group.union(*reached)
+    return tuple(sorted(group))
+
+
+def take_from_donors(
+    rules: Sequence[Rule], rows: Rows, donors: Rows, columns: Sequence[int], low: Floats, high: Floats
+) -> Mask:
+    """Give each finished row its donor's cells in `columns`, in place, and return which rows took them.
+
+    `columns` is a result of `tied_columns`. What equations derive from those columns is derived again. A row
+    stays as it was if it would then break a rule, or have a derived value outside `low` to `high`, which
+    have a bound for each number column.
+    """
+    numbers = rows.shape[1]
+    trial = rows.take(np.arange(len(rows)))
+    for column in columns:
+        if column < numbers:
+            trial.values[:, column] = donors.values[:, column]
+        else:
+            trial.codes[:, column - numbers] = donors.codes[:, column - numbers]
+
+    changed = set(columns)
+    refused = np.zeros(len(rows), bool)
+    for rule in rules:
+        if not isinstance(rule, Equation) or not rule.derived:
+            continue
+        if changed & set(rule.inputs) and rule.target not in columns:
+            values = rule.derive(trial, rows)
+            trial.values[:, rule.target] = values
+            refused |= (values < low[rule.target]) | (values > high[rule.target])
+            changed.add(rule.target)
+    for rule in rules:
+        if changed & set(rule.columns):
+            refused |= rule.broken(trial)
+
+    taken = ~refused
+    rows.values[taken] = trial.values[taken]
+    rows.codes[taken] = trial.codes[taken]
+    return taken

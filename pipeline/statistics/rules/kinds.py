@@ -27,6 +27,7 @@ class Rule(ABC):
     exact: ClassVar[bool] = True  # False if a rare real row could break it without being wrong
 
     label: int | None = field(default=None, kw_only=True)
+    exceptions: int = field(default=0, kw_only=True)  # how many real rows break it
 
     @property
     @abstractmethod

@@ -28,7 +28,7 @@ def rule_from_json(stored: Mapping[str, Any]) -> Rule:
     """The inverse of `rule_to_json`."""
     kind, values = KINDS[stored["kind"]], dict[str, Any]()
     for item in fields(kind):
-        value = stored[item.name]
+        value = stored.get(item.name, item.default)
         if isinstance(value, list):
             value = Precision(*value) if item.type is Precision else tuple(value)
         values[item.name] = np.array(value) if item.type == Floats else value
