@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._utils.arrays import Codes, Floats, Mask, Positions
+from .._utils.arrays import Codes, Floats, Mask, Positions, mask_of
 from ..blocks.column_arrays import ColumnArrays, Ranges, column_ranges
 from ..blocks.frames import Frames, as_floats, filter_rows, read_column
 from ..io.kinds import Kind, kinds_of
@@ -16,9 +16,11 @@ from ..validation.roles import NUMBERS, Role
 from ..validation.values import distinct_values, plain_value, sort_values
 from .rows import EncodedBlock, Rows
 from .scaler import Scaler, min_max
+from .tails import Bulk, find_bulk
 
 AS_RELEASED = "steelyard_as_released"  # marks, in its attrs, a frame that a release has scaled
 EXACT = 2.0**53  # above this, floats skip whole numbers
+SCREENED_ROWS = 1024  # that show which columns may have wild values, so that only those are read whole
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Column:
     median: float | None = None  # only if values are missing in the training rows
     levels: list[Any] | None = None
     missing: bool = False
+    bulk: Bulk | None = None  # only if it has wild values, which are drawn in before scaling
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -51,16 +54,30 @@ class Column:
         return np.asarray(self.scaled_number(as_floats(values).copy()))
 
     def scaled_number(self, number: Any) -> Any:
-        """Scale one number, or an array of floats in place."""
-        low, high = self.low or 0.0, self.high or 0.0
-        return min_max(number, low, high - low) if high > low else abs(number * 0.0)
+        """Scale one number, or an array of floats, whose memory may be reused."""
+        origin, span = self._scale
+        if not span:
+            return abs(number * 0.0)
+        return min_max(self.bulk.compress(number) if self.bulk else number, origin, span)
 
     def unscaled(self, values: "pd.Series[Any]") -> Floats:
         """Scaled values in the column's own units again, and whole if the column is."""
-        numbers = as_floats(values) * ((self.high or 0.0) - (self.low or 0.0)) + (self.low or 0.0)
-        largest = max(abs(self.low or 0.0), abs(self.high or 0.0), 1e-280)
+        origin, span = self._scale
         # Rounding off the error of scaling makes a 0 or a 2.5 exactly that again.
-        return numbers.round(0 if self.role == "integer" else 13 - int(np.log10(largest)))
+        largest = max(abs(origin), abs(origin + span), 1e-280)
+        numbers = as_floats(values) * span + origin
+        unscaled = numbers.round(13 - int(np.log10(largest)))
+        if self.bulk:
+            wild = (unscaled < self.bulk.low) | (unscaled > self.bulk.high)
+            unscaled[wild] = [float(f"{number:.11g}") for number in self.bulk.expand(numbers[wild])]
+        return unscaled.round() if self.role == "integer" else unscaled
+
+    @cached_property
+    def _scale(self) -> tuple[float, float]:
+        """The value that scales to 0, and the distance from it to the one that scales to 1."""
+        ends = np.array([self.low or 0.0, self.high or 0.0])
+        low, high = (self.bulk.compress(ends) if self.bulk else ends).tolist()
+        return low, high - low
 
     def codes(self, values: "pd.Series[Any]") -> Codes:
         """Each category's position in `levels`: -1 if missing, and `len(levels)` if it is new."""
@@ -72,8 +89,19 @@ class Column:
     def _code_of(self) -> dict[Any, int]:
         return {level: code for code, level in enumerate(self.levels or ())}
 
+    def to_json(self) -> dict[str, Any]:
+        """The column as transform.json stores it."""
+        stored = {key: getattr(self, name) for name, key in STORED_KEYS.items()}
+        return stored | {"bulk": list(self.bulk)} if self.bulk else stored
 
-STORED_KEYS = {item.name: item.name for item in fields(Column)} | {"missing": "gaps"}
+    @staticmethod
+    def from_json(stored: Mapping[str, Any]) -> "Column":
+        """The inverse of `to_json`."""
+        bulk = Bulk(*stored["bulk"]) if "bulk" in stored else None
+        return Column(**{name: stored[key] for name, key in STORED_KEYS.items()}, bulk=bulk)
+
+
+STORED_KEYS = {item.name: item.name for item in fields(Column) if item.name != "bulk"} | {"missing": "gaps"}
 
 
 @dataclass(frozen=True)
@@ -122,6 +150,7 @@ class Transform:
             np.zeros(len(self.numbers), bool),
             np.array([len(c.levels or ()) for c in self.categories], np.int64),
             np.array([c.levels == [0, 1] for c in self.categories], bool),
+            tuple((position, c.bulk) for position, c in enumerate(self.numbers) if c.bulk),
         )
 
     def encode(self, frame: pd.DataFrame) -> EncodedBlock:
@@ -145,12 +174,12 @@ class Transform:
 
     def to_json(self) -> list[dict[str, Any]]:
         """The columns as transform.json stores them."""
-        return [{key: getattr(item, name) for name, key in STORED_KEYS.items()} for item in self.columns]
+        return [item.to_json() for item in self.columns]
 
     @staticmethod
     def from_json(columns: Iterable[Mapping[str, Any]]) -> "Transform":
         """The inverse of `to_json`."""
-        return Transform(tuple(Column(*(item[key] for key in STORED_KEYS.values())) for item in columns))
+        return Transform(tuple(map(Column.from_json, columns)))
 
 
 @dataclass(frozen=True)
@@ -175,6 +204,7 @@ def fit_transform(
         surveyed if surveyed.keys() >= set(numbers) else column_ranges(table, numbers, among).by_name(numbers)
     )
     levels = _levels(table, [name for name, role in roles.items() if role == "categorical"], among)
+    bulks = _bulks(table, {name: ranges[name] for name in numbers}, among)
     columns = []
     for name, kind in zip(table.first.columns.tolist(), kinds_of(table.first, 1000), strict=True):
         facts: dict[str, Any] = {}
@@ -182,7 +212,7 @@ def fit_transform(
             facts = {"levels": sort_values(levels[name] - {None}), "missing": None in levels[name]}
         elif roles[name] in NUMBERS:
             found = ranges[name]
-            facts = {"missing": bool(found.missing)}
+            facts = {"missing": bool(found.missing), "bulk": bulks.get(name)}
             if not np.isnan(found.low):
                 facts |= {"low": float(found.low), "high": float(found.high)}
                 if found.missing:
@@ -190,6 +220,24 @@ def fit_transform(
                     facts["median"] = float(np.nanmedian(all_values))
         columns.append(Column(name, roles[name], kind, **facts))
     return Transform(tuple(columns))
+
+
+def _bulks(table: Frames, ranges: Mapping[Any, Ranges], among: Mask) -> dict[Any, Bulk | None]:
+    """Find the bulk of each number column that has wild values."""
+    names = list(ranges)
+    positions = np.flatnonzero(among)
+    screened = mask_of(len(among), positions[:: 1 + len(positions) // SCREENED_ROWS])
+
+    def of_block(frame: pd.DataFrame, start: int, mask: Mask) -> Floats:
+        return ColumnArrays.of(frame, names).take(np.flatnonzero(mask))
+
+    sample = list(table.map(of_block, screened, columns=names, only=screened)) if names else []
+    ends = [[found.low for found in ranges.values()], [found.high for found in ranges.values()]]
+    return {
+        name: find_bulk(as_floats(read_column(table, name, among)))
+        for name, values in zip(names, np.vstack([*sample, ends]).T, strict=True)
+        if find_bulk(values)
+    }
 
 
 def _levels(table: Frames, names: list[Any], among: Mask) -> dict[Any, set[Any]]:

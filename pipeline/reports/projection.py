@@ -43,7 +43,7 @@ def project(groups: Mapping[str, Rows], transform: Transform) -> dict[str, Any]:
     axes = [
         {"column": str(item.name), "low": float(origin + a * span), "high": float(origin + b * span)}
         for item, origin, span, a, b in zip(
-            transform.numbers, scaler.low, scaler.span, low, high, strict=False
+            transform.numbers, scaler.origin(numbers), scaler.span, low, high, strict=False
         )
         if own_axes
     ]

@@ -1,6 +1,7 @@
 """Prepare a class for oversampling once, then build a sampler for each attempt at passing the check."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,9 @@ class SamplerBuilder:
             return
         least, most = np.fmin.reduce(values), np.fmax.reduce(values)
         low, high = np.where(least == most, least, scaler.low), np.where(least == most, most, scaler.high)
-        self.postprocess = Rounding(low, high, scaler.whole, to_values)
+        self.postprocess = Rounding(
+            low, high, scaler.whole, to_values or partial(scaler.expanded, real=values)
+        )
         if constraints:
             rules = [rule for rule in constraints.rules if rule.applies_to(minority.label)]
             self.shape = ClassShape(minority, rules, constraints.fractional, scored=bool(to_values))
@@ -87,7 +90,8 @@ class SamplerBuilder:
             if easing and attempt <= UNEVEN_ATTEMPT:  # put the extreme rows in the last, partial pass
                 base_order = base_order[np.argsort(~self.shape.dominant[base_order].any(axis=1), stable=True)]
             postprocess = self.shape.restorer(self.count, freedom, step, easing, random)
-        rows = minority.label, self.count, minority.positions, Rows(minority.values, minority.rows.codes)
+        real = minority.rows if self.flags is None else Rows(minority.values, minority.rows.codes)
+        rows = minority.label, self.count, minority.positions, real
         return ClassSampler(
             *rows, self.flags, base_order, self.draw, postprocess, self.seed, attempt, self.validator
         )

@@ -53,9 +53,9 @@ class Minority:
 
     @cached_property
     def values(self) -> Floats:
-        """The numbers that a method may change, in their own units."""
+        """The numbers that a method may change, in their own units but with wild values drawn in."""
         if not is_sparse(self.rows.values):
-            return self.rows.values
+            return self.dataset.scaler.compressed(self.rows.values)
         return keep_columns(self.rows.values, ~self.dataset.scaler.flags)
 
     @cached_property
@@ -80,7 +80,7 @@ class Minority:
 
     @property
     def centre(self) -> Floats:
-        """The mean of each number, in its own units."""
+        """The mean of each column of `values`."""
         scaler = self.dataset.scaler
         return scaler.origin(self.values) + self.moments.mean * scaler.span
 

@@ -30,7 +30,7 @@ class Rounding(Postprocessor):
     low: Floats
     high: Floats
     whole: Mask
-    to_values: Callable[[Floats], Floats] | None  # for a method that draws normal scores
+    to_values: Callable[[Floats], Floats] | None  # from the units of the draw to the columns' own
 
     def __call__(
         self, drawn: Floats, base_rows: Positions, start: int, random: np.random.Generator

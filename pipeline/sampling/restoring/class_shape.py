@@ -56,7 +56,7 @@ class ClassShape:
     @cached_property
     def dominant(self) -> Mask:
         """Which cells are so extreme that each alone makes up much of the class's variance."""
-        squares = ((self.base.values - self.minority.centre) / self.minority.dataset.scaler.span) ** 2
+        squares = ((self.minority.values - self.minority.centre) / self.minority.dataset.scaler.span) ** 2
         return np.asarray(squares > DOMINANT * len(self.base) * self.minority.moments.variances.sum())
 
     def restorer(
@@ -117,8 +117,10 @@ class ClassShape:
         If the last pass over the base rows is partial, an extreme value is due a fraction of a copy. A whole
         copy and none at all can both fail the check, so the last copy is made less extreme instead.
         """
-        pool, mean = self.minority.pool, self.minority.centre[column]
-        wanted = mean + share * (self.base.values[self.dominant[:, column], column] - mean)
+        pool = self.minority.pool
+        points = self.minority.values[self.dominant[:, column]]
+        points = self.minority.centre + share * (points - self.minority.centre)
+        wanted = self.minority.dataset.scaler.expanded(points, pool.rows.values)[:, column]
         real = np.unique(pool.ordered[column, : pool.counts[column]])
         if len(real) > FEW_VALUES or len(real) > pool.counts[column] / 2:
             return precision_of(real).round(wanted)
@@ -126,7 +128,8 @@ class ClassShape:
 
 
 def _step_limit(minority: Minority, fixed: Mask, scored: bool) -> StepLimit:
-    values, span = minority.rows.values, minority.dataset.scaler.span
+    values = minority.values
+    span = minority.dataset.scaler.span
     if scored:
         return StepLimit(
             minority.pool.scores[:, : len(values)].T.copy(), 0 * span, np.ones(len(span)), None, fixed
