@@ -1,6 +1,6 @@
 """`steelyard.balance`: all the steps on a table in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,8 @@ from .keywords import (
     ColumnName,
     ColumnNames,
     ModelLike,
+    Moment,
+    Span,
     checks_keywords,
     documents_settings,
     settings_from_keywords,
@@ -60,6 +62,7 @@ def balance(
     carried: ColumnNames = Settings.validate.carried,
     weight: ColumnName | None = Settings.validate.weight,
     group: ColumnName | None = Settings.validate.group,
+    entity: ColumnNames | None = Settings.validate.entity,
     seed: int = Settings.seed,
     threads: int | None = Settings.run.threads,
     schema: "str | PathLike[str] | DataFrameSchema | type[DataFrameModel] | None" = None,
@@ -69,10 +72,15 @@ def balance(
     test_size: float = 0.0,
     validation_size: float = Settings.split.validation_size,
     time: ColumnName | None = Settings.split.time,
+    test_from: Moment | None = Settings.split.test_from,
+    gap: Span | None = Settings.split.gap,
+    label_delay: Span | None = Settings.split.label_delay,
+    row_key: ColumnNames = Settings.split.row_key,
     test_table: TableLike | None = None,
     normalized: bool = False,
     models: Sequence[ModelLike] | ModelLike = ("forest",),
-    metric: str = Settings.compare.metric,
+    metric: str | Callable[..., float] = "g_mean",
+    exhaustive: bool = Settings.compare.exhaustive,
     grid: Mapping[str, Sequence[Any]] | None = Settings.compare.grid,
     folds: int = Settings.compare.folds,
     repeats: int = Settings.compare.repeats,

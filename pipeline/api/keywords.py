@@ -4,6 +4,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date, timedelta
 from functools import wraps
 from typing import Any, Protocol, TypeVar, cast
 
@@ -15,9 +16,22 @@ from ..io.names import find_column
 from ..settings import SECTION_OF, Settings, check_usable, meaning_of, no_such_setting
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-COLUMN_SETTINGS = {"numeric", "integer", "categorical", "id", "carried", "weight", "group", "time"}
+COLUMN_SETTINGS = {
+    "numeric",
+    "integer",
+    "categorical",
+    "id",
+    "carried",
+    "weight",
+    "group",
+    "entity",
+    "time",
+    "row_key",
+}
 ColumnName = str | int
 ColumnNames = Sequence[ColumnName] | ColumnName
+Moment = str | float | date
+Span = str | float | timedelta
 
 
 def documents_settings(public: Function) -> Function:
@@ -79,6 +93,8 @@ def _plain(value: Any) -> Any:
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray | pd.Index | pd.Series):
         return [_plain(item) for item in value]
+    if isinstance(value, np.datetime64 | np.timedelta64):  # whose `item` may be a bare number
+        return pd.Series([value]).iloc[0]
     return value.item() if isinstance(value, np.generic) else value
 
 

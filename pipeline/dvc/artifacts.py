@@ -27,6 +27,7 @@ from ..validation.validated import Validated
 from .provenance import Record, reads
 
 STATE = "state.json"
+SPLIT_MASKS = ("held_out", "validation", "in_gap")
 
 
 def _save(folder: Path, state: dict[str, Any], **vectors: NDArray[Any]) -> None:
@@ -44,7 +45,7 @@ def save_validated(data: Validated, folder: Path, **state: Any) -> None:
     write_frames(data.table, folder / "table.parquet")
     if len(data.failures):
         write_table(data.failures, folder / "failures.parquet")
-    state |= {name: getattr(data, name) for name in ("roles", "classes", "notes", "time")}
+    state |= {name: getattr(data, name) for name in ("roles", "classes", "notes", "time", "entities")}
     state["reading"] = data.reading.to_json()
     _save(folder, state, labels=data.labels)
 
@@ -53,8 +54,9 @@ def save_split(split: Split, folder: Path) -> None:
     """Save the result of split."""
     if split.supplied:
         write_frames(split.supplied, folder / "test.parquet")
-    state = {name: getattr(split, name) for name in ("test_counts", "on_both_sides", "shared_groups")}
-    _save(folder, state, held_out=split.held_out, validation=split.validation)
+    facts = ("test_counts", "on_both_sides", "shared_groups", "period", "notes")
+    state = {name: getattr(split, name) for name in facts}
+    _save(folder, state, **{name: getattr(split, name) for name in SPLIT_MASKS})
 
 
 def save_deletions(deletions: Deletions, folder: Path, **state: Any) -> None:
@@ -105,8 +107,8 @@ class Artifacts:
         if "validate" in earlier:
             run.resume(data=self._data())
         if "split" in earlier:
-            held_out, validation = (self._vector("split", name) for name in ("held_out", "validation"))
-            run.resume(split=Split(held_out, validation, self._table("split", "test"), **self.json("split")))
+            masks = {name: self._vector("split", name) for name in SPLIT_MASKS}
+            run.resume(split=Split(**masks, supplied=self._table("split", "test"), **self.json("split")))
         if "normalize" in earlier:
             run.resume(transform=Transform.from_json(self.json("normalize", "transform.json")))
         if "clean" in earlier:
@@ -118,11 +120,20 @@ class Artifacts:
     def _data(self) -> Validated:
         state, table = self.json("validate"), self._table("validate", "table")
         assert table is not None
-        path, labels = self.root / "validate" / "failures.parquet", self._vector("validate", "labels")
-        failures = to_frame(read_parquet(path)) if path.exists() else join_failures([])
-        name, reading = str(self.settings.validate.input), Reading.from_json(state["reading"])
-        found = state["roles"], state["classes"], labels, failures, tuple(state["notes"])
-        return Validated(name, table, *found, reading=reading, time=state["time"])
+        failures = self.root / "validate" / "failures.parquet"
+        return Validated(
+            name=str(self.settings.validate.input),
+            table=table,
+            roles=state["roles"],
+            classes=state["classes"],
+            labels=self._vector("validate", "labels"),
+            failures=to_frame(read_parquet(failures)) if failures.exists() else join_failures([]),
+            notes=tuple(state["notes"]),
+            reading=Reading.from_json(state["reading"]),
+            time=state["time"],
+            gap=self.settings.split.gap,
+            entities=None if state["entities"] is None else tuple(state["entities"]),
+        )
 
     def _deletions(self, stage: str) -> Deletions:
         notes = tuple(self.json(stage)["notes"])

@@ -1,6 +1,7 @@
 """Folds: the same steps as for a whole table, run without the fold's test rows."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..sampling.counts import scale_counts
 from ..sampling.plan import Deletions
 from ..settings import CleanSettings, Settings
 from ..steps.run import Run
-from ..steps.split import Split, hold_out
+from ..steps.split import Split, with_validation_rows
 from ..validation.validated import Validated
 from .features import Examples, Features, MatrixKind
 
@@ -32,12 +33,12 @@ class FoldData:
         """With `stopping`, validation rows are held out inside the fold as those settings ask, if it can."""
         self.data = data.without(fold.unused) if fold else data
         self.test = fold.test if fold else np.zeros(len(data.labels), bool)
-        self.validation = np.zeros_like(self.test)
-        if fold and stopping and (share := stopping.split.validation_size):
+        split = replace(Split.nothing(data), held_out=self.test)
+        if fold and stopping and stopping.split.validation_size:
             with suppress(DataError):
-                inner = Relations(self.data.without(self.test))
-                self.validation = hold_out(inner, self.validation, share, stopping.seed, "validation")
-        self.run = Run(Settings()).resume(data=self.data, split=Split(self.test, self.validation))
+                split = with_validation_rows(Relations(self.data.without(self.test)), split, stopping)
+        self.validation = split.validation
+        self.run = Run(Settings()).resume(data=self.data, split=split)
         self._matrices: dict[MatrixKind, Examples] = {}
         self._proposed: dict[tuple[CleanSettings, int], Deletions] = {}
 

@@ -1,5 +1,6 @@
 """Find the rows that are related, and so must stay on one side of a split."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +9,12 @@ import pandas as pd
 
 from .._utils.arrays import Positions, mask_of
 from .._utils.random import keyed_generator
-from ..blocks.frames import collect, read_column, row_hashes
+from ..blocks.frames import collect, read_column
 from ..io.kinds import TEXT
+from ..io.names import fold_name
+from ..validation.identity import MISSING, cell_hashes, row_hashes
 from ..validation.roles import NUMBERS
-from ..validation.times import time_order
+from ..validation.times import Timeline, read_timeline
 from ..validation.validated import Validated
 from .precision import precision_of
 from .splitting import Splitter
@@ -21,33 +24,46 @@ MANY_IDS = 100  # an ID column with this many values links the rows that share o
 
 
 class Relations:
-    """The groups, shared IDs, duplicates and time order of a table's rows. Each is computed on first use."""
+    """The groups, entities, duplicates and time order of a table's rows. Each is computed on first use.
+
+    `groups` links rows in addition to the table's own columns.
+    """
 
     def __init__(self, data: Validated, groups: Positions | None = None) -> None:
-        """`groups` links rows in addition to the table's own columns."""
-        self.data, self._given = data, groups
-
-    def keys(self, seed: int) -> Positions:
-        """A random number for each row that depends only on its group, or else its ID, or else its features.
-
-        Rows that agree in that are told apart by their order.
-        """
-        names = (self.data.named("group") or self.data.named("id"))[:1]
-        identity = row_hashes(self.data.table, names) if names else self.fingerprints
-        repeats = pd.Series(identity).groupby(identity).cumcount().to_numpy() if _has_repeats(identity) else 0
-        offset = keyed_generator(seed, "split").integers(2**62)
-        return pd.util.hash_array(pd.util.hash_array(identity + offset).view(np.int64) + repeats).view(
-            np.int64
-        )
+        self.data = data
+        self._given = groups
 
     def splitter(self) -> Splitter:
         """A splitter that respects the time order if there is one, and otherwise the `units`."""
-        data, labels = self.data, self.data.labels
-        if data.time is None:
-            return Splitter(labels, self.units)
-        return Splitter(
-            labels, times=time_order(read_column(data.table, data.time), data.labels >= 0, data.name)
-        )
+        if self.timeline is None:
+            return Splitter(self.data.labels, self.units)
+        gap = self.timeline.length(self.data.gap, "gap") if self.data.gap else 0.0
+        return Splitter(self.data.labels, times=self.timeline.values, gap=gap)
+
+    def keys(self, seed: int, row_key: Sequence[Any] = ()) -> Positions:
+        """A random number for each row that depends only on its own values.
+
+        Those are its values in the `row_key` columns, or else its group, entity or ID, or else its features.
+        Rows that agree in them are told apart by their order.
+        """
+        names = list(row_key) or self.identifier
+        if len(names) == 1:
+            cells = cell_hashes(read_column(self.data.table, names[0]))
+            identity = cells.view(np.int64)
+            if (cells == MISSING).any():
+                identity = np.where(cells == MISSING, self.fingerprints, identity)
+        else:
+            identity = row_hashes(self.data.table, names) if names else self.fingerprints
+        repeats = pd.Series(identity).groupby(identity).cumcount().to_numpy() if _has_repeats(identity) else 0
+        offset = keyed_generator(seed, "split").integers(2**62)
+        seeded = pd.util.hash_array(identity + offset).view(np.int64)
+        return pd.util.hash_array(seeded + repeats).view(np.int64)
+
+    @property
+    def identifier(self) -> list[Any]:
+        """The one column that identifies a row or its owner, if any, whatever the order of the columns."""
+        ids = sorted(self.data.named("id"), key=fold_name)
+        return [*self.data.named("group"), *self.entities, *ids][:1]
 
     @property
     def compared(self) -> list[Any]:
@@ -60,22 +76,43 @@ class Relations:
         return row_hashes(self.data.table, self.compared)
 
     @cached_property
+    def timeline(self) -> Timeline | None:
+        """Each row's time, or None if no column orders the rows."""
+        data = self.data
+        if data.time is None:
+            return None
+        return read_timeline(read_column(data.table, data.time), data.labels >= 0, data.name)
+
+    @cached_property
     def groups(self) -> Positions | None:
         """A number for each row's value in the group column, or None if there is no such column."""
         names = self.data.named("group")
-        return number_values(read_column(self.data.table, names[0])) if names else None
+        return self.numbered(names[0]) if names else None
+
+    @cached_property
+    def entities(self) -> list[Any]:
+        """The columns that name someone with several rows, besides the group. They keep their roles."""
+        return list(self.data.entities or ())
+
+    @cached_property
+    def entity_units(self) -> Positions | None:
+        """A number for each row, shared by rows that a group, an entity or an ID links. None if none are."""
+        return _joined([*self._known_links, *map(self.numbered, self.entities)])
 
     @cached_property
     def units(self) -> Positions | None:
-        """A number for each row, shared by rows that a group, an ID or duplication links.
-
-        None if none are linked.
-        """
-        ids = (number_values(read_column(self.data.table, name)) for name in self.data.named("id"))
+        """As `entity_units`, with duplicates linked too."""
         copies = _sparse_copies(self.data.table.first) if self.data.is_sparse else self._copies()
-        links = [self._given, self.groups, copies, *(found for found in ids if found.max() >= MANY_IDS)]
-        known = [link for link in links if link is not None and link.max() + 1 < len(link)]
-        return _connected(known) if len(known) > 1 else next(iter(known), None)
+        return _joined([self.entity_units, copies])
+
+    def numbered(self, name: Any) -> Positions:
+        """A number for each row's value in a column."""
+        return number_values(read_column(self.data.table, name))
+
+    @cached_property
+    def _known_links(self) -> list[Positions | None]:
+        ids = [found for found in map(self.numbered, self.data.named("id")) if found.max() >= MANY_IDS]
+        return [self._given, self.data.links, self.groups, *ids]
 
     def _copies(self) -> Positions | None:
         """A number that duplicates share.
@@ -121,6 +158,12 @@ def number_values(values: "pd.Series[Any]") -> Positions:
     alone = numbers < 0
     numbers[alone] = numbers.max() + 1 + np.arange(alone.sum())
     return numbers
+
+
+def _joined(links: Sequence[Positions | None]) -> Positions | None:
+    """One numbering that links all the rows that any of these does. None if no two rows are linked."""
+    known = [link for link in links if link is not None and _has_repeats(link)]
+    return _connected(known) if len(known) > 1 else next(iter(known), None)
 
 
 def _connected(links: list[Positions]) -> Positions:

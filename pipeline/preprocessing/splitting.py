@@ -19,7 +19,7 @@ class Fold(NamedTuple):
     """The rows that one fold does not train on."""
 
     test: Mask
-    unused: Mask  # rows later than the test rows, which a model of their time could not have seen
+    unused: Mask  # rows in the gap before the test rows, or later than them, which no model then had
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,13 @@ class Splitter:
     labels: Codes
     units: Positions | None = None
     times: Floats | None = None
+    gap: float = 0.0  # in the units of `times`
 
     def holdout(self, share: float, keys: Positions) -> Mask:
-        """Hold out about `share` of the rows: the latest, or else those with the lowest `keys` in each class.
+        """Hold out about `share` of the rows: those with the lowest `keys` in each class.
 
         If a row's key depends on that row alone, it stays on its side when the table grows.
         """
-        if self.times is not None:
-            return self._from(self.times, self._cuts(self.times, np.array([1 - share]))[0])
         if self.units is not None:
             return self._whole_units(self.units, share, keys)
         held = np.zeros(len(self.labels), bool)
@@ -49,19 +48,30 @@ class Splitter:
             held[rows[np.argsort(keys[rows])[: _quota(len(rows), share)]]] = True
         return held
 
+    def latest(self, share: float) -> Mask:
+        """Hold out about `share` of the rows: the latest."""
+        assert self.times is not None
+        return self._from(self.times, self._cuts(self.times, np.array([1 - share]))[0])
+
     def folds(self, count: int, random: np.random.Generator) -> list[Fold]:
         """Make up to `count` folds, each of which leaves every class enough training rows to oversample."""
         if self.times is None:
             return [Fold(mask, np.zeros_like(mask)) for mask in self._dealt(count, random) if mask.any()]
         cuts = self._cuts(self.times, np.arange(1, count + 1) / (count + 1))
-        later = [self._from(self.times, cut) for cut in (*cuts, np.inf)]
-        counts = count_codes(self.labels)
-        return [
-            Fold(start & ~end, end)
-            for start, end in pairwise(later)
-            if (start & ~end).any()
-            and (count_codes(self.labels[~start], len(counts)) >= counts.clip(max=MIN_TRAINING_ROWS)).all()
-        ]
+        needed = count_codes(self.labels).clip(max=MIN_TRAINING_ROWS)
+        folds = []
+        for start, end in pairwise([*cuts, np.inf]):
+            later = self._from(self.times, end)
+            fold = Fold(self._from(self.times, start) & ~later, later | self.gap_before(start))
+            trained = count_codes(self.labels[~fold.test & ~fold.unused], len(needed))
+            if fold.test.any() and (trained >= needed).all():
+                folds.append(fold)
+        return folds
+
+    def gap_before(self, start: float) -> Mask:
+        """The rows that are left out, as they lie within the gap before held-out rows that `start` then."""
+        assert self.times is not None
+        return self._from(self.times, start - self.gap) & (self.times < start)
 
     def _from(self, times: Floats, cut: float) -> Mask:
         return np.asarray((self.labels >= 0) & (times >= cut))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Mask
-from ..blocks.frames import Frames, read_column, row_hashes
+from ..blocks.frames import Frames, read_column
 from ..errors import FidelityError, listing
 from ..io.kinds import number_columns
 from ..io.open_table import Input, name_of
@@ -14,6 +14,7 @@ from ..preprocessing.dataset import EncodedDataset
 from ..preprocessing.transform import Transform, fit_transform
 from ..settings import Settings
 from ..statistics.moments import class_moments
+from ..validation.identity import row_hashes
 from ..validation.roles import NUMBERS, named_roles
 from ..validation.validated import Validated
 from ..validation.values import distinct_values, sort_values

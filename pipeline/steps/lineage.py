@@ -11,6 +11,7 @@ from .._utils import threads
 from .._utils.arrays import Positions
 from ..blocks.frames import read_column
 from ..io.kinds import TEXT
+from ..preprocessing.relations import Relations
 from ..sampling.class_sampler import PARENTS
 from ..sampling.cleaning import CLEANING_RULES
 from ..sampling.undersampling import UNDERSAMPLERS
@@ -31,6 +32,8 @@ def lineage(run: Run) -> Iterator[pd.DataFrame]:
         ("deleted", run.deletions.undersampled, UNDERSAMPLERS[clean.undersampler][1]),
         ("deleted", overlap[overlap < size], why),
         ("discarded", overlap[overlap >= size], why),
+        ("left out", np.flatnonzero(run.split.in_gap), "in the gap before held-out rows"),
+        ("left out", np.flatnonzero(run.data.unsettled), "its label may not be final"),
         ("set aside", aside.index.to_numpy(np.int64), aside.to_numpy(object)),
     ]
     for status, positions, reason in sections:
@@ -50,6 +53,16 @@ def lineage(run: Run) -> Iterator[pd.DataFrame]:
             lines.insert(0, "status", pd.Series(words.take(synthetic.astype(np.intp))))
             text = reason[span] if isinstance(reason, np.ndarray) else reason
             yield lines.assign(reason=pd.Series(text, lines.index, TEXT))
+
+
+def training_units(run: Run) -> pd.DataFrame:
+    """The `unit` of each real training row, in the input's order. Related rows share theirs.
+
+    A release has no IDs, so the folds that are cut from its rows go by these numbers.
+    """
+    rows = np.flatnonzero(run.dataset.labels >= 0)
+    units = Relations(run.data).units
+    return pd.DataFrame({"unit": rows if units is None else units[rows]})
 
 
 def crossing_groups(run: Run) -> int:

@@ -1,6 +1,7 @@
 """The validate step: read the table, collect every failure, and settle its classes and column roles."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,19 +20,21 @@ from ..io.open_table import Input, name_of, open_table
 from ..io.reading import Reading
 from ..settings import Settings
 from ..validation.labels import check_classes, drop_empty_classes, read_labels, with_normalized_labels
+from ..validation.late_labels import late_label_notes, unsettled_rows
 from ..validation.roles import NUMBERS, Role, given_roles, infer_roles, named_roles, require_column
 from ..validation.schemas.load import load_schema
 from ..validation.schemas.schema import Schema
 from ..validation.set_aside import check_set_aside
 from ..validation.sparse import SparseInput, validate_sparse
 from ..validation.table_checks import find_failures, merge_failures
+from ..validation.times import read_timeline
 from ..validation.validated import Validated
 
 KIND_OF_ROLE: dict[Role, Kind] = {"numeric": "number", "integer": "integer", "weight": "number"}
 GUESSES: dict[Role, str] = {
     "id": "Taken for IDs, so no features, and empty in synthetic rows",
     "carried": "Taken for dates, codes or free text, so no features, and copied to synthetic rows",
-    "group": "Taken for a group, so no feature, and kept on one side of a split",
+    "group": "Taken for a group, so no feature",
     "weight": "Taken for sample weights, so no feature",
 }
 
@@ -78,9 +81,18 @@ def validate(
         empty = make_failures(unlabelled, target, [""] * len(unlabelled), "must not be empty")
         failures = merge_failures(failures, empty)
     notes = [*reading.notes, *["Labels that differed only by outer spaces are one class."] * untidy]
+    time = _time_column(settings, columns, name)
+    if settings.split.label_delay and not known_roles:
+        unsettled, note = _unsettled(read_column(table, time), settings.split.label_delay, name)
+        # A label that is not final may as well be empty, or a word such as "pending".
+        excused = failures["row"].isin(np.flatnonzero(unsettled)) & (failures["column"] == str(target))
+        failures = failures[~excused].reset_index(drop=True)
+        labels[unsettled] = -1
+        notes.append(note)
     if len(failures):
         notes.append(check_set_aside(failures, len(table), settings.validate.set_aside, name))
         labels[failures["row"].to_numpy(np.int64)] = -1
+    if labels.min() < 0:
         ranges = column_ranges(table, list(ranges), labels >= 0).by_name(list(ranges))
     classes, labels = drop_empty_classes(classes, labels)
     if not known_roles:
@@ -91,13 +103,39 @@ def validate(
     _check_roles(
         roles, ranges, name, bool(known_roles) or settings.oversample.method in ("duplicate", "none")
     )
-    time = settings.split.time if settings.split.time is None else find_column(settings.split.time, roles)
+    if time is not None and not known_roles:
+        notes += late_label_notes(read_timeline(read_column(table, time), labels >= 0, name), labels, classes)
     for role, note in GUESSES.items():
         if guessed := [c for c, found in roles.items() if found == role and c not in given and c != time]:
             notes.append(f"{note}: {listing(guessed, len(guessed))}.")
     if widened := _widened_dtypes(head, roles, ranges):
         table = table.view(lambda frame: frame.astype({n: t for n, t in widened.items() if n in frame}))
-    return Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges, reading, time)
+    validated = Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges, reading, time)
+    return replace(validated, gap=settings.split.gap, entities=_named_entities(settings, columns, name))
+
+
+def _time_column(settings: Settings, columns: Iterable[Any], source: str) -> Any:
+    """The column that orders the rows, or None. The settings that measure time need one."""
+    if settings.split.time is not None:
+        return require_column(settings.split.time, columns, "time", source)
+    for setting in ("test_from", "gap", "label_delay"):
+        if getattr(settings.split, setting):
+            raise SettingsError(
+                f"{setting} needs to know each row's time. Name that column as time (--time)."
+            )
+    return None
+
+
+def _unsettled(times: "pd.Series[Any]", delay: str | float, source: str) -> tuple[Mask, str]:
+    """A row without a time may yet be set aside, so it is not refused here."""
+    needed = times.notna().to_numpy() | times.isna().all()
+    return unsettled_rows(read_timeline(times, needed, source), delay, source)
+
+
+def _named_entities(settings: Settings, columns: Iterable[Any], source: str) -> tuple[Any, ...] | None:
+    if settings.validate.entity is None:
+        return None
+    return tuple(require_column(name, columns, "entity", source) for name in settings.validate.entity)
 
 
 def open_input(

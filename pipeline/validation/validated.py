@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._utils.arrays import Codes, Mask, Positions, count_codes, is_sparse
+from .._utils.arrays import Codes, Mask, Positions, count_codes, is_sparse, mask_of
 from ..blocks.column_arrays import Ranges
 from ..blocks.frames import Frames
 from ..io.failures import join_failures
@@ -19,7 +19,8 @@ from .roles import Role
 class Validated:
     """The whole input, with its classes and column roles.
 
-    `labels` has each row's class number. Rows that were set aside stay in `table`, with the label -1.
+    `labels` has each row's class number. Rows that were set aside or are `unsettled` stay in `table`, with
+    the label -1.
     """
 
     name: str
@@ -32,6 +33,9 @@ class Validated:
     ranges: Mapping[Any, Ranges] = field(default_factory=dict)  # of the valid rows, where known
     reading: Reading = field(default_factory=Reading)
     time: Any = None  # the column that orders the rows
+    gap: str | float | None = None  # the span that every split and fold leaves out before its held-out rows
+    entities: tuple[Any, ...] | None = None  # columns whose values link rows; None: find them from the rows
+    links: Positions | None = None  # a number for each row, shared by rows that are known to be related
 
     @property
     def target(self) -> Any:
@@ -47,6 +51,11 @@ class Validated:
     def is_sparse(self) -> bool:
         """Whether `table` is one SciPy sparse matrix instead of DataFrames."""
         return is_sparse(self.table.in_memory)
+
+    @property
+    def unsettled(self) -> Mask:
+        """The rows that `label_delay` left out. Read it before `without` takes out others."""
+        return (self.labels < 0) & ~mask_of(len(self.labels), self.failures["row"].to_numpy(np.int64))
 
     def without(self, mask: Mask) -> "Validated":
         """A copy in which the masked rows have the label -1, and so take no part."""

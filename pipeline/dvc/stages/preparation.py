@@ -8,6 +8,7 @@ from ...errors import SettingsError
 from ...io.write import write_for_spreadsheet
 from ...reports.terminal import format_roles, printable
 from ...selection import choose_method
+from ...steps.split import Split, holds_rows_out
 from ...steps.validate import schema_of
 from ...validation.set_aside import set_aside_rows
 from ..artifacts import Artifacts, save_deletions, save_oversampled, save_split, save_validated
@@ -32,11 +33,15 @@ def validate(artifacts: Artifacts, folder: Path) -> str:
 def split(artifacts: Artifacts, folder: Path) -> str:
     """Hold out the test rows, or validate the user's own."""
     supplied = artifacts.settings.split.test_table
-    result = artifacts.resume_run(schema_of(artifacts.settings) if supplied else None).split
+    run = artifacts.resume_run(schema_of(artifacts.settings) if supplied else None)
+    # With nothing held out, a time column still orders the train stage's folds.
+    result = run.split if holds_rows_out(artifacts.settings) else Split.nothing(run.data)
     artifacts.provenance["split"]["the test table"] = digest(Path(supplied)) if supplied else None
     save_split(result, folder)
     validation = f". Validation rows: {result.validation.sum():,}" if result.validation.any() else ""
-    return f"Test rows: {sum(result.test_counts):,}{validation}"
+    period = ", from {} to {}".format(*result.period) if result.period else ""
+    notes = [f"Note: {printable(note)}" for note in result.notes]
+    return "\n".join([f"Test rows: {sum(result.test_counts):,}{period}{validation}", *notes])
 
 
 def normalize(artifacts: Artifacts, folder: Path) -> str:
