@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from .._utils.arrays import Mask
+from .._utils.arrays import Mask, Positions
 from ..blocks.frames import Frames, concat_frames, filter_table
 from ..blocks.table import Engine, serial_engine
 from ..io.open_table import TableLike
@@ -26,7 +26,7 @@ from ..steps.apply import Applied, ApplyOptions, apply_release
 from ..steps.apply_row import RowServer
 from ..steps.drift import profile_with_rules
 from ..steps.layout import TrainingLayout
-from .manifest import PROFILE, SCHEMA, TRANSFORM, verify
+from .manifest import PROFILE, SCHEMA, TRANSFORM, UNITS, verify
 from .withholding import check_not_withheld
 
 if TYPE_CHECKING:
@@ -158,6 +158,13 @@ class Release:
         real, deleted = (source[status == word].to_numpy(np.int64) for word in ("real", "deleted"))
         rows = self._layout.typed(concat_frames([self.train[self._is_real], self._read("deleted")]))
         return rows.take(np.argsort(np.concatenate([real, np.sort(deleted)]))).reset_index(drop=True)
+
+    @cached_property
+    def unbalanced_units(self) -> Positions | None:
+        """A number for each row of `unbalanced`, which related rows share. None before format 4."""
+        if UNITS not in self.manifest["files"]:
+            return None
+        return self._read("units")["unit"].to_numpy(np.int64)
 
     @property
     def _is_real(self) -> Mask:

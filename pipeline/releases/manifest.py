@@ -14,6 +14,7 @@ FORMAT = 4
 MANIFEST, TRANSFORM, SCHEMA = "manifest.json", "transform.json", "schema.yaml"
 TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
 VALIDATION, PROFILE = "validation.parquet", "profile.json"  # from format 3 on
+UNITS = "units.parquet"  # from format 4 on
 
 
 def release_id(manifest: dict[str, Any]) -> str:

@@ -13,9 +13,9 @@ from ..blocks.frames import filter_table
 from ..io.write import write_frames, write_table
 from ..settings import PATHS, Settings
 from ..steps.drift import profile_with_rules
-from ..steps.lineage import lineage
+from ..steps.lineage import lineage, training_units
 from ..steps.run import Run
-from .manifest import PROFILE, SCHEMA, TRANSFORM, write_manifest
+from .manifest import PROFILE, SCHEMA, TRANSFORM, UNITS, write_manifest
 
 COUNTS = ("class", "input", "test", "validation", "train", "deleted", "synthetic", "output")
 
@@ -36,6 +36,7 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
     profile = profile_with_rules(data.table, transform, run.dataset.labels >= 0, learns)
     write_text(json.dumps(profile.to_json()) + "\n", folder / PROFILE)
     write_table(lineage(run), folder / "lineage.parquet")
+    write_table(training_units(run), folder / UNITS)
     roles = {
         "target": transform.target,
         "classes": data.classes,

@@ -1,5 +1,6 @@
 """Set invalid rows aside, with their reasons, instead of refusing the whole table."""
 
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ def check_set_aside(failures: pd.DataFrame, rows: int, allowed: float, source: s
     if failures["row"].hasnans:
         raise_if_invalid(failures, source, "Fix the table or the schema.")
     if count > allowed * rows + 1e-9:
-        shares = f"they are {count / rows:.2%}, and it allows {allowed * 100:g}%"
-        raise_if_invalid(failures, source, f"Fix these rows, or raise set_aside (--set-aside): {shares}.")
+        enough = Context(prec=2, rounding=ROUND_CEILING).divide(count, rows)
+        remedy = f"Fix these rows, or let them be left out with set_aside: {enough:f} (--set-aside)."
+        raise_if_invalid(failures, source, remedy)
     return f"{count:,} invalid row{'s were' if count > 1 else ' was'} set aside."

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ..blocks.column_arrays import Ranges, column_ranges
-from ..blocks.frames import Frames, as_floats, collect, row_hashes
+from ..blocks.frames import Frames, as_floats, collect
 from ..blocks.table import Table
 from ..errors import DataError, SettingsError, listing
 from ..io.failures import describe_failures, join_failures, make_failures, offset_rows
 from ..io.kinds import number_columns
 from ..io.names import find_column
+from .identity import row_hashes
 from .schemas.schema import Schema
 
 PROBED_ROWS = 2000
