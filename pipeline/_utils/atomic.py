@@ -6,16 +6,20 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..errors import SettingsError, SteelyardError
+from .folders import Place
+from .locations import Location, Url, is_taken
+from .uploads import check_bucket, publish, staging_for, upload
 
 STAGING = ".steelyard-*.partial"  # the folders in which outputs are made
 LOCK = ".steelyard-lock.partial"  # exists only while a run renames its outputs into a folder
 LOCK_SECONDS = 5.0
 
 
-def check_output(output: Path, inputs: Iterable[Path], force: bool) -> None:
+def check_output(output: Location, inputs: Iterable[Location], force: bool) -> None:
     """Raise SettingsError if writing `output` would harm an input, or if it exists and `force` is off."""
     for source in inputs:
         for relation, found in [
@@ -27,25 +31,37 @@ def check_output(output: Path, inputs: Iterable[Path], force: bool) -> None:
                 raise SettingsError(
                     f"The output {output} {relation} the input {source}. Choose another output."
                 )
-    if os.path.lexists(output) and not force:
+    if isinstance(output, Url):
+        check_bucket(output)
+    _check_free(output, force)
+
+
+def _check_free(output: Location, force: bool) -> None:
+    if not force and is_taken(output):
         raise SettingsError(f"{output} exists. Choose another output, or replace it with --force.")
 
 
-def _same(one: Path, other: Path) -> bool:
+def _same(one: Location, other: Location) -> bool:
+    if isinstance(one, Url) or isinstance(other, Url):
+        return one == other
     try:
         return Path(os.path.realpath(one)).samefile(other)
     except OSError:
         return False
 
 
-def resolve_parents(path: Path) -> Path:
+def resolve_parents(path: Place) -> Place:
     """Resolve the folders of a path, but not its last part: a link still names the link."""
+    if isinstance(path, Url):
+        return path
     real = os.path.realpath
     return Path(real(path)) if path.name in ("", "..") else Path(real(path.parent), path.name)
 
 
-def _folders_above(path: Path) -> list[Path]:
+def _folders_above(path: Location) -> Sequence[Location]:
     """The folders that hold `path`, and those that hold what it links to."""
+    if isinstance(path, Url):
+        return path.parents
     return [*resolve_parents(path).parents, *Path(os.path.realpath(path)).parents]
 
 
@@ -58,9 +74,9 @@ def make_folder(path: Path) -> None:
 
 @contextmanager
 def transaction(
-    paths: Sequence[Path], force: bool = True, durable: bool = True
-) -> Iterator[dict[Path, Path]]:
-    """Yield a temporary path for each of `paths`. On success, whatever was made there replaces them together.
+    paths: Sequence[Location], force: bool = True, durable: bool = True
+) -> Iterator[dict[Location, Location]]:
+    """Yield a temporary place for each of `paths`. On success, what was made there replaces them together.
 
     Without `force`, the transaction fails if another run has taken one of the paths in the meantime. A link
     is replaced itself, as it may point into DVC's cache. `durable` outputs survive a power cut.
@@ -68,19 +84,20 @@ def transaction(
     current = paths[0]
     try:
         with ExitStack() as cleanup:
-            staged = {}
+            local: dict[Path, Path] = {}
+            remote: dict[Url, Url] = {}
             for current in paths:
-                if current.exists() and not (current.is_file() or current.is_dir()):
-                    raise SettingsError(f"Cannot write {current}: it is a device or a pipe, not a file.")
-                folder = resolve_parents(current).parent
-                folder.mkdir(parents=True, exist_ok=True)
-                work = Path(tempfile.mkdtemp(prefix=".steelyard-", suffix=".partial", dir=folder))
-                cleanup.callback(shutil.rmtree, work, ignore_errors=True)
-                make_folder(work)
-                staged[current] = work / resolve_parents(current).name
+                if isinstance(current, Url):
+                    remote[current] = cleanup.enter_context(staging_for(current))
+                else:
+                    local[current] = _local_staging(current, cleanup)
             current = paths[0]
-            yield staged
-            _commit({path: new for path, new in staged.items() if new.exists()}, force, durable)
+            yield dict([*local.items(), *remote.items()])
+            if remote:  # first, as a store is the more likely to fail
+                for path in paths:
+                    _check_free(path, force)
+                publish({url: new for url, new in remote.items() if new.exists()})
+            _commit({path: new for path, new in local.items() if new.exists()}, force, durable)
     except OSError as error:
         named = (
             Path(os.fsdecode(error.filename)).name if isinstance(error.filename, str | bytes | Path) else ""
@@ -89,15 +106,40 @@ def transaction(
         raise SteelyardError(f"Cannot write {failed}: {error.strerror or error}.") from error
 
 
+def _local_staging(path: Path, cleanup: ExitStack) -> Path:
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise SettingsError(f"Cannot write {path}: it is a device or a pipe, not a file.")
+    target = resolve_parents(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    work = Path(tempfile.mkdtemp(prefix=".steelyard-", suffix=".partial", dir=target.parent))
+    cleanup.callback(shutil.rmtree, work, ignore_errors=True)
+    make_folder(work)
+    return work / target.name
+
+
 @contextmanager
-def atomic_write(path: Path, force: bool = True, durable: bool = True) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` on success. Inside a `transaction`, yield `path` itself."""
-    if any(folder.match(STAGING) for folder in path.parents):
-        path.parent.mkdir(parents=True, exist_ok=True)
+def staging(path: Location, force: bool = True, durable: bool = True) -> Iterator[Location]:
+    """A `transaction` of one output. Inside another transaction, yield `path` itself."""
+    if any(fnmatchcase(folder.name, STAGING) for folder in path.parents):
+        if isinstance(path, Path):
+            path.parent.mkdir(parents=True, exist_ok=True)
         yield path
         return
     with transaction([path], force, durable) as staged:
         yield staged[path]
+
+
+@contextmanager
+def atomic_write(path: Location, force: bool = True, durable: bool = True) -> Iterator[Path]:
+    """Yield a local path to write. On success, what is there replaces `path`, which may be in a store."""
+    with staging(path, force, durable) as new:
+        if isinstance(new, Path):
+            yield new
+            return
+        with tempfile.TemporaryDirectory(prefix=".steelyard-", suffix=".partial") as folder:
+            local = Path(folder, new.name)
+            yield local
+            upload(local, new)
 
 
 def _commit(staged: dict[Path, Path], force: bool, durable: bool) -> None:
@@ -117,7 +159,7 @@ def _commit(staged: dict[Path, Path], force: bool, durable: bool) -> None:
         for folder in folders:
             locks.enter_context(_locked(folder))
         for path in staged:
-            check_output(path, [], force)
+            _check_free(path, force)
         if len(moves) > 1 or any(new.is_dir() for new in moves.values()):
             for target, new in moves.items():
                 if os.path.lexists(target):

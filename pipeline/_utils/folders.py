@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from ..errors import DataError
+from .locations import Location, Url
+
+Place = TypeVar("Place", Path, Url, Location)
 
 
-def walk(folder: Path, hidden: str = ".", above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def walk(folder: Place, hidden: str = ".", above: tuple[Location, ...] = ()) -> Iterator[Place]:
     """Yield every file, following links, and skipping names that start with a character in `hidden`."""
     if folder.resolve() in above:
         raise DataError(f"{folder} links to a folder that holds it. Remove the link.")

@@ -1,26 +1,26 @@
 """SHA-256 hashes of files and folders."""
 
 import hashlib
-from pathlib import Path
 
-from .folders import walk
+from .folders import Place, walk
+from .locations import Location, fetched, relative_name
 
 
-def files_in(folder: Path) -> dict[str, Path]:
+def files_in(folder: Place) -> dict[str, Place]:
     """A folder's files by their relative paths, sorted.
 
     Hidden files belong to other tools, and are left out.
     """
-    return dict(sorted((file.relative_to(folder).as_posix(), file) for file in walk(folder)))
+    return dict(sorted((relative_name(file, folder), file) for file in walk(folder)))
 
 
-def digest(*paths: Path) -> str:
+def digest(*paths: Location) -> str:
     """The hash of one file; for a folder or several paths, a hash of the files' hashes."""
     if len(paths) > 1:
         return text_digest(" ".join(map(digest, paths)))
     if paths[0].is_dir():
         return text_digest("".join(f"{digest(file)}  {name}\n" for name, file in files_in(paths[0]).items()))
-    with paths[0].open("rb") as file:
+    with fetched(paths[0]) as local, local.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

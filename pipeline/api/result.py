@@ -2,12 +2,12 @@
 
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .._utils import threads
+from .._utils.locations import as_location
 from ..blocks.frames import concat_frames, to_memory
 from ..reports.page import for_notebook, render
 from ..reports.writing import write_report
@@ -103,7 +103,7 @@ class Result:
         path : str or path
             The file to write, ending in .html for a page or in .json for the data.
         """
-        write_report(self.report, lambda: self._page, Path(path))
+        write_report(self.report, lambda: self._page, as_location(path))
 
     @cached_property
     def _page(self) -> str:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from .._utils.atomic import transaction
+from .._utils.locations import Location
 from ..errors import SettingsError
 from ..version import VERSION
 
 WAIT_SECONDS = 10
 
 
-def check_cluster(client: Any, address: str, reads: Sequence[Path], writes: Path | None) -> None:
+def check_cluster(client: Any, address: str, reads: Sequence[Location], writes: Location | None) -> None:
     """Raise SettingsError unless it has workers, this version of Steelyard, and access to the given paths."""
 
     # Nested functions are pickled by value, so they also run where Steelyard is not installed.
@@ -45,9 +46,9 @@ def check_cluster(client: Any, address: str, reads: Sequence[Path], writes: Path
             raise SettingsError(
                 f"In the Dask cluster at {address}, {who} has {has}. Install {VERSION} there."
             )
-    inputs = [str(path.absolute()) for path in reads if path.exists()]
+    inputs = [str(path.absolute()) for path in reads if isinstance(path, Path) and path.exists()]
     problems = {f"read {', '.join(inputs)}": ask_workers(may_read, inputs)}
-    if writes:
+    if isinstance(writes, Path):
         with transaction([writes], durable=False) as staged:
             problems[f"write in {writes.absolute().parent}"] = ask_workers(
                 may_write, str(staged[writes].parent)

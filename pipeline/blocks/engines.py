@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any
 
 from .._utils import progress, threads
+from .._utils.locations import Location
 from ..errors import SettingsError, SteelyardError
 from ..settings import RunSettings
 from .table import Engine, Item, Value, serial_engine
@@ -25,7 +25,9 @@ OWN_CLUSTER = {
 
 
 @contextmanager
-def engine_for(run: RunSettings, reads: Sequence[Path] = (), writes: Path | None = None) -> Iterator[Engine]:
+def engine_for(
+    run: RunSettings, reads: Sequence[Location] = (), writes: Location | None = None
+) -> Iterator[Engine]:
     """Yield the engine, under the settings' thread limit.
 
     A local cluster starts only once there is work for it. A user's own is checked first, also for access to

@@ -1,15 +1,14 @@
 """`steelyard balance`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
 
 from .._utils.json import to_json
 from ..reports.writing import check_report_name
 from ..settings import Settings
 from . import options as o
+from .paths import PathOrUrl, path_option
 
 OWN_OPTIONS = [
     name for panel in ("Sampling", "Test rows", "Where it runs", None) for name in o.SETTING_OPTIONS[panel]
@@ -22,9 +21,7 @@ def balance(
     target: o.Target,
     output: o.OutputFile,
     report: o.ReportFile = None,
-    lineage: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write where each row came from.")
-    ] = None,
+    lineage: Annotated[PathOrUrl | None, path_option(help="Also write where each row came from.")] = None,
     force: o.Force = False,
     as_json: o.AsJson = False,
     **shared: Any,

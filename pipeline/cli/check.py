@@ -1,23 +1,22 @@
 """`steelyard check`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument
 
 from .._utils.json import to_json
 from ..reports.writing import check_report_name, write_report
 from ..settings import Settings
 from . import options as o
+from .paths import PathOrUrl, path_argument
 
 UNUSED = ("seed", "schema", "split", "clean", "oversample", "enforce", "release", "train", "compare")
 
 
 @o.with_options("assignments", *o.READING, *o.ROLES)
 def check(
-    original: Annotated[Path, Argument(metavar="ORIGINAL", help="The table before balancing.")],
-    balanced: Annotated[Path, Argument(metavar="BALANCED", help="The table after it, in the same units.")],
+    original: Annotated[PathOrUrl, path_argument("ORIGINAL", "The table before balancing.")],
+    balanced: Annotated[PathOrUrl, path_argument("BALANCED", "The table after it, in the same units.")],
     target: o.Target,
     report: o.ReportFile = None,
     force: o.Force = False,

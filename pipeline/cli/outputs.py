@@ -1,11 +1,12 @@
 """The files of `steelyard balance`: check that they can be written safely, then run and write them."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from fnmatch import fnmatch
 
 from .._utils.atomic import check_output, resolve_parents, transaction
+from .._utils.locations import Location, as_location, is_taken
+from .._utils.uploads import INCOMPLETE
 from .._utils.user_code import file_behind
 from ..blocks.engines import engine_for
 from ..errors import SettingsError
@@ -27,14 +28,14 @@ from ..validation.set_aside import set_aside_rows
 class Outputs:
     """The paths that the user asked for."""
 
-    table: Path
-    lineage: Path | None
-    report: Path | None
+    table: Location
+    lineage: Location | None
+    report: Location | None
 
-    def beside(self, word: str) -> Path:
+    def beside(self, word: str) -> Location:
         """The path of a companion table, such as the test rows.
 
-        >>> Outputs(Path("out.v2.csv.gz"), None, None).beside("test").name
+        >>> Outputs(as_location("out.v2.csv.gz"), None, None).beside("test").name
         'out.v2.test.csv.gz'
         """
         ending = "".join(self.table.suffixes[-2 if self.table.suffix.lower() == ".gz" else -1 :])
@@ -42,14 +43,14 @@ class Outputs:
 
 
 def balance_to_files(
-    source: Path, outputs: Outputs, settings: Settings, force: bool, brief: bool = False
+    source: Location, outputs: Outputs, settings: Settings, force: bool, brief: bool = False
 ) -> tuple[Report, list[str]]:
     """Return the report and the paths written. If an enforced check fails, only the report is written."""
     check_engine(settings)
     local = settings.run.engine == "local"
     companions = {word: outputs.beside(word) for word in ("test", "validation", "set-aside")}
     if not local:
-        companions["set-aside"] = Path(f"{str(companions['set-aside']).removesuffix('.parquet')}.parquet")
+        companions["set-aside"] = as_parquet(companions["set-aside"])
     test = companions["test"] if settings.split.test_size or settings.split.test_table else None
     validation = companions["validation"] if settings.split.validation_size else None
     aside = companions["set-aside"] if settings.validate.set_aside else None
@@ -82,22 +83,31 @@ def balance_to_files(
     return report, written
 
 
-def _inputs(source: Path, settings: Settings) -> list[Path]:
+def as_parquet(path: Location) -> Location:
+    """The same name, ending in .parquet."""
+    return path.with_name(f"{path.name.removesuffix('.parquet')}.parquet")
+
+
+def _is_part(file: Location) -> bool:
+    return fnmatch(file.name, "part-*.parquet") or file.name == INCOMPLETE
+
+
+def _inputs(source: Location, settings: Settings) -> list[Location]:
     schema, test = settings.validate.schema, settings.split.test_table
-    return [path for path in (source, schema and file_behind(schema), test and Path(test)) if path]
+    return [path for path in (source, schema and file_behind(schema), test and as_location(test)) if path]
 
 
-def check_no_strays(companions: Iterable[Path], known: list[Path], table: Path) -> None:
+def check_no_strays(companions: Iterable[Location], known: list[Location], table: Location) -> None:
     """Refuse to leave an earlier run's test rows beside a new table that was trained on them."""
     for path in companions:
-        if os.path.lexists(path) and resolve_parents(path) not in map(resolve_parents, known):
+        if is_taken(path) and resolve_parents(path) not in map(resolve_parents, known):
             raise SettingsError(
                 f"{path} would not belong to the new {table}, as this run makes no such file. "
                 "Delete it, ask for it again, or choose another output."
             )
 
 
-def _guard(outputs: list[Path], inputs: list[Path], force: bool) -> None:
+def _guard(outputs: list[Location], inputs: list[Location], force: bool) -> None:
     seen = set()
     for path in outputs:
         check_output(path, inputs, force)
@@ -105,5 +115,5 @@ def _guard(outputs: list[Path], inputs: list[Path], force: bool) -> None:
             raise SettingsError(f"Two outputs would be written to {path}. Give each its own name.")
         seen.add(resolve_parents(path))
         # --force replaces an earlier output, and never a folder of someone's other files.
-        if path.is_dir() and not all(file.match("part-*.parquet") for file in path.iterdir()):
+        if path.is_dir() and not all(_is_part(file) for file in path.iterdir()):
             raise SettingsError(f"{path} is a folder with other files in it. Choose another output.")

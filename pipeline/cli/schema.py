@@ -1,14 +1,13 @@
 """`steelyard schema`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
 
 from .._utils.json import to_json, write_text
 from ..settings import Settings
 from . import options as o
+from .paths import PathOrUrl, path_option
 
 UNUSED = ("seed", "schema", "split", "clean", "oversample", "check", "release", "train", "compare")
 
@@ -17,7 +16,7 @@ UNUSED = ("seed", "schema", "split", "clean", "oversample", "check", "release", 
 def schema(
     input: o.InputFile,
     target: o.Target,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The YAML file to write.")],
+    output: Annotated[PathOrUrl, path_option("--output", "-o", help="The YAML file to write.")],
     force: o.Force = False,
     as_json: o.AsJson = False,
     **shared: Any,

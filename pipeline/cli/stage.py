@@ -6,14 +6,17 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from .._utils.locations import as_location
+from ..errors import SettingsError
+
 StageName = Literal["validate", "split", "normalize", "clean", "oversample", "check", "release", "train"]
 
 
 def stage(
     name: Annotated[StageName, Argument(help="The stages, in the order that they run.")],
-    artifacts: Annotated[Path, Option(metavar="FOLDER", help="Where each stage has its folder.")] = Path(
-        "artifacts"
-    ),
+    artifacts: Annotated[
+        str, Option(metavar="FOLDER", help="Where each stage has its folder.")
+    ] = "artifacts",
 ) -> None:
     """Run one stage with the settings in params.yaml. This is what dvc.yaml calls.
 
@@ -24,4 +27,9 @@ def stage(
     """
     from ..dvc.running import run_stage
 
-    typer.echo(run_stage(name, artifacts))
+    folder = as_location(artifacts)
+    if not isinstance(folder, Path):
+        raise SettingsError(
+            f"DVC keeps a stage's outputs in the repository. To store them in {folder}, use `dvc push`."
+        )
+    typer.echo(run_stage(name, folder))

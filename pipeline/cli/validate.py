@@ -1,6 +1,5 @@
 """`steelyard validate`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,15 +8,14 @@ from typer import Option
 from .._utils.json import to_json
 from ..settings import Settings
 from . import options as o
+from .paths import PathOrUrl, path_option
 
 
 @o.with_options(*o.READING)
 def validate(
     input: o.InputFile,
     schema: Annotated[str, Option(metavar="FILE", help="pandera schema: YAML, module:Name or file.py:Name.")],
-    failures: Annotated[
-        Path | None, Option(metavar="FILE", help="Write every failure to this table.")
-    ] = None,
+    failures: Annotated[PathOrUrl | None, path_option(help="Write every failure to this table.")] = None,
     force: o.Force = False,
     as_json: o.AsJson = False,
     **shared: Any,

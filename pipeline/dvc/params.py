@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from .._utils.locations import Location, as_location
 from .._utils.yaml import load_yaml
 from ..errors import SettingsError
 from ..settings import Settings, parse
@@ -32,12 +33,12 @@ def _of_other_stages(dvc_file: Path) -> set[str]:
     return theirs - ours
 
 
-def settings_for_table(table: Path) -> Settings:
+def settings_for_table(table: Location) -> Settings:
     """This folder's params.yaml if it is about this table, and otherwise only its `compare`."""
     tree = load_yaml(PARAMS_FILE, str(PARAMS_FILE)) if PARAMS_FILE.is_file() else None
     tree = tree.get(NAMESPACE, tree) if isinstance(tree, dict) else None
     match tree:
-        case {"validate": {"input": str(path)}} if Path(path).resolve() == table.resolve():
+        case {"validate": {"input": str(path)}} if as_location(path).resolve() == table.resolve():
             return read_params(PARAMS_FILE)
         case {"compare": dict(section)}:
             return parse({"compare": section}, str(PARAMS_FILE)).standalone()

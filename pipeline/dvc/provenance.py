@@ -10,7 +10,9 @@ from typing import Any
 
 from .._utils.hashes import digest
 from .._utils.json import to_json
+from .._utils.locations import as_location
 from ..errors import SettingsError
+from ..io.reading import Reading
 from ..settings import PATHS, Settings
 from ..version import VERSION
 from .graph import STAGES, TOLERANCES
@@ -70,6 +72,26 @@ def inherited_records(stage: str, root: Path, settings: Settings) -> Record:
                 if changed := [key for key in now if part.get(key) != now[key]]:
                     raise stale(root / name, changed[0], part.get(changed[0]), now[changed[0]])
     return merged
+
+
+def table_record(key: str, name: str | None, reading: Reading | None = None) -> dict[str, Any]:
+    """What identifies a table that a stage has read: its hash under `key`, and a Delta table's version."""
+    return {key: digest(as_location(name)) if name else None}
+
+
+def released_inputs(provenance: Record, settings: Settings) -> dict[str, Any]:
+    """The manifest's record of the tables that were read. Raises SettingsError if one has changed since."""
+    inputs = {}
+    for label, stage, key, name in (
+        ("input", "validate", "the input", settings.validate.input),
+        ("test_table", "split", "the test table", settings.split.test_table),
+    ):
+        inputs[label] = provenance[stage][key]
+        if name and (table := as_location(name)).exists() and digest(table) != inputs[label]:
+            raise SettingsError(
+                f"The balanced table was not made from {table} as it is now. Run `dvc repro`."
+            )
+    return inputs
 
 
 def stale(artifact: Path, key: str, then: Any, now: Any) -> SettingsError:

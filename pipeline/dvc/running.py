@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._utils.atomic import atomic_write, make_folder
 from .._utils.json import write_json, write_text
+from .._utils.locations import as_location
 from ..blocks.engines import engine_for
 from ..errors import DataError, SettingsError
 from ..io.write import write_for_spreadsheet
@@ -42,7 +43,7 @@ def run_stage(name: str, artifacts: Path) -> str:
     stage: Callable[[Artifacts, Path], str] = getattr(
         import_module(f".stages.{STAGES[name].module}", __package__), name
     )
-    reads = [Path(settings.validate.input or ".") if name == "validate" else artifacts]
+    reads = [as_location(settings.validate.input or ".") if name == "validate" else artifacts]
     loaded = set(sys.modules)
     try:
         # DVC copies the outputs to its cache at once, and hashes them, so waiting for the disk gains nothing.

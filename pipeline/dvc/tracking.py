@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from .._utils.locations import Location, as_location, check_no_credentials
 from .._utils.user_code import file_behind
 from .._utils.yaml import inline_yaml, load_yaml
 from ..errors import SettingsError
@@ -63,11 +64,19 @@ def local_modules(names: Iterable[str]) -> list[Path]:
     return sorted(Path(os.path.relpath(file)) for file in own if not any(map(file.is_relative_to, elsewhere)))
 
 
+def check_no_secret_paths(settings: Settings) -> None:
+    """Raise SettingsError if a URL in the settings holds a credential."""
+    for name in PATHS:
+        if value := settings.flat()[name]:
+            check_no_credentials(value, f"{SECTION_OF[name]}.{name}")
+
+
 def check_tracked(name: str, settings: Settings, imported: Sequence[Path] = ()) -> None:
     """Raise SettingsError with the lines that dvc.yaml lacks.
 
     `imported` lists the modules that its code uses.
     """
+    check_no_secret_paths(settings)
     keys = [key.partition(".")[2] for key in TOLERANCES.split()]
     changed = [
         f"check.{key}" for key in keys if getattr(settings.check, key) != getattr(CheckSettings(), key)
@@ -95,10 +104,10 @@ def _check_tolerances(title: str, params: list[str], changed: list[str]) -> None
 def _check_files(
     name: str, settings: Settings, stages: dict[str, Any], runs: dict[str, str], imported: Sequence[Path]
 ) -> None:
-    def lacking(title: str, path: Path) -> bool:
+    def lacking(title: str, path: Location) -> bool:
         deps = [_absolute(_resolved(dep, settings)) for dep in stages[title].get("deps") or ()]
         return path in _files_read(runs[title], settings, imported) and not any(
-            map(_absolute(path).is_relative_to, deps)
+            folder in deps for folder in (_absolute(path), *_absolute(path).parents)
         )
 
     for path in _files_read(name, settings, imported):
@@ -110,21 +119,21 @@ def _check_files(
             )
 
 
-def _dep(path: Path, settings: Settings, stage: dict[str, Any]) -> str:
+def _dep(path: Location, settings: Settings, stage: dict[str, Any]) -> str:
     """A file as a dep. The reference is named by its setting, so that it can move on in params.yaml alone."""
-    if path != Path(settings.validate.reference or ""):
+    if path != as_location(settings.validate.reference or ""):
         return inline_yaml(literal(path.as_posix()))
     prefix = f"{NAMESPACE}." * (f"{NAMESPACE}.validate" in (stage.get("params") or ()))
     return f"${{{prefix}validate.reference}}"
 
 
-def _files_read(name: str, settings: Settings, imported: Sequence[Path] = ()) -> list[Path]:
+def _files_read(name: str, settings: Settings, imported: Sequence[Path] = ()) -> list[Location]:
     given, test = settings.validate, settings.split.test_table if name == "split" else None
     schema = given.schema and (name in SCHEMA_READERS or test) and source_file(given.schema)
     code = [*model_files(name, settings), *[schema] * bool(schema)]
     tables = (given.input, given.reference) if name == "validate" else (test,)
     paths = (*tables, *code, *(imported if code else ()))
-    return [Path(path) for path in paths if path]
+    return [as_location(path) for path in paths if path]
 
 
 def _resolved(dep: str, settings: Settings) -> str:
@@ -135,8 +144,9 @@ def _resolved(dep: str, settings: Settings) -> str:
     return dep.replace(r"\${", "${")
 
 
-def _absolute(path: str | Path) -> Path:
-    return Path(os.path.normpath(Path(path).absolute()))
+def _absolute(name: str | Location) -> Location:
+    location = as_location(name)
+    return Path(os.path.normpath(location.absolute())) if isinstance(location, Path) else location
 
 
 def in_experiment() -> bool:

@@ -1,8 +1,8 @@
 """Tell a file's format from its extension."""
 
-from pathlib import Path
 from typing import Literal
 
+from .._utils.locations import Location
 from ..errors import SettingsError
 
 Format = Literal["csv", "tsv", "parquet", "xlsx", "arff"]
@@ -19,7 +19,7 @@ EXTENSIONS: dict[str, Format] = {
 }
 
 
-def format_of(path: Path) -> Format:
+def format_of(path: Location) -> Format:
     """The format that a path's extension names. An unknown one is a SettingsError."""
     for extension, name in EXTENSIONS.items():
         if path.name.lower().endswith(extension):
@@ -30,16 +30,16 @@ def format_of(path: Path) -> Format:
     )
 
 
-def is_gzipped(path: Path) -> bool:
+def is_gzipped(path: Location) -> bool:
     """Whether the name ends in .gz."""
     return path.suffix.lower() == ".gz"
 
 
-def separator_of(path: Path) -> str:
+def separator_of(path: Location) -> str:
     """The usual field separator of a text format."""
     return "," if format_of(path) == "csv" else "\t"
 
 
-def is_read_only(path: Path) -> bool:
+def is_read_only(path: Location) -> bool:
     """Whether the format is one that Steelyard reads but does not write."""
     return path.name.lower().removesuffix(".gz").endswith(tuple(READ_ONLY))

@@ -4,12 +4,12 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
+from .._utils.locations import Location, Url, as_location
 from ..blocks.frames import Frames
 from ..blocks.table import Engine, Table, serial_engine
 from ..errors import DataError, SettingsError
@@ -22,7 +22,7 @@ from .parquet import to_frame
 from .read import read_table
 from .reading import Reading
 
-Input = pd.DataFrame | Path
+Input = pd.DataFrame | Location
 
 
 class OtherFrame(Protocol):
@@ -31,13 +31,13 @@ class OtherFrame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-TableLike = pd.DataFrame | OtherFrame | str | os.PathLike[str]
+TableLike = pd.DataFrame | OtherFrame | str | os.PathLike[str] | Url
 
 
 def as_input(table: Any) -> Input:
-    """Turn a path into a Path, and any library's DataFrame into a pandas one."""
-    if isinstance(table, str | os.PathLike):
-        return Path(table)
+    """Turn a path or a URL into a Location, and any library's DataFrame into a pandas one."""
+    if isinstance(table, str | os.PathLike | Url):
+        return as_location(table)
     if isinstance(table, pd.DataFrame):
         return table
     if hasattr(wrapped := wrap(table), "columns"):
@@ -66,7 +66,7 @@ def wrap(table: Any) -> Any:
 
 def name_of(data: Input, otherwise: str = "the table") -> str:
     """What messages call an input: its path, if it has one."""
-    return str(data) if isinstance(data, Path) else otherwise
+    return str(data) if isinstance(data, Location) else otherwise
 
 
 def open_table(
@@ -84,7 +84,7 @@ def open_table(
     """
     as_text: dict[str, Kind] = {name: "text" for name in verbatim if find_column(name, kinds) is None}
     kinds = {**as_text, **kinds}
-    if not isinstance(data, Path):
+    if not isinstance(data, Location):
         if data.columns.dtype.kind == "f":  # a column named NaN can only be looked up by identity
             data = data.set_axis(data.columns.astype(object), axis=1)
         frame, failures = conform(data.reset_index(drop=True), kinds, reading)
@@ -112,7 +112,7 @@ def _integers_if_plain(text: "pd.Series[Any]") -> "pd.Series[Any]":
 
 
 def _open_streamed(
-    path: Path, kinds: Mapping[str, Kind], reading: Reading, engine: Engine
+    path: Location, kinds: Mapping[str, Kind], reading: Reading, engine: Engine
 ) -> tuple[Frames, pd.DataFrame]:
     from .parquet_folder import open_folder
 

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._utils import threads
+from .._utils.locations import Location, fetched
 from ..errors import DataError
 from .kinds import TEXT
-from .sizes import check_parquet_size
+from .parquet_file import open_parquet
+from .sizes import check_download_size, check_parquet_size
 
 NULLABLE = {f"{sign}int{bits}": f"{sign.upper()}Int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 NULLABLE["bool"] = "boolean"
@@ -151,15 +153,13 @@ def _same_in_every_block(datatype: pa.DataType) -> pa.DataType:
     return pa.large_string() if pa.types.is_null(datatype) else datatype
 
 
-def int96_unit(files: Sequence[Path]) -> str:
+def int96_unit(files: Sequence[Location]) -> str:
     """The finest unit that can hold the INT96 timestamps of Spark and Impala in these files.
 
     Nanoseconds wrap around outside the years 1678 to 2261, as for the common end date 9999-12-31.
     """
-    import pyarrow.parquet as pq
-
     for path in files:
-        with pq.ParquetFile(path, coerce_int96_timestamp_unit="ms") as file:
+        with open_parquet(path, coerce_int96_timestamp_unit="ms") as file:
             columns = (file.schema.column(number) for number in range(len(file.schema)))
             names = [column.path for column in columns if column.physical_type == "INT96"]
             for batch in file.iter_batches(columns=names) if names else ():
@@ -174,18 +174,14 @@ def int96_unit(files: Sequence[Path]) -> str:
     return "ns"
 
 
-def read_parquet(path: Path) -> pa.Table:
+def read_parquet(path: Location) -> pa.Table:
     """Read one Parquet file, after checking that it fits in memory."""
-    import pyarrow.parquet as pq
-
+    check_download_size(path)
     try:
-        check_parquet_size([path])
-        unit = int96_unit([path])
-        with (
-            arrow_threads() as threaded,
-            pq.ParquetFile(path, pre_buffer=False, coerce_int96_timestamp_unit=unit) as file,
-        ):
-            return file.read(use_threads=threaded)
+        with fetched(path) as local, arrow_threads() as threaded:
+            check_parquet_size([local])
+            with open_parquet(local, coerce_int96_timestamp_unit=int96_unit([local])) as file:
+                return file.read(use_threads=threaded)
     except pa.ArrowException as error:
         raise DataError(f"It is not a Parquet file, or is damaged: {error}") from error
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -12,24 +13,30 @@ from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from .._utils.atomic import atomic_write, make_folder
+from .._utils.atomic import atomic_write, make_folder, staging
 from .._utils.folders import walk
+from .._utils.locations import Location, relative_name
+from .._utils.uploads import INCOMPLETE
 from ..blocks.frames import Frames
 from ..blocks.table import Columns, Engine, Partition, Table
 from ..errors import DataError, SettingsError, listing
 from .names import check_unique_names
 from .parquet import NULLABLE, int96_unit, to_frame, write_parquet
+from .parquet_file import open_parquet
 from .sizes import check_parquet_size
 
 BLOCK_CELLS = 2**22
-LAKE_TABLES = {"Delta Lake": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
+LAKE_TABLES = {  # each is known by a folder, and the files in it
+    "Delta Lake": ("_delta_log", "*"),
+    "Iceberg": ("metadata", "*.metadata.json*"),
+    "Hudi": (".hoodie", "*"),
+}
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class _RowGroup(NamedTuple):
-    path: Path
+    path: Location
     number: int
     rows: int
     keys: dict[str, Any]  # columns that the file's folders give, as in `year=2024/`
@@ -49,12 +56,10 @@ class _FolderSchema:
         schema = pa.schema(wanted, self.schema.metadata)
         for group in groups:
             stored = [name for name in schema.names if name not in group.keys]
-            options = {
-                "pre_buffer": False,
-                "buffer_size": 2**18,
-                "coerce_int96_timestamp_unit": self.int96_unit,
-            }
-            with _reading(group.path), pq.ParquetFile(group.path, **options) as file:
+            with (
+                _reading(group.path),
+                open_parquet(group.path, 2**18, coerce_int96_timestamp_unit=self.int96_unit) as file,
+            ):
                 for batch in file.iter_batches(self.block_rows, [group.number], stored, use_threads=False):
                     keys = {name: pa.repeat(value, len(batch)) for name, value in group.keys.items()}
                     arrays = [keys[name] if name in keys else batch[name] for name in schema.names]
@@ -79,43 +84,55 @@ class _FolderSchema:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Location) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"Cannot read {path}. It is not a Parquet file, or is damaged: {error}") from error
 
 
-def parquet_files(path: Path) -> list[Path]:
+def parquet_files(path: Location) -> list[Location]:
     """The data files in order, part-2 before part-10. Names that start with . or _ are skipped."""
     if not path.exists():
         raise SettingsError(f"There is no file or folder {path}.")
     if not path.is_dir():
         return [path]
     _check_not_a_lake_table(path)
+    files = list(walk(path, hidden="._"))
+    if any(file.name == INCOMPLETE for file in files):
+        raise DataError(
+            f"{path} is incomplete: the run that was writing it has not finished. Write it again."
+        )
     return sorted(
-        walk(path, hidden="._"),
+        files,
         key=lambda file: [int(t) if t.isdecimal() else t for t in re.split(r"(\d+)", file.as_posix())],
     )
 
 
-def _check_not_a_lake_table(folder: Path) -> None:
+def _check_not_a_lake_table(folder: Location) -> None:
     """Refuse Delta, Iceberg and Hudi tables, whose folders also hold rows that were removed."""
     whole = folder.resolve()
     partitions = list(
         takewhile(lambda part: "=" in part.name or part.name == "data", (whole, *whole.parents))
     )
     for root in (whole, *(part.parent for part in partitions)):
-        for name, marker in LAKE_TABLES.items():
-            if any(root.glob(marker)):
+        for name, (marker, pattern) in LAKE_TABLES.items():
+            if _holds(root / marker, pattern):
                 raise DataError(
                     f"{root} is a {name} table, whose folder also holds rows that were removed. "
                     "Export its current rows as Parquet files, and read those."
                 )
 
 
-def _partition_keys(root: Path, files: Sequence[Path]) -> list[dict[str, Any]]:
-    folders = [file.relative_to(root).parts[:-1] for file in files]
+def _holds(folder: Location, pattern: str) -> bool:
+    try:
+        return folder.is_dir() and (pattern == "*" or any(fnmatch(f.name, pattern) for f in folder.iterdir()))
+    except (SettingsError, PermissionError):  # the right to read a folder need not cover those above it
+        return False
+
+
+def _partition_keys(root: Location, files: Sequence[Location]) -> list[dict[str, Any]]:
+    folders = [relative_name(file, root).split("/")[:-1] for file in files]
     keys: list[dict[str, Any]] = [
         dict(unquote(p).split("=", 1) for p in parts if "=" in p) for parts in folders
     ]
@@ -127,7 +144,7 @@ def _partition_keys(root: Path, files: Sequence[Path]) -> list[dict[str, Any]]:
     return keys
 
 
-def _read_footers(path: Path) -> tuple[_FolderSchema, list[_RowGroup]]:
+def _read_footers(path: Location) -> tuple[_FolderSchema, list[_RowGroup]]:
     """Work out the folder's schema and row groups from the files' footers alone."""
     files = parquet_files(path)
     if not files:
@@ -136,7 +153,7 @@ def _read_footers(path: Path) -> tuple[_FolderSchema, list[_RowGroup]]:
         unit = int96_unit(files)
     schemas, groups, with_missing = list[pa.Schema](), [], set()
     for file, keys in zip(files, _partition_keys(path, files), strict=True):
-        with _reading(file), pq.ParquetFile(file, coerce_int96_timestamp_unit=unit) as opened:
+        with _reading(file), open_parquet(file, coerce_int96_timestamp_unit=unit) as opened:
             footer, schema = opened.metadata, opened.schema_arrow
         keys = {name: value for name, value in keys.items() if name not in schema.names}
         fields = [f for f in schema if not re.fullmatch(r"__index_level_\d+__|__null_dask_index__", f.name)]
@@ -166,7 +183,7 @@ def _read_footers(path: Path) -> tuple[_FolderSchema, list[_RowGroup]]:
     return layout, [group for group in groups if group.rows]
 
 
-def read_folder(path: Path) -> pd.DataFrame:
+def read_folder(path: Location) -> pd.DataFrame:
     """Read a whole folder into memory."""
     layout, groups = _read_footers(path)
     try:
@@ -176,7 +193,7 @@ def read_folder(path: Path) -> pd.DataFrame:
     return layout.frame(list(layout.batches(groups, None)))
 
 
-def open_folder(path: Path, engine: Engine) -> Frames:
+def open_folder(path: Location, engine: Engine) -> Frames:
     """Open a folder as a lazy table. Each partition is a run of row groups of about one block or more."""
     layout, groups = _read_footers(path.absolute())
     parts, run, rows = [], [], 0
@@ -189,15 +206,22 @@ def open_folder(path: Path, engine: Engine) -> Frames:
     return Table(tuple(parts), engine)
 
 
-def write_folder(table: Frames, path: Path) -> None:
+def write_folder(table: Frames, path: Location) -> None:
     """Write each block as a file, on the worker that makes it. The folder appears only when complete."""
-    with atomic_write(path) as folder:
-        make_folder(folder)
+    with staging(path) as folder:
+        if isinstance(folder, Path):
+            make_folder(folder)
 
         def write(frame: pd.DataFrame, start: int) -> int:
             if len(frame):
-                write_parquet([frame], folder / f"part-{start:010}.parquet")
+                write_part(frame, start, folder)
             return len(frame)
 
         if not sum(table.map(write, description="Writing")):
-            write_parquet([table.first], folder / f"part-{0:010}.parquet")
+            write_part(table.first, 0, folder)
+
+
+def write_part(frame: pd.DataFrame, start: int, folder: Location) -> None:
+    """Write the block whose first row is at `start` into a folder that is being staged."""
+    with atomic_write(folder / f"part-{start:010}.parquet") as new:
+        write_parquet([frame], new)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from .._utils.locations import Location, fetched
 from ..errors import DataError, SettingsError
 from . import layout
 from .arff import is_arff, read_arff
@@ -21,11 +22,14 @@ from .parse_columns import read_columns
 from .read_csv import read_delimited
 from .read_excel import read_sheet
 from .reading import Reading
-from .sizes import check_text_size
+from .sizes import check_download_size, check_text_size
 
 
 def read_table(
-    path: Path, kinds: Mapping[str, Kind] = {}, required: Sequence[str] = (), reading: Reading | None = None
+    path: Location,
+    kinds: Mapping[str, Kind] = {},
+    required: Sequence[str] = (),
+    reading: Reading | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the table, and the failures of the cells that could not be read and are now missing.
 
@@ -40,7 +44,9 @@ def read_table(
     try:
         if format_of(path) == "parquet":
             return conform(_read_parquet(path), kinds, reading)
-        return _read_text_or_sheet(path, kinds, required, reading)
+        check_download_size(path)
+        with fetched(path) as local:
+            return _read_text_or_sheet(local, kinds, required, reading)
     except DataError as error:
         raise DataError(f"Cannot read {path}. {error}") from error
     except PermissionError as error:
@@ -51,7 +57,7 @@ def read_table(
         pa.default_memory_pool().release_unused()
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _read_parquet(path: Location) -> pd.DataFrame:
     table = read_parquet(path)
     check_unique_names(name.strip() for name in table.column_names)
     if not table.num_rows:

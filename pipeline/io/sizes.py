@@ -9,8 +9,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from .._utils import memory
+from .._utils.locations import Location, Url
 from ..errors import DataError
 from .formats import is_gzipped
+from .parquet_file import open_parquet
 
 # Bytes of memory that reading takes at its peak, per byte of text, of a stored table and of a sheet's XML.
 TEXT_COST, PARQUET_COST, SHEET_COST = 3, 2, 4
@@ -20,6 +22,12 @@ BLOCK = 2**24
 SMALL_SHEET = 2**21  # cells of a used range that may be mostly empty
 SPARSEST = 20  # cells of a larger one for each that is filled
 SAMPLED_ROWS, SAMPLED_FILES = 64, 8
+
+
+def check_download_size(path: Location) -> None:
+    """Refuse a file in a store before it is downloaded, if it would not fit even as it is stored."""
+    if isinstance(path, Url):
+        memory.check_input(path.info().get("size") or 0, PARQUET_COST)
 
 
 def check_text_size(path: Path) -> None:
@@ -36,13 +44,11 @@ def check_text_size(path: Path) -> None:
                     memory.check_input(unpacked * size / packed.tell(), TEXT_COST)
 
 
-def check_parquet_size(files: Sequence[Path]) -> None:
+def check_parquet_size(files: Sequence[Location]) -> None:
     """Check Parquet files. The row size is measured on their first rows, as stored sizes hide repeats."""
-    import pyarrow.parquet as pq
-
     total, row_bytes = 0.0, 0.0
     for number, path in enumerate(files):
-        with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
+        with open_parquet(path, buffer_size=2**16) as file:
             footer = file.metadata
             fixed = all(pa.types.is_primitive(field.type) for field in file.schema_arrow)
             if fixed:

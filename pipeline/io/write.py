@@ -1,12 +1,12 @@
 """Write a table to a file of any format."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .._utils.atomic import atomic_write
+from .._utils.locations import Location
 from ..blocks.frames import Frames
 from ..errors import DataError, SettingsError
 from .formats import format_of, is_read_only
@@ -18,7 +18,7 @@ from .write_excel import check_sheet_size, write_sheet
 WRITERS = {"csv": write_delimited, "tsv": write_delimited, "parquet": write_parquet, "xlsx": write_sheet}
 
 
-def check_format(path: Path, rows: int | None = None, columns: int | None = None) -> None:
+def check_format(path: Location, rows: int | None = None, columns: int | None = None) -> None:
     """Raise SettingsError for an extension that cannot be written, or a size that the format cannot hold."""
     if is_read_only(path):
         raise SettingsError(f"{path} names a format that is only read. Write .csv, .tsv, .parquet or .xlsx.")
@@ -26,14 +26,14 @@ def check_format(path: Path, rows: int | None = None, columns: int | None = None
         check_sheet_size(rows or 0, columns or 0)
 
 
-def write_table(blocks: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+def write_table(blocks: pd.DataFrame | Iterable[pd.DataFrame], path: Location) -> None:
     """Write a frame, or a series of blocks, without the index. Equal input gives equal bytes."""
     write = WRITERS[format_of(path)]
     with atomic_write(path) as new:
         write(_check_same_columns([blocks] if isinstance(blocks, pd.DataFrame) else blocks), new)
 
 
-def write_for_spreadsheet(frame: pd.DataFrame, path: Path) -> None:
+def write_for_spreadsheet(frame: pd.DataFrame, path: Location) -> None:
     """Write a table that people will open in a spreadsheet, which must not run any text as a formula."""
     if format_of(path) in ("csv", "tsv"):
         frame = frame.apply(
@@ -60,7 +60,7 @@ def _check_same_columns(blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame
         raise DataError("There is no table to write.")
 
 
-def write_frames(table: Frames, path: Path) -> None:
+def write_frames(table: Frames, path: Location) -> None:
     """Write a table of blocks: as a folder of Parquet files if it is streamed, and otherwise as one file."""
     if table.is_streamed:
         from .parquet_folder import write_folder
