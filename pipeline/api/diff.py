@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
+from .._utils.locations import as_location
 from .._utils.threads import limit as thread_limit
 from ..io.open_table import TableLike
 from ..releases.comparing import compare_sides, open_side
@@ -40,7 +40,7 @@ class Difference:
         path : str or path
             The file to write, ending in .html for a page or in .json for the data.
         """
-        write_report(self.report, lambda: render_drift(self.report, self._drift), Path(path))
+        write_report(self.report, lambda: render_drift(self.report, self._drift), as_location(path))
 
     def _repr_html_(self) -> str:
         return for_notebook(drift_headline(self.report), render_drift(self.report, self._drift))

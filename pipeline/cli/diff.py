@@ -1,22 +1,22 @@
 """`steelyard diff`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from .._utils.json import to_json
 from ..errors import DriftError
 from ..reports.writing import check_report_name, write_report
 from ..settings import Settings
 from . import options as o
+from .paths import PathOrUrl, path_argument
 
 
 @o.with_options(*o.READING, "id", "categorical", "carried", "engine", "scheduler", "workers", "threads")
 def diff(
-    reference: Annotated[Path, Argument(metavar="REFERENCE", help="The earlier table, or a release folder.")],
-    new: Annotated[Path, Argument(metavar="NEW", help="The later table, or a release folder.")],
+    reference: Annotated[PathOrUrl, path_argument("REFERENCE", "The earlier table, or a release folder.")],
+    new: Annotated[PathOrUrl, path_argument("NEW", "The later table, or a release folder.")],
     target: Annotated[
         str | None, Option("--target", "-t", metavar="COL", help="The column that holds the class, if any.")
     ] = None,

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._utils.locations import Location
 from ..blocks.table import Engine, serial_engine
 from ..errors import DataError, SettingsError, listing
 from ..io.names import find_column
@@ -25,8 +25,10 @@ from .withholding import is_withheld
 def open_side(given: Any) -> Release | Input:
     """A release if `given` is one or its folder, and otherwise a table."""
     source = given if isinstance(given, Release) else as_input(given)
-    is_release = isinstance(source, Path) and ((source / MANIFEST).exists() or is_withheld(source))
-    return load_release(str(source)) if is_release else source
+    if isinstance(source, Location) and source.is_dir():
+        is_release = (source / MANIFEST).exists() or is_withheld(source)
+        return load_release(source) if is_release else source
+    return source
 
 
 def side_name(side: Release | Input, otherwise: str) -> str:

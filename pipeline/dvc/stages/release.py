@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from ..._utils.hashes import digest
 from ...checks.messages import failure_message
 from ...errors import DriftError, FidelityError, SettingsError
 from ...releases.withholding import withhold
 from ...releases.writing import write_release
 from ...steps.validate import schema_of
 from ..artifacts import Artifacts
+from ..provenance import released_inputs
 from ..tracking import in_experiment
 from .drift import unaccepted_drift
 
@@ -18,13 +18,7 @@ def release(artifacts: Artifacts, folder: Path) -> str:
     settings, report = artifacts.settings, artifacts.json("check", "report.json")
     if report["table_sha256"] != artifacts.fingerprint():
         raise SettingsError("The check was of another table. Run `dvc repro`.")
-    inputs = {
-        "input": artifacts.provenance["validate"]["the input"],
-        "test_table": artifacts.provenance["split"]["the test table"],
-    }
-    for name, path in (("input", settings.validate.input), ("test_table", settings.split.test_table)):
-        if path and Path(path).exists() and digest(Path(path)) != inputs[name]:
-            raise SettingsError(f"The balanced table was not made from {path} as it is now. Run `dvc repro`.")
+    inputs = released_inputs(artifacts.provenance, settings)
     refusal: DriftError | FidelityError | None = None
     ending = f"\nNothing is released. The report is {artifacts.root / 'check' / 'report.html'}."
     if drift := unaccepted_drift(artifacts):
