@@ -20,8 +20,8 @@ from ..modeling.calibration import OutOfFoldPredictions
 from ..modeling.decisions import DecisionRule, Priors, fit_decision_rule, objective_of
 from ..modeling.folds import FoldData
 from ..modeling.metrics import Scorer
-from ..modeling.models import gives_probabilities, outputs, weight_keyword
 from ..modeling.out_of_fold import out_of_fold
+from ..modeling.protocols import gives_probabilities, outputs, weight_keyword
 from ..preprocessing.relations import Relations, number_values
 from ..settings import Settings
 from ..validation.roles import given_roles

@@ -1,31 +1,35 @@
 """Make and fit the models that settings name: scikit-learn's four, the boosters, and the user's own."""
 
-import inspect
-import re
 import warnings
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn import get_config
-from sklearn.base import clone
-from sklearn.utils import get_tags
+import pandas as pd
 
 from .._utils import threads
-from .._utils.arrays import Codes, Floats
+from .._utils.arrays import Codes
 from .._utils.user_code import importing_from, load_object
-from ..errors import DataError, error_context
+from ..errors import DataError, SettingsError, error_context, listing, suggestion
 from ..settings import Settings
 from ..settings.values import MODELS, Model
-from . import boosters
-from .boosters import MORE_ROUNDS
-from .features import Examples, MatrixKind
+from ..steps.layout import TrainingLayout
+from ..validation.labels import labels_among
+from . import boosters, forms
+from .features import Examples, Features, MatrixKind
+from .protocols import gives_probabilities as gives_probabilities
+from .protocols import outputs as outputs
+from .protocols import own_decisions as own_decisions
+from .protocols import params_of, requesting_weights, seeded, weight_keyword
 
-# These decide for the likeliest class, so their `predict` need not be run as well.
-LIKELIEST = ("RandomForestClassifier", "LogisticRegression", "HistGradientBoostingClassifier")
-ENCODERS = re.compile(r"Encoder$|ColumnTransformer$|Vectorizer$")  # steps that want the table as it is
+KINDS: dict[str, MatrixKind] = {
+    "forest": "codes",
+    "boosting": "codes",
+    "logistic": "indicators",
+    "svm": "indicators",
+    **boosters.KINDS,
+}
 
 
 @dataclass(frozen=True)
@@ -38,36 +42,61 @@ class ModelSpec:
 
     @staticmethod
     def of(model: Model) -> "ModelSpec":
-        """Load the user's code, or check that the model's library is installed."""
+        """Load the user's code, or check that the model's library is installed. Call `suited_to` next."""
         if model in boosters.KINDS:
             boosters.check_installed(str(model))
-            return ModelSpec(str(model), boosters.KINDS[str(model)])
         if model in MODELS:
-            return ModelSpec(str(model), "codes" if model in ("forest", "boosting") else "indicators")
+            return ModelSpec(str(model), KINDS[str(model)])
         with error_context(f"The model {model}"):
             made, folders = load_object(model) if isinstance(model, str) else (model.source, ())
-            with importing_from(folders):
-                made = (
-                    made()
-                    if isinstance(made, type) or (callable(made) and not hasattr(made, "fit"))
-                    else made
-                )
-            if not hasattr(made, "fit") or not (
-                gives_probabilities(made) or hasattr(made, "decision_function")
-            ):
-                raise ValueError(
-                    f"it needs fit, and predict_proba or decision_function, which {made!r:.60} lacks."
-                )
-        return ModelSpec(str(model), _kind_for(made), made)
+            if isinstance(made, type) or (callable(made) and not hasattr(made, "fit")):
+                with importing_from(folders):
+                    made = made()
+            predicts = any(hasattr(made, name) for name in ("predict", "predict_proba", "decision_function"))
+            if not hasattr(made, "fit") or not predicts:
+                raise ValueError(f"it needs fit and predict, which {made!r:.60} lacks.")
+        return ModelSpec(str(model), KINDS.get(boosters.library_of(made) or "", "dense"), made)
+
+    def suited_to(
+        self, features: Features, real: pd.DataFrame, labels: Codes, settings: Settings
+    ) -> "ModelSpec":
+        """Settle the form in which the model gets the categories of these rows: see `train.categories`."""
+        wanted = settings.train.categories
+        if self.library and wanted in ("auto", "table"):
+            self._check_declared_categories(features)
+            return self
+        if wanted != "auto":
+            return replace(self, kind=forms.KINDS[wanted])
+        if self.prototype is None:
+            return self
+        fit = partial(self.fit, settings=settings)
+        return replace(self, kind=forms.kind_by_trial(self.prototype, fit, features, real, labels))
+
+    def suited_to_release(
+        self, real: pd.DataFrame, layout: TrainingLayout, settings: Settings
+    ) -> "ModelSpec":
+        """`suited_to` for the real training rows of a release."""
+        features = Features.fit(real, layout.transform, layout.normalized)
+        labels = labels_among(real[layout.transform.target], layout.classes, "a table", "the release")
+        return self.suited_to(features, real, labels, settings)
+
+    def _check_declared_categories(self, features: Features) -> None:
+        declared = boosters.declared_categories(self.prototype, features.transform.features)
+        if numbers := [item.name for item in features.transform.numbers if item.name in declared]:
+            raise SettingsError(
+                f"The model {self.name} has {listing(numbers)} in cat_features, but they were balanced as "
+                "numbers. Name them under `categorical` too."
+            )
+
+    @property
+    def library(self) -> str | None:
+        """The name of the booster that the model is, if it is one."""
+        return self.name if self.name in boosters.KINDS else boosters.library_of(self.prototype)
 
     @property
     def stops_early(self) -> bool:
         """Whether the model has a use for validation rows."""
-        return (
-            self.name == "boosting"
-            or self.name in boosters.KINDS
-            or bool(boosters.library_of(self.prototype))
-        )
+        return self.name == "boosting" or self.library is not None
 
     def fit(
         self,
@@ -82,66 +111,96 @@ class ModelSpec:
             raise DataError(
                 "A class has no weight in the training rows. Give some of its rows a weight above 0."
             )
-        held = _weighted_like(validation, totals) if self.stops_early else None
-        if self.prototype is not None:
-            with error_context(f"The model {self.name} could not be fitted"):
-                return _fit(_seeded(self.prototype, settings.seed), train, held)
-        if self.name in boosters.KINDS:
-            return _fit(boosters.make(self.name, settings, held is not None), train, held)
-        estimator = _built_in(self.name, train.X.shape, settings, held is not None)
-        if self.name != "forest":
+        if validation is not None:
+            has_every_class = np.bincount(validation.y, validation.weights, len(totals)).all()
+            validation = validation if self.stops_early and has_every_class else None
+        estimator = self._new(settings, train.X.shape[1], stopping=validation is not None)
+        return self._fitted(estimator, train, validation, out_of_bag)
+
+    def refit(self, fitted: Any, train: Examples, settings: Settings) -> Any:
+        """Fit a new estimator without validation rows, for as many rounds as `fitted` kept."""
+        estimator = self._new(settings, train.X.shape[1], stopping=False)
+        if self.library:
+            boosters.keep_rounds(estimator, fitted)
+        elif self.name == "boosting":
+            estimator.set_params(max_iter=fitted.n_iter_)
+        return self._fitted(estimator, train, None, out_of_bag=False)
+
+    def _fitted(self, estimator: Any, train: Examples, validation: Examples | None, out_of_bag: bool) -> Any:
+        with error_context(self._failure()):
+            if self.prototype is not None or self.library:
+                return _fit(estimator, train, validation)
+            if self.name == "forest":
+                return _fit_forest(estimator, train, out_of_bag)
             with _openmp().limit(limits=1):
-                return _fit(estimator, train, held)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Some inputs do not have OOB scores")
-            _fit(estimator.set_params(oob_score=out_of_bag), train, None)
-        return estimator.set_params(n_jobs=1)  # threads would add the trees' votes in any order
+                if validation is not None:
+                    estimator.set_params(max_iter=_best_rounds(estimator, train, validation))
+                return _fit(estimator, train, None)
+
+    def _new(self, settings: Settings, columns: int, stopping: bool) -> Any:
+        """An unfitted estimator, with `train.params` set."""
+        if self.prototype is not None:
+            estimator = seeded(self.prototype, settings.seed)
+        elif self.library:
+            estimator = boosters.make(self.name, settings, stopping)
+        else:
+            estimator = _built_in(self.name, columns, settings, stopping)
+        if params := settings.train.params:
+            with error_context(f"train.params does not suit the model {self.name}"):
+                _set_params(estimator, params)
+        return estimator
+
+    def _failure(self) -> str:
+        """The opening of a message about a failed fit, with the form that the user's estimator was given."""
+        opening = f"The model {self.name} could not be fitted"
+        if self.prototype is None or self.library:
+            return opening
+        form = {kind: form for form, kind in forms.KINDS.items()}.get(self.kind, self.kind)
+        return f"{opening} (with categories={form})"
 
 
-def _kind_for(estimator: Any) -> MatrixKind:
-    """Categories come natively where an estimator can take them, and as indicators otherwise."""
-    if library := boosters.library_of(estimator):
-        return boosters.KINDS[library]
-    first = estimator.steps[0][1] if hasattr(estimator, "steps") else estimator
-    if ENCODERS.search(type(first).__name__):
-        return "table"
-    takes_sparse = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
-    return "indicators" if takes_sparse else "codes"
+def _set_params(estimator: Any, params: dict[str, Any]) -> None:
+    known = params_of(estimator)
+    if boosters.library_of(estimator):  # which take more names than they list
+        boosters.check_spelling(estimator, params)
+    else:
+        for name in params:
+            if name not in known and "__" not in name:
+                raise ValueError(f"it has no parameter {name!r}. {suggestion(name, known)}")
+    estimator.set_params(**params)
 
 
-def _seeded(prototype: Any, seed: int) -> Any:
-    """A fresh copy of the user's estimator, in which every `random_state` that was left open is set."""
-    estimator = clone(prototype, safe=False)
-    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    unset = {name: seed for name, value in params.items() if name.endswith("random_state") and value is None}
-    return estimator.set_params(**unset) if unset else estimator
-
-
-def _weighted_like(validation: Examples | None, totals: NDArray[Any]) -> Examples | None:
-    """Weight validation rows to the training rows' class shares. None if they lack a class.
-
-    At the real prevalence, their loss would punish the shifted prior, and go on falling as the model
-    overfits.
-    """
-    if validation is None or not (own := np.bincount(validation.y, validation.weights, len(totals))).all():
-        return None
-    weights = validation.weights * (totals / own)[validation.y]
-    return validation._replace(weights=weights / weights.mean())
-
-
-def _fit(estimator: Any, train: Examples, validation: Examples | None) -> Any:
-    options: dict[str, Any] = {}
+def _fit(estimator: Any, train: Examples, validation: Examples | None, **options: Any) -> Any:
     if np.ptp(train.weights):  # only their proportions count, so their unit cannot change the regularisation
-        options[weight_keyword(estimator)] = train.weights / train.weights.mean()
+        options[weight_keyword(requesting_weights(estimator))] = train.weights / train.weights.mean()
     if boosters.library_of(estimator):
         options |= boosters.prepare(estimator, train, validation)
-    elif validation is not None:
-        options |= {"X_val": validation.X, "y_val": validation.y, "sample_weight_val": validation.weights}
     estimator.fit(train.X, train.y, **options)
     return estimator
 
 
-def _built_in(model: str, shape: tuple[int, int], settings: Settings, stopping: bool) -> Any:
+def _fit_forest(forest: Any, train: Examples, out_of_bag: bool) -> Any:
+    forest.set_params(oob_score=out_of_bag and forest.bootstrap)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Some inputs do not have OOB scores")
+        _fit(forest, train, None)
+    return forest.set_params(n_jobs=1)  # threads would add the trees' votes in any order
+
+
+def _best_rounds(boosting: Any, train: Examples, validation: Examples) -> int:
+    """The number of rounds at which scikit-learn's boosting scores best on the validation rows.
+
+    A copy finds it. The estimator would keep the rounds after its best, and a scorer that cannot be stored.
+    """
+    trial = seeded(boosting, 0).set_params(early_stopping=True)
+    if boosters.stops_by_rank(train, validation) and trial.scoring == "loss":
+        trial.set_params(scoring="roc_auc" if validation.y.max() == 1 else "roc_auc_ovr")
+    _fit(trial, train, None, X_val=validation.X, y_val=validation.y, sample_weight_val=validation.weights)
+    boosting.set_params(early_stopping=False)
+    return max(int(np.argmax(trial.validation_score_)), 1)  # the first score is before any round
+
+
+def _built_in(model: str, columns: int, settings: Settings, stopping: bool) -> Any:
     if model == "forest":
         from sklearn.ensemble import RandomForestClassifier
 
@@ -149,7 +208,7 @@ def _built_in(model: str, shape: tuple[int, int], settings: Settings, stopping: 
         return RandomForestClassifier(
             settings.train.trees,
             criterion="gini",
-            max_features=int(np.log2(shape[1])) + 1,
+            max_features=int(np.log2(columns)) + 1,
             n_jobs=threads.count(),
             random_state=settings.seed,
         )
@@ -163,10 +222,12 @@ def _built_in(model: str, shape: tuple[int, int], settings: Settings, stopping: 
         return LogisticRegression(max_iter=5000)
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    # Without validation rows of ours, early stopping would validate on synthetic rows.
-    rounds = 100 * (MORE_ROUNDS if stopping else 1)
+    # Its own early stopping would validate on synthetic rows.
     return HistGradientBoostingClassifier(
-        max_iter=rounds, early_stopping=stopping, random_state=settings.seed
+        max_iter=settings.train.trees * (boosters.MORE_ROUNDS if stopping else 1),
+        early_stopping=False,
+        n_iter_no_change=boosters.PATIENCE,
+        random_state=settings.seed,
     )
 
 
@@ -179,45 +240,8 @@ def _openmp() -> Any:
 
 def take_out_of_bag_error(forest: Any, labels: Codes) -> float | None:
     """Return a forest's out-of-bag error, and delete its votes so that they are not stored with it."""
-    votes = vars(forest).pop("oob_decision_function_")
+    votes = vars(forest).pop("oob_decision_function_", None)
+    if votes is None:
+        return None
     voted = votes.sum(axis=1) > 0
     return float((votes[voted].argmax(axis=1) != labels[voted]).mean()) if voted.any() else None
-
-
-def gives_probabilities(estimator: Any) -> bool:
-    """Whether an estimator has `predict_proba`."""
-    return hasattr(estimator, "predict_proba")
-
-
-def outputs(estimator: Any, matrix: Any) -> Floats:
-    """An estimator's probabilities, or else its margins, with a column for each class."""
-    if gives_probabilities(estimator):
-        found = np.asarray(estimator.predict_proba(matrix))
-        # float32 probabilities do not add up to 1 in float64.
-        return found if found.dtype == np.float64 else found / found.sum(axis=1, keepdims=True, dtype=float)
-    margins = np.asarray(estimator.decision_function(matrix), np.float64)
-    return margins if margins.ndim == 2 else np.column_stack([-margins, margins]) / 2
-
-
-def weight_keyword(estimator: Any) -> str:
-    """The keyword by which an estimator takes sample weights. A Pipeline needs its last step's name in it."""
-    if hasattr(estimator, "steps") and not get_config()["enable_metadata_routing"]:
-        name, last = estimator.steps[-1]
-        return f"{name}__{weight_keyword(last)}"
-    return "sample_weight"
-
-
-def takes_weights(model: ModelSpec) -> bool:
-    """Whether a model can be given sample weights."""
-    last = model.prototype
-    while hasattr(last, "steps"):
-        last = last.steps[-1][1]
-    return last is None or bool(
-        {"sample_weight", "kwargs", "fit_params", "params"} & set(inspect.signature(last.fit).parameters)
-    )
-
-
-def own_decisions(estimator: Any, matrix: Any, found: Floats) -> Codes:
-    """The class numbers that an estimator decides on by itself. `found` are its `outputs` for the matrix."""
-    usual = boosters.library_of(estimator) or type(estimator).__name__ in LIKELIEST
-    return np.asarray(found.argmax(axis=1) if usual else np.ravel(estimator.predict(matrix)), np.int32)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.arrays import Codes
-from ..errors import DataError
+from ..errors import DataError, SettingsError
 from ..modeling.calibration import OutOfFoldPredictions
 from ..modeling.decisions import Priors
 from ..modeling.folds import FoldData
-from ..modeling.models import ModelSpec, gives_probabilities, outputs, own_decisions, takes_weights
+from ..modeling.models import ModelSpec, gives_probabilities, outputs, own_decisions
 from ..settings import Settings
 from .candidates import Candidate
 
@@ -36,10 +36,6 @@ def evaluate(
 ) -> FoldResult:
     """Try a candidate. A fold without test rows gives only the check's verdict."""
     own = settings.changed(**candidate.changes)
-    if candidate.kind == "weighted" and (
-        unable := [model.name for model in models if not takes_weights(model)]
-    ):
-        return FoldResult(False, f"{unable[0]} takes no sample weights.")
     try:
         run = fold.balance(own)
     except DataError as error:
@@ -50,7 +46,12 @@ def evaluate(
         if candidate.kind == "weighted":  # every class gets the same total weight
             totals = np.bincount(train.y, train.weights)
             train = train._replace(weights=train.weights / np.where(totals, totals, 1)[train.y])
-        estimator, test = model.fit(train, own, real.where(fold.validation)), real.where(fold.test)
+        try:
+            estimator, test = model.fit(train, own, real.where(fold.validation)), real.where(fold.test)
+        except SettingsError as error:
+            if candidate.kind != "weighted":
+                raise
+            return FoldResult(False, str(error))
         found, known = outputs(estimator, test.X), run.dataset.labels >= 0
         shares = np.bincount(real.y[known], real.weights[known]), np.bincount(train.y, train.weights)
         rows = OutOfFoldPredictions(found, test.y, test.weights)

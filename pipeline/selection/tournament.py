@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 
 from .._utils import progress, threads
 from .._utils.arrays import Codes
+from ..blocks.frames import to_memory
 from ..modeling.calibration import OutOfFoldPredictions
 from ..modeling.decisions import Priors, fit_decision_rule
 from ..modeling.folds import FoldData, folds_of
@@ -34,7 +35,11 @@ class Tournament:
     def __init__(self, data: Validated, folds: int, settings: Settings, processes: bool) -> None:
         """`processes` runs folds in processes, which suits long work, and otherwise in threads."""
         self.data, self.settings, self._processes = data, settings, processes
-        self.models = list(map(ModelSpec.of, dict.fromkeys(settings.compare.models)))
+        features, real = FoldData(data).features, to_memory(data.table)
+        self.models = [
+            ModelSpec.of(model).suited_to(features, real, data.labels, settings)
+            for model in dict.fromkeys(settings.compare.models)
+        ]
         objective = Objective.parse(settings.compare.metric)
         self.scorer = Scorer.of(data.classes, data.counts, settings.train.positive, objective)
         repeats = folds_of(Relations(data).splitter(), folds, settings.seed, settings.compare.repeats)
