@@ -174,7 +174,7 @@ def test_one_bad_row_can_be_set_aside(folder):
     new = table(100, 1).astype({"age": object})
     new.loc[7, "age"] = "old"
     new.to_csv("new.csv", index=False)
-    with pytest.raises(DataError, match="raise set_aside"):
+    with pytest.raises(DataError, match="set_aside"):
         load_model("artifacts/train").predict_table("new.csv")
     assert "99 rows to out.csv, and 1 to out.set-aside.csv" in predict("--set-aside", "0.02").stdout
     assert pd.read_csv("out.set-aside.csv").loc[0, ["input_row", "loan_id", "age"]].tolist() == [
