@@ -12,6 +12,7 @@ from .._utils.arrays import Floats, Positions
 from ..settings import CheckSettings
 from ..statistics.moments import Moments
 from ..statistics.rules.kinds import Rule
+from ..statistics.thin_levels import chance_in_centres
 from .distributions import Distribution
 from .tolerance import TINY, tolerance_used
 
@@ -114,6 +115,14 @@ def _between(centres: Floats, pairs: Positions) -> Floats:
     return np.concatenate(list(map(_lengths, steps)))
 
 
+def _owed_to_chance(distances: Floats, chance: Floats) -> Floats:
+    """How much of each centre distance smoothing may remove, given the squared error from thin levels.
+
+    The best estimate of the levels' shares lies up to twice that error nearer to the other class.
+    """
+    return np.asarray(distances - np.sqrt((distances**2 - 2 * chance).clip(0)))
+
+
 def evaluate_rules(
     rules: Sequence[Rule], violations: Positions, real: Positions, final: Positions, check: CheckSettings
 ) -> list[Measurement]:
@@ -145,6 +154,8 @@ def evaluate_fidelity(
     pairs = np.argwhere(labels[:, None] < labels)
     apart = _between(before, pairs)
     leeway = np.maximum(check.distance_tolerance * apart, max(check.spread_tolerance * spread, noise))
+    if len(was.levels):
+        leeway = np.maximum(leeway, _owed_to_chance(apart, chance_in_centres(was)[pairs].sum(axis=1)))
     centres = CentreDistances(pairs, apart, _between(after, pairs), leeway)
     share, least = max(check.variance_tolerance, ROUNDING), (noise * 1e-5) ** 2
     variances = [

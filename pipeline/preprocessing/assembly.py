@@ -1,6 +1,6 @@
 """Build the balanced DataFrame from arrays, with the input's columns, units and dtypes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import MAX_PREC, Context, Decimal
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,14 +19,27 @@ from .transform import EXACT, Column, Transform
 COPY_CELLS = 2**20
 
 
-class Batch(NamedTuple):
-    """Some synthetic rows.
+class Recipe(NamedTuple):
+    """Some synthetic rows: their numbers, and the positions of the real rows that give their other cells."""
 
-    `make()` returns their numbers, and the base rows that give them all other columns.
-    """
+    values: Floats
+    base_rows: Positions
+    lenders: Mapping[int, Positions] = {}  # for a category column, each row's donor; -1 for its base row
+
+    def among(self, held: Positions) -> "Recipe":
+        """The same rows for a frame that holds only the table's rows at these ascending positions."""
+        lenders = {
+            category: np.where(donors < 0, -1, held.searchsorted(donors))
+            for category, donors in self.lenders.items()
+        }
+        return Recipe(self.values, held.searchsorted(self.base_rows), lenders)
+
+
+class Batch(NamedTuple):
+    """Some synthetic rows, which `make()` draws."""
 
     size: int
-    make: Callable[[], tuple[Floats, Positions]]
+    make: Callable[[], Recipe]
 
 
 class _Group(NamedTuple):
@@ -52,7 +65,8 @@ def assemble(
     foreign = by_type.pop(None, [])
     groups = [_group(frame, transform, columns, dtype, starts[-1]) for dtype, columns in by_type.items()]
     others = np.empty((starts[-1] - len(kept), len(foreign)), order="F")
-    donors = np.concatenate([kept, np.empty(len(others), np.int64)])
+    sources = np.concatenate([kept, np.empty(len(others), np.int64)])
+    loans: list[tuple[Any, Positions, Positions]] = []  # a column, its rows that borrow, and their donors
     scaler = transform.scaler
     huge = (np.maximum(-scaler.low, scaler.high)[scaler.whole] >= EXACT).any()
     bounds = np.array([item.bounds for item in transform.numbers]).T if huge else None
@@ -63,7 +77,10 @@ def assemble(
 
     def draw(number: int) -> None:
         span = slice(starts[number], starts[number + 1])
-        values, donors[span] = batches[number].make()
+        values, sources[span], lenders = batches[number].make()
+        for category, donors in lenders.items():
+            borrowers = np.flatnonzero(donors >= 0)
+            loans.append((transform.categories[category].name, span.start + borrowers, donors[borrowers]))
         if bounds is not None:
             values = np.clip(values, *bounds)
         for group in groups:
@@ -76,7 +93,7 @@ def assemble(
 
     filled = np.concatenate([places[:0], *(places[group.columns] for group in groups)])
     left = np.flatnonzero(~mask_of(len(dtypes), filled))
-    rest = dict(zip(frame.columns[left], _take(frame, left, donors), strict=True))
+    rest = dict(zip(frame.columns[left], _take(frame, left, sources, loans), strict=True))
     for position, values in zip(foreign, others.T, strict=True):
         item = transform.numbers[position]
         real = rest[item.name].iloc[: len(kept)]
@@ -90,13 +107,20 @@ def assemble(
     return table
 
 
-def _take(frame: pd.DataFrame, places: Positions, rows: Positions) -> list["pd.Series[Any]"]:
+def _take(
+    frame: pd.DataFrame, places: Positions, rows: Positions, loans: Sequence[tuple[Any, Positions, Positions]]
+) -> list["pd.Series[Any]"]:
     """Take rows from the columns at some places, on all threads and without building an index."""
 
-    def take(column: "pd.Series[Any]") -> "pd.Series[Any]":
-        return pd.Series(column.array.take(rows), dtype=column.dtype, copy=False)
+    def take(name: Any) -> "pd.Series[Any]":
+        own = [(borrowers, donors) for column, borrowers, donors in loans if column == name]
+        sources = rows.copy() if own else rows
+        for borrowers, donors in own:
+            sources[borrowers] = donors
+        return pd.Series(columns[name].array.take(sources), dtype=columns[name].dtype, copy=False)
 
-    return threads.each(take, [frame[name] for name in frame.columns[places]], cells=len(rows) * len(places))
+    columns = {name: frame[name] for name in frame.columns[places]}
+    return threads.each(take, list(columns), cells=len(rows) * len(places))
 
 
 def _group(frame: pd.DataFrame, transform: Transform, columns: list[int], dtype: Any, rows: int) -> _Group:

@@ -42,7 +42,7 @@ class Scaler:
         return np.zeros_like(self.low) if is_sparse(values) else self.compressed(self.low)
 
     def compressed(self, values: Floats) -> Floats:
-        """Numbers in their own units, with the wild ones drawn in. They are copied only if some may be wild."""
+        """Numbers in their own units, with the wild ones drawn in. Without any, they are not copied."""
         if not self.bulks:
             return values
         values = values.copy()

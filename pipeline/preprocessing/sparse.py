@@ -58,6 +58,8 @@ def _as_float64(matrix: Any) -> Any:
 
 def assemble_sparse(matrix: Any, batches: Sequence[Batch]) -> Any:
     """The synthetic rows as a sparse matrix of the same dtype as `matrix`."""
-    rows = stack(threads.each(lambda batch: batch.make()[0], batches) or [matrix[:0]]).astype(matrix.dtype)
+    rows = stack(threads.each(lambda batch: batch.make().values, batches) or [matrix[:0]]).astype(
+        matrix.dtype
+    )
     rows.eliminate_zeros()
     return rows

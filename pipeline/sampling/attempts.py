@@ -1,7 +1,7 @@
 """Prepare a class for oversampling once, then build a sampler for each attempt at passing the check."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,10 @@ from .._utils.random import keyed_generator
 from ..preprocessing.rows import Rows
 from ..statistics.rules.kinds import Rule
 from .base_rows import base_row_order
-from .class_sampler import ClassSampler, RowValidator
+from .class_sampler import ClassSampler, RowValidators
 from .methods import METHODS
 from .minority import Minority, keep_columns
+from .restoring.borrowing import Borrowing, thin_columns
 from .restoring.class_shape import ClassShape
 from .restoring.rank_matching import SparseRestorer
 from .rounding import Postprocessor, Rounding
@@ -40,9 +41,15 @@ class SamplerBuilder:
         count: int,
         seed: int,
         constraints: Constraints | None,
-        validator: RowValidator | None,
+        validators: RowValidators | None,
     ) -> None:
-        self.minority, self.count, self.seed, self.validator = minority, count, seed, validator
+        self.minority = minority
+        self.count = count
+        self.seed = seed
+        self.rules = [r for r in constraints.rules if r.applies_to(minority.label)] if constraints else []
+        self.thin = thin_columns(minority.training, minority.label) if constraints else []
+        self.sources = reduce(np.union1d, (one.donors.positions for one in self.thin), minority.positions)
+        self.validator = validators(self.sources) if validators else None
         self.draw, self.weights, to_values = METHODS[minority.settings.method](minority)
         if self.weights is not None and not self.weights.any():
             minority.note(f"{minority.settings.method} selects no base row, so all rows are used")
@@ -60,9 +67,8 @@ class SamplerBuilder:
             low, high, scaler.whole, to_values or partial(scaler.expanded, real=values)
         )
         if constraints:
-            rules = [rule for rule in constraints.rules if rule.applies_to(minority.label)]
-            self.shape = ClassShape(minority, rules, constraints.fractional, scored=bool(to_values))
-        if not (least < most).any() or (self.shape and self.shape.fixed.all()):
+            self.shape = ClassShape(minority, self.rules, constraints.fractional, scored=bool(to_values))
+        if not self.thin and (not (least < most).any() or (self.shape and self.shape.fixed.all())):
             minority.note("no number can vary within it, so its synthetic rows are copies")
 
     def sampler(self, attempt: int) -> ClassSampler:
@@ -91,9 +97,20 @@ class SamplerBuilder:
                 base_order = base_order[np.argsort(~self.shape.dominant[base_order].any(axis=1), stable=True)]
             postprocess = self.shape.restorer(self.count, freedom, step, easing, random)
         real = minority.rows if self.flags is None else Rows(minority.values, minority.rows.codes)
-        rows = minority.label, self.count, minority.positions, real
         return ClassSampler(
-            *rows, self.flags, base_order, self.draw, postprocess, self.seed, attempt, self.validator
+            label=minority.label,
+            count=self.count,
+            positions=minority.positions,
+            real=real,
+            flags=self.flags,
+            base_order=base_order,
+            draw=self.draw,
+            postprocess=postprocess,
+            seed=self.seed,
+            attempt=attempt,
+            validator=self.validator,
+            borrowing=Borrowing(self.thin, self.rules, minority.dataset.scaler, freedom),
+            sources=self.sources,
         )
 
     def _eases(self, attempt: int) -> bool:

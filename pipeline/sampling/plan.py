@@ -133,8 +133,7 @@ class _Planner:
         positions = np.flatnonzero(rest.labels == label)
         random = keyed_generator(self.seed, "seeds", 0, label)
         minority = Minority(rest, label, positions, rest.rows(positions), settings, random, self.dataset)
-        validator = self.validators(positions) if self.validators else None
-        return SamplerBuilder(minority, int(additions[label]), self.seed, constraints, validator)
+        return SamplerBuilder(minority, int(additions[label]), self.seed, constraints, self.validators)
 
 
 def _halve_until_passing(deletions: Deletions, forecast: Forecast, margin: float) -> Deletions:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from .._utils import memory
-from .._utils.arrays import Codes, Floats, Mask, Positions, is_sparse, mask_of
+from .._utils.arrays import Codes, Mask, Positions, is_sparse, mask_of
 from ..blocks.frames import Frames, collect
 from ..blocks.table import Table
 from ..errors import SettingsError, listing
 from ..io.names import find_column
-from ..preprocessing.assembly import Batch, assemble
+from ..preprocessing.assembly import Batch, Recipe, assemble
 from ..preprocessing.dataset import EncodedDataset
 from ..preprocessing.sparse import assemble_sparse
 from ..preprocessing.transform import Transform
@@ -110,35 +110,35 @@ def oversample(
     return Oversampled(plan.deletions, synthetic, new.labels, cache(new.parents), plan.notes, assembled)
 
 
-def _batch(chunk: Chunk, donors: Positions | None) -> Batch:
-    """Wrap a chunk for `assemble`. `donors` lists the table's rows that the frame holds, if not all."""
+def _batch(chunk: Chunk, held: Positions | None) -> Batch:
+    """Wrap a chunk for `assemble`. `held` lists the table's rows that the frame holds, if not all."""
 
-    def make() -> tuple[Floats, Positions]:
-        values, parents = chunk.sampler.sample(chunk.span)
-        base_rows = chunk.sampler.positions[parents[:, 0]]
-        return values, base_rows if donors is None else np.searchsorted(donors, base_rows)
+    def make() -> Recipe:
+        recipe = chunk.sampler.recipe(chunk.span)
+        return recipe if held is None else recipe.among(held)
 
     return Batch(chunk.size, make)
 
 
 def _streamed(new: SyntheticRows, table: Frames, transform: Transform) -> Frames:
-    """The synthetic rows as a lazy table. Only the classes that grow are read into memory."""
-    donors = np.sort(np.concatenate([NONE, *(sampler.positions for sampler in new.samplers)]))
-    frame = collect(table, mask_of(len(table), donors))
+    """The synthetic rows as a lazy table. Only the real rows that give them cells are read into memory."""
+    held = np.unique(np.concatenate([NONE, *(sampler.sources for sampler in new.samplers)]))
+    frame = collect(table, mask_of(len(table), held))
 
     def rows(chunks: Sequence[Chunk]) -> pd.DataFrame:
-        return assemble(frame, NONE, [_batch(chunk, donors) for chunk in chunks], transform)
+        return assemble(frame, NONE, [_batch(chunk, held) for chunk in chunks], transform)
 
     return new.table(rows) if len(new) else Table.of(frame)
 
 
-def _row_validator(table: Frames, transform: Transform, schema: Schema, positions: Positions) -> RowValidator:
-    """Build the function that checks one class's synthetic rows against the schema."""
-    frame = collect(table, mask_of(len(table), positions))
+def _row_validator(table: Frames, transform: Transform, schema: Schema, held: Positions) -> RowValidator:
+    """Build the function that checks synthetic rows, made from the rows `held`, against the schema."""
+    frame = collect(table, mask_of(len(table), held))
 
-    def validator(values: Floats, base_rows: Positions) -> tuple[Mask, str]:
-        rows = assemble(frame, NONE, [Batch(len(base_rows), lambda: (values, base_rows))], transform)
+    def validator(recipe: Recipe) -> tuple[Mask, str]:
+        size = len(recipe.base_rows)
+        rows = assemble(frame, NONE, [Batch(size, partial(recipe.among, held))], transform)
         found = schema.check(rows, transform.named("id")).dropna(subset="row")
-        return mask_of(len(base_rows), found["row"].to_numpy(np.int64)), listing(found["rule"].unique(), 3)
+        return mask_of(size, found["row"].to_numpy(np.int64)), listing(found["rule"].unique(), 3)
 
     return validator
