@@ -48,7 +48,13 @@ def build_report(run: Run, brief: bool = False) -> Report:
         "output": per_class(labels[kept]),
     }
     rows = {key: sum(values) for key, values in counts.items()}
-    rows |= {"input": size, "set_aside": size - rows["input"], "kept": rows["train"] - rows["deleted"]}
+    unsettled = int(data.unsettled.sum())
+    rows |= {
+        "input": size,
+        "set_aside": size - rows["input"] - unsettled,
+        "left_out": unsettled + int(split.in_gap.sum()),
+        "kept": rows["train"] - rows["deleted"],
+    }
     classes = [
         {"class": name, **{key: values[label] for key, values in counts.items()}}
         for label, name in enumerate(data.classes)
@@ -58,6 +64,7 @@ def build_report(run: Run, brief: bool = False) -> Report:
         classes = [item | extra for item, extra in zip(classes, found, strict=True)]
     notes = [
         *data.notes,
+        *split.notes,
         *ignored_notes(settings),
         *leak_notes(run.dataset, run.transform),
         *run.oversampled.notes,
