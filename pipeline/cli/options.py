@@ -4,23 +4,25 @@ import inspect
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from inspect import Parameter
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from typer import Argument, Exit, Option, echo
+from typer import Exit, Option, echo
 
+from .._utils.locations import Location, full_text
 from ..errors import FidelityError, SettingsError
 from ..settings import SECTION_OF, Settings, check_usable, meaning_of, setting_named
 from ..settings.values import MEASURES, MODELS, OBJECTIVES, Method
+from .paths import PathOrUrl, path_argument, path_option
 
 InputFile = Annotated[
-    Path, Argument(metavar="INPUT", help="CSV, TSV, Parquet or xlsx file, or a Parquet folder.")
+    PathOrUrl,
+    path_argument("INPUT", "CSV, TSV, Parquet, xlsx, a Parquet folder or Delta: a path or a URL."),
 ]
 Target = Annotated[str, Option("--target", "-t", metavar="COL", help="The column that holds the class.")]
-OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="Its extension sets the format.")]
+OutputFile = Annotated[PathOrUrl, path_option("--output", "-o", help="Its extension sets the format.")]
 Force = Annotated[bool, Option("--force", help="Replace outputs that exist.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a summary.")]
-ReportFile = Annotated[Path | None, Option(metavar="FILE", help="Also write the report, as .json or .html.")]
+ReportFile = Annotated[PathOrUrl | None, path_option(help="Also write the report, as .html, .md or .json.")]
 ROLES = ("id", "categorical", "numeric", "integer", "carried", "weight", "group", "entity")
 READING = ("encoding", "header")
 # The options that only change a setting, by their panel in --help: the type, placeholder and help of each.
@@ -29,7 +31,7 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
         "seed": (int, "N", "The same input and seed give the same bytes. Default 0."),
         "schema": (str, "FILE", "A pandera schema: YAML, module:Name or file.py:Name."),
         "set_aside": (float, "F", "Set up to this share of rows aside if they are invalid, and go on."),
-        "reference": (Path, "PATH", "An earlier release or table. Drift from it stops the release."),
+        "reference": (str, "PATH", "An earlier release or table. Drift from it stops the release."),
         "normalized": (bool, None, "Write numbers min-max scaled."),
         "encoding": (str, "NAME", "Of a text file that is not UTF-8, such as cp1252 from Excel."),
         "header": (bool, None, "Without a header, columns are named 0, 1, 2 and so on."),
@@ -63,7 +65,7 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
         "test_from": (str, "TIME", "Hold out the rows from this time on, such as 2025-07-01."),
         "gap": (str, "SPAN", "Leave out the rows this close before the held-out ones, such as 10d."),
         "label_delay": (str, "SPAN", "Leave out the newest rows, whose labels are not final, such as 30d."),
-        "test_table": (Path, "FILE", "Use your own test rows instead."),
+        "test_table": (str, "FILE", "Use your own test rows instead."),
     },
     "Columns (inferred unless named; repeat a flag for more)": {
         role: (str if role in ("weight", "group") else list[str], "COL", f"{meaning_of(role).capitalize()}.")
@@ -124,7 +126,9 @@ def settings_from(
     check_usable(changes, f"`steelyard {command}`", ("version", "input", "target", *staged, *without), but)
     given = {name: value for name, value in options.items() if name in SECTION_OF and value not in (None, [])}
     given.pop("params", None)  # `compare --params` names a file of settings
-    changes |= {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
+    changes |= {
+        name: full_text(value) if isinstance(value, Location) else value for name, value in given.items()
+    }
     with suppress(KeyError, ValueError):
         changes["threshold"] = float(given["threshold"])
     return base.changed(**changes)

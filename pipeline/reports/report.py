@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Codes, count_codes
+from .._utils.locations import without_credentials
 from ..checks.leakage import leak_notes
 from ..checks.realism import realism_by_class
 from ..checks.verdict import Measurement
@@ -93,7 +94,7 @@ def build_report(run: Run, brief: bool = False) -> Report:
         "method": run.chosen_settings.oversample.method,
         "choice": run.choice,
         "settings": {"seed": settings.seed}
-        | {name: asdict(getattr(settings, name)) for name in ("split", "clean", "oversample", "check")},
+        | {name: _shown(getattr(settings, name)) for name in ("split", "clean", "oversample", "check")},
     }
 
 
@@ -199,3 +200,8 @@ def _columns(fidelity: Fidelity) -> list[Report]:
                 | {"passed": bool(distance <= distribution.allowed)}
             )
     return found
+
+
+def _shown(section: Any) -> dict[str, Any]:
+    """A section of the settings, without any credentials that a URL in it has."""
+    return {name: without_credentials(value) for name, value in asdict(section).items()}
