@@ -1,6 +1,7 @@
 """Progress bars for long work. Only the command line shows them, and only on a terminal."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,3 +47,23 @@ def _tracked(values: Iterator[Value], total: int, description: str) -> Iterator[
 
     with Progress(console=Console(stderr=True), transient=True) as bar, shown(False):
         yield from bar.track(values, total=total, completed=done, description=description)
+
+
+@contextmanager
+def waiting(description: str) -> Iterator[None]:
+    """Show a spinner if the block takes long. It is for work without steps to count, such as one fit."""
+    if not _wanted.get():
+        yield
+        return
+    from rich.console import Console
+
+    spinner = Console(stderr=True).status(description)
+    timer = threading.Timer(PATIENCE, spinner.start)
+    timer.start()
+    try:
+        with shown(False):
+            yield
+    finally:
+        timer.cancel()
+        timer.join()
+        spinner.stop()

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from .._utils.arrays import Codes, Floats
+from .._utils.arrays import Codes, Floats, Positions
 
 FLOORS = 1e-9, 1e-2
 SLOPES = 1e-2, 1e2  # positive, so that the order of the rows stays
@@ -24,18 +24,21 @@ class OutOfFoldPredictions(NamedTuple):
     weights: Floats
     amounts: Floats | None = None  # what a miss of each row costs, if the objective names a column
     X: pd.DataFrame | None = None  # the rows themselves, if a scorer of the user's might read them
+    positions: Positions | None = None  # of the rows in their table, where that is known
 
     @staticmethod
     def join(parts: Sequence["OutOfFoldPredictions"]) -> "OutOfFoldPredictions":
         """Join the predictions of several folds."""
         amounts = [part.amounts for part in parts if part.amounts is not None]
         tables = [part.X for part in parts if part.X is not None]
+        positions = [part.positions for part in parts if part.positions is not None]
         return OutOfFoldPredictions(
             np.concatenate([part.outputs for part in parts]),
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.weights for part in parts]),
             np.concatenate(amounts) if amounts else None,
             pd.concat(tables) if tables else None,
+            np.concatenate(positions) if positions else None,
         )
 
     @staticmethod

@@ -14,7 +14,13 @@ from ..settings.values import Objective
 from .calibration import Calibration, OutOfFoldPredictions, calibrate
 from .costs import RowCost, typical_amount
 from .metrics import Scorer
-from .thresholds import best_class_weights, best_threshold, cheapest_threshold, precise_threshold
+from .thresholds import (
+    best_class_weights,
+    best_threshold,
+    cheapest_threshold,
+    precise_threshold,
+    within_reach,
+)
 
 MIN_PRIOR_SHIFT = 0.05  # if no class's share moved by more, the estimator's probabilities are kept
 
@@ -92,8 +98,12 @@ def objective_of(threshold: str | float, classes: int) -> Objective:
         raise SettingsError(
             f"A threshold of {threshold} needs two classes, but there are {classes}. Use balanced or tuned."
         )
-    named = isinstance(threshold, str) and threshold not in ("balanced", "tuned")
-    return Objective.parse(str(threshold) if named else "g_mean")
+    return Objective.parse(objective_text(threshold))
+
+
+def objective_text(threshold: str | float) -> str:
+    """The objective that a `threshold` setting names, as settings spell it. If it names none, G-mean."""
+    return threshold if isinstance(threshold, str) and threshold not in ("balanced", "tuned") else "g_mean"
 
 
 class Priors(NamedTuple):
@@ -121,6 +131,7 @@ def fit_decision_rule(
     threshold: str | float,
     scorer: Scorer,
     calibrating: bool = True,
+    on_training_rows: Callable[[], Floats] | None = None,
 ) -> DecisionRule:
     """Calibrate an estimator, and set its threshold for the scorer's objective.
 
@@ -137,6 +148,9 @@ def fit_decision_rule(
         threshold set for the scorer's objective.
     calibrating : bool
         False only shifts the prior, without a look at the held-out rows.
+    on_training_rows : callable, optional
+        Gives the estimator's outputs for its real training rows. Pass it if `held_out` comes from other fits,
+        whose threshold may lie just above a block of rows that tie in this one.
     """
     held_out = cache(held_out)
     no_rows = OutOfFoldPredictions.none(len(priors.real))
@@ -150,7 +164,11 @@ def fit_decision_rule(
     if threshold == "balanced":
         return rule
     rows = held_out()._replace(outputs=rule.probabilities(held_out().outputs))
-    return _aimed(rule, rows, priors.shares, scorer, calibrated=calibrating and rule.calibration is not None)
+    rule = _aimed(rule, rows, priors.shares, scorer, calibrated=calibrating and rule.calibration is not None)
+    if on_training_rows is None or rule.threshold is None or scorer.objective.name == "cost":
+        return rule  # for a cost, flagging no row can be right
+    own = rule.probabilities(on_training_rows())[:, scorer.positive]
+    return replace(rule, threshold=within_reach(rule.threshold, own))
 
 
 def _aimed(

@@ -81,6 +81,12 @@ def cheapest_threshold(rows: OutOfFoldPredictions, scorer: Scorer, calibrated: b
     return cheapest if saved > CLEAR * np.sqrt(cost * moved @ moved) else threshold
 
 
+def within_reach(threshold: float, probabilities: Floats) -> float:
+    """The threshold, or if none of these probabilities reaches it, one that their highest does."""
+    levels = np.unique(probabilities)
+    return threshold if levels[-1] >= threshold else float(levels[-2:].mean())
+
+
 def best_class_weights(rows: OutOfFoldPredictions, shares: Floats, scorer: Scorer) -> list[float]:
     """With more than two classes, the factors on their probabilities that score best.
 
