@@ -3,13 +3,17 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ..._utils.arrays import Mask
 from ..._utils.json import write_json
 from ..._utils.yaml import inline_yaml
 from ...errors import SettingsError
 from ...io.write import write_table
 from ...releases.comparing import as_reference, open_side, side_name
+from ...releases.loading import Release
+from ...releases.reference import record_of
 from ...reports.drift import drift_charts, drift_lines, drift_section, format_drift
 from ...steps.alignment import align
 from ...steps.drift import detect_drift
@@ -18,6 +22,7 @@ from ...validation.validated import Validated
 from ..artifacts import Artifacts
 
 DRIFT = "drift.json"
+TEST_ROWS = "reference_test_rows.npy"
 MOST_BARS = 20
 
 
@@ -33,6 +38,10 @@ def record_drift(artifacts: Artifacts, data: Validated, folder: Path) -> list[st
         side = open_side(given)
         reference = as_reference(side, artifacts.settings, artifacts.engine, data.roles)
         aligned = align(data.table, reference)
+        if isinstance(side, Release):
+            were_test_rows = record_of(side, artifacts.engine).only("test").contains(aligned.table)
+            if were_test_rows is not None:
+                np.save(folder / TEST_ROWS, were_test_rows, allow_pickle=False)
         drift = detect_drift(aligned.table, data.labels >= 0, reference)
         report = {"reference": side_name(side, ""), "new": data.name, **drift.report, "added": aligned.added}
         write_json({"report": report, "section": drift_section(report, drift_charts(drift))}, folder / DRIFT)
@@ -49,6 +58,14 @@ def recorded_drift(artifacts: Artifacts) -> dict[str, Any]:
     if artifacts.settings.validate.reference:
         raise SettingsError("The table was validated without validate.reference. Run `dvc repro`.")
     return {"report": None, "section": None}
+
+
+def reference_test_rows(artifacts: Artifacts) -> Mask | None:
+    """Which input rows were test rows of the reference. None without a release whose rows can be told."""
+    path = artifacts.root / "validate" / TEST_ROWS
+    if not path.exists():
+        return None
+    return np.asarray(np.load(path, allow_pickle=False), bool)
 
 
 def unaccepted_drift(artifacts: Artifacts) -> str | None:

@@ -1,0 +1,282 @@
+"""Remember a table's rows in a few bytes each, to tell which rows of a later table are new.
+
+A row has three hashes of 32 bits. Its features are dealt into two halves, `left` and `right`. Its `owner` is
+its ID, or else its group and dates. A row whose values were revised still has one of the three.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._utils import threads
+from .._utils.arrays import Mask, Positions
+from ..blocks.frames import Frames, concat_frames
+from ..preprocessing.transform import Transform
+from ..validation.identity import frame_hashes
+from ..validation.roles import NUMBERS
+
+HALVES = ("left", "right")
+NO_LABEL = 0  # the hash of an empty cell
+
+TELLING = 0.01  # a hash identifies a row if it confuses at most this share of the rows
+DISTINCT = 0.1  # if unrelated rows match more often than this, a match says too little
+MOSTLY_DISTINCT = 0.5  # if more rows than this have a copy, only their positions tell which are new
+MOST = 0.9  # of the recorded rows; a table that has this many does not have them by chance
+LEAST_OVERLAP = 0.01  # of the smaller table; fewer shared rows are strays, and the tables are separate
+
+
+class Overlap(NamedTuple):
+    """Which rows of a table a record has."""
+
+    source: Positions  # each row's position in the record, or -1 if the row is new
+    changed: Mask  # the recorded rows whose values or label differ now
+    removed: int  # recorded rows that the table lacks; 0 if it has none of them, and so is a separate batch
+
+
+@dataclass(frozen=True)
+class RowRecord:
+    """Hashes of a table's rows.
+
+    Attributes
+    ----------
+    columns
+        The columns behind each hash: `left`, `right`, `owner` and `label`.
+    rows
+        The hashes of each row. A release adds its `part`: train, validation, test or unused.
+    identity
+        The hashes that together stand for a row. They include the owner only if the features repeat.
+    chance
+        How often an unrelated row has the identity of a recorded one.
+    share
+        The share of the rows that `thinned` has kept.
+    """
+
+    columns: dict[str, list[Any]]
+    rows: pd.DataFrame
+    identity: list[str]
+    chance: float
+    share: float = 1.0
+
+    @staticmethod
+    def of(table: Frames, transform: Transform) -> "RowRecord":
+        """Record the rows of a table that has the transform's columns."""
+        return RowRecord.from_hashes(hash_rows(table, hashed_columns(transform)), transform)
+
+    @staticmethod
+    def from_hashes(rows: pd.DataFrame, transform: Transform) -> "RowRecord":
+        """Make a record of the `rows` of another one, such as a release stores."""
+        columns = {key: names for key, names in hashed_columns(transform).items() if key in rows}
+        identity = [key for key in HALVES if key in rows]
+        chance = _chance_of_a_match(_joined(rows, identity))
+        if chance > TELLING and "owner" in rows:
+            identity.append("owner")
+            chance = _chance_of_a_match(_joined(rows, identity))
+        return RowRecord(columns, rows, identity, chance)
+
+    def only(self, *parts: str) -> "RowRecord":
+        """The record of the rows in these parts of a release."""
+        return replace(self, rows=self.rows[self.rows["part"].isin(parts)])
+
+    def thinned(self, most: int) -> "RowRecord":
+        """A random sample of at most so many rows, from which `count_in` can still estimate."""
+        if len(self.rows) <= most:
+            return self
+        kept = np.sort(np.random.default_rng(0).choice(len(self.rows), most, replace=False))
+        return replace(self, rows=self.rows.iloc[kept], share=self.share * most / len(self.rows))
+
+    def contains(self, table: Frames) -> Mask | None:
+        """Which rows of a table are recorded. None if it lacks a column, or rows are too alike to tell."""
+        found = hash_rows(table, {key: self.columns[key] for key in self.identity})
+        if self.chance > DISTINCT or any(key not in found for key in self.identity):
+            return None
+        return pd.Index(_joined(found, self.identity)).isin(_joined(self.rows, self.identity))
+
+    def count_in(self, table: Frames) -> int | None:
+        """Estimate how many rows of a table were recorded: 0 if chance explains them, None if unknown."""
+        contained = self.contains(table)
+        if contained is None:
+            return None
+        count = min(round(contained.sum() / self.share), len(table))
+        return count if _beyond_chance(count, len(table), self.chance) else 0
+
+    def overlap(self, table: Frames) -> Overlap | None:
+        """Pair a table's rows with the recorded ones. None if the rows are too alike to tell."""
+        found = hash_rows(table, self.columns)
+        if "label" in found and not found["label"].any():
+            found = found.drop(columns="label")
+        identity = [key for key in self.identity if key in found]
+        exact = [*identity, "label"] if "label" in found else identity
+        chance = self.chance if identity == self.identity else self._chance(identity)
+
+        source = _pair(_joined(self.rows, exact), _joined(found, exact), np.full(len(found), -1))
+        changed = np.zeros(len(found), bool)
+        copies = self._share_of_copies(identity)
+        if chance > DISTINCT or copies > MOSTLY_DISTINCT:
+            source = self._as_appended(found, exact, source, copies)
+            return None if source is None else Overlap(source, changed, removed=0)
+
+        unchanged = source >= 0
+        source = self._pair_revised(found, identity, source, copies)
+        known = source >= 0
+        count = int(known.sum())
+        is_stray = count < LEAST_OVERLAP * min(len(found), len(self.rows))
+        if count < MOST * len(self.rows) and (is_stray or not _beyond_chance(count, len(found), copies)):
+            return Overlap(np.full(len(found), -1), changed, removed=0)
+
+        revised = np.flatnonzero(known & ~unchanged)
+        before = self.rows.iloc[source[revised]]
+        same_values = _joined(before, identity) == _joined(found.iloc[revised], identity)
+        was_unlabelled = before["label"].to_numpy() == NO_LABEL if "label" in before else False
+        changed[revised] = ~(same_values & was_unlabelled)
+        return Overlap(source, changed, removed=len(self.rows) - count)
+
+    def _chance(self, keys: Sequence[str]) -> float:
+        return _chance_of_a_match(_joined(self.rows, keys))
+
+    def _share_of_copies(self, keys: Sequence[str]) -> float:
+        """The share of the rows that another row equals in these hashes."""
+        ordered = np.sort(_joined(self.rows, keys))
+        repeats = ordered[1:] == ordered[:-1]
+        return float((np.append(repeats, False) | np.append(False, repeats)).mean())
+
+    def _as_appended(
+        self, found: pd.DataFrame, keys: Sequence[str], source: Positions, copies: float
+    ) -> Positions | None:
+        """Pair rows that are much alike, which is safe only if the table has just grown."""
+        size = len(self.rows)
+        if (source >= 0).sum() < size:
+            return None
+        for start in (0, len(found) - size):
+            if np.array_equal(_joined(found.iloc[start : start + size], keys), _joined(self.rows, keys)):
+                by_position = np.full(len(found), -1)
+                by_position[start : start + size] = np.arange(size)
+                return by_position
+        return source if copies <= MOSTLY_DISTINCT or len(found) == size else None
+
+    def _pair_revised(
+        self, found: pd.DataFrame, identity: Sequence[str], source: Positions, copies: float
+    ) -> Positions:
+        """Pair the remaining rows by all their values without the label, or by one hash that tells."""
+        if (source >= 0).sum() == min(len(found), len(self.rows)):
+            return source
+        source = _pair(_joined(self.rows, identity), _joined(found, identity), source)
+        for key in (*HALVES, "owner"):
+            if key not in found:
+                continue
+            paired = _pair(_joined(self.rows, [key]), _joined(found, [key]), source)
+            gained = (paired >= 0).sum() - (source >= 0).sum()
+            if not gained or self._share_of_copies([key]) > copies + TELLING:
+                continue
+            # IDs may start again in each export. They count only where the values have vouched for them.
+            if key != "owner" or self._keeps(found, source):
+                source = paired
+        return source
+
+    def _keeps(self, found: pd.DataFrame, source: Positions) -> bool:
+        """Whether the rows that are paired so far are many, and have kept their owners."""
+        known = source >= 0
+        kept = self.rows["owner"].to_numpy()[source[known]] == found["owner"].to_numpy()[known]
+        return bool(kept.sum() > max(0.9 * known.sum(), DISTINCT * min(len(found), len(self.rows))))
+
+    def to_json(self) -> dict[str, Any]:
+        """What `contains` and `count_in` need, as plain data."""
+        return {
+            "columns": {key: self.columns[key] for key in self.identity},
+            "rows": {key: self.rows[key].tolist() for key in self.identity},
+            "chance": self.chance,
+            "share": self.share,
+        }
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any]) -> "RowRecord":
+        """The inverse of `to_json`."""
+        rows = pd.DataFrame(stored["rows"], dtype=np.uint32)
+        return RowRecord(stored["columns"], rows, list(stored["rows"]), stored["chance"], stored["share"])
+
+
+def hashed_columns(transform: Transform) -> dict[str, list[Any]]:
+    """The columns behind each hash. Stored releases depend on this choice."""
+    features = [*transform.named(*NUMBERS), *transform.named("categorical")]
+    columns = {
+        "left": features[0::2],
+        "right": features[1::2],
+        "owner": transform.named("id") or transform.named("group", "carried"),
+        "label": transform.named("target"),
+    }
+    return {key: names for key, names in columns.items() if names}
+
+
+def hash_rows(table: Frames, columns: Mapping[str, list[Any]]) -> pd.DataFrame:
+    """Compute those of the hashes whose columns the table has."""
+    present = set(table.first.columns)
+    possible = {key: names for key, names in columns.items() if present.issuperset(names)}
+    return concat_frames(table.map(partial(_hash_block, possible), description="Recognising rows"))
+
+
+def _hash_block(columns: Mapping[str, list[Any]], frame: pd.DataFrame, start: int) -> pd.DataFrame:
+    def of_span(span: slice) -> pd.DataFrame:
+        rows = frame.iloc[span]
+        hashes = {key: (frame_hashes(rows, names) >> 32).astype(np.uint32) for key, names in columns.items()}
+        return pd.DataFrame(hashes, index=pd.RangeIndex(len(rows)))
+
+    cached_rows = 2**16  # whose hashes stay in the processor's cache
+    return concat_frames(threads.each(of_span, threads.spans(len(frame), cached_rows) or [slice(0, 0)]))
+
+
+def _joined(rows: pd.DataFrame, keys: Sequence[str]) -> NDArray[np.uint64]:
+    """One number for each row's hashes."""
+    joined = np.zeros(len(rows), np.uint64)
+    for key in keys:
+        joined *= np.uint64(0x9E3779B97F4A7C15)  # odd, so that no bit is lost
+        joined += rows[key].to_numpy()
+    return joined
+
+
+def _chance_of_a_match(hashes: NDArray[np.uint64]) -> float:
+    """The share of the later half's rows that the earlier half has too, doubled for a whole table.
+
+    Copies of one record mostly lie side by side, and so do not count.
+    """
+    half = len(hashes) // 2
+    return min(2 * float(_is_among(hashes[half:], hashes[:half]).mean()), 1.0) if half else 0.0
+
+
+def _is_among(hashes: NDArray[np.uint64], others: NDArray[np.uint64]) -> Mask:
+    """Which of the hashes, in sorted order, are among the others. Sorting is faster than a hash table."""
+    hashes = np.sort(hashes)
+    others = np.sort(others)
+    return np.asarray(others[np.minimum(others.searchsorted(hashes), len(others) - 1)] == hashes)
+
+
+def _beyond_chance(matches: int, rows: int, chance: float) -> bool:
+    return matches > 3 * chance * rows
+
+
+def _pair(recorded: NDArray[np.uint64], found: NDArray[np.uint64], source: Positions) -> Positions:
+    """Add to the pairs in `source` the unpaired rows with equal hashes. Copies are paired in their order."""
+    taken = np.zeros(len(recorded), bool)
+    taken[source[source >= 0]] = True
+    left_over = np.flatnonzero(~taken)
+    unpaired = np.flatnonzero(source < 0)
+    if not len(left_over) or not _is_among(found[unpaired], recorded[left_over]).any():
+        return source
+    matches = pd.Index(_numbered_copies(recorded[left_over])).get_indexer(
+        pd.Index(_numbered_copies(found[unpaired]))
+    )
+    paired = source.copy()
+    paired[unpaired[matches >= 0]] = left_over[matches[matches >= 0]]
+    return paired
+
+
+def _numbered_copies(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Make the hashes unique, by mixing in how many equal ones come before."""
+    ordered = np.sort(hashes)
+    if not (ordered[1:] == ordered[:-1]).any():
+        return hashes
+    earlier = pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
+    return np.asarray(hashes + pd.util.hash_array(earlier))  # which leaves the first copy as it is
