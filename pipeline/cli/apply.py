@@ -1,22 +1,20 @@
 """`steelyard apply`."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from .._utils.json import to_json
 from . import options as o
+from .paths import PathOrUrl, path_argument
 from .serving import OPTIONS, SchemaOverride, format_served, serve
 
 
 @o.with_options(*OPTIONS)
 def apply(
-    release: Annotated[
-        Path, Argument(metavar="RELEASE", help="A release folder, such as artifacts/release.")
-    ],
+    release: Annotated[PathOrUrl, path_argument("RELEASE", "A release folder, such as artifacts/release.")],
     input: o.InputFile,
     output: o.OutputFile,
     schema: SchemaOverride = None,

@@ -1,19 +1,19 @@
 """`steelyard predict`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from .._utils.json import to_json
 from . import options as o
+from .paths import PathOrUrl, path_argument
 from .serving import OPTIONS, SchemaOverride, format_served, serve
 
 
 @o.with_options(*OPTIONS)
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="The train stage's folder, or a model file.")],
+    model: Annotated[PathOrUrl, path_argument("MODEL", "The train stage's folder, or a model file.")],
     input: o.InputFile,
     output: o.OutputFile,
     schema: SchemaOverride = None,

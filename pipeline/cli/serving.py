@@ -1,11 +1,11 @@
 """What `steelyard apply` and `steelyard predict` share: their options, output files and summary."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from .._utils.locations import Location
 from .._utils.user_code import file_behind
 from ..errors import SettingsError, listing
 from . import options as o
@@ -21,7 +21,7 @@ OPTIONS = (*o.READING, "set_aside")
 
 
 def serve(
-    work: "Callable[..., Applied]", inputs: list[Path], output: Path, options: Mapping[str, Any]
+    work: "Callable[..., Applied]", inputs: list[Location], output: Location, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Write what `work` makes of the last input, and any rows set aside, as one transaction."""
     from .._utils.atomic import check_output, transaction

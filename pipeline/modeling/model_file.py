@@ -10,6 +10,7 @@ from typing import Any
 import cloudpickle
 
 from .._utils.atomic import atomic_write
+from .._utils.locations import Location
 from .._utils.user_code import importing_from
 from ..errors import DataError, SettingsError, error_context
 from ..settings.values import MODELS
@@ -29,7 +30,7 @@ TRUSTED = [
 ]
 
 
-def write_model(estimator: Any, facts: dict[str, Any], path: Path) -> bool:
+def write_model(estimator: Any, facts: dict[str, Any], path: Location) -> bool:
     """Write the file in the skops format, and return whether loading it needs no trust.
 
     An estimator that holds other types, such as the user's own classes, is stored inside it as a pickle.
@@ -49,20 +50,22 @@ def write_model(estimator: Any, facts: dict[str, Any], path: Path) -> bool:
     return safe
 
 
-def read_model(path: Path, trust: bool) -> tuple[Any, dict[str, Any]]:
+def read_model(path: Location, trust: bool) -> tuple[Any, dict[str, Any]]:
     """Return the estimator and the facts. A pickle is run only with `trust`."""
     import skops.io
 
     try:
-        stored = skops.io.load(path, trusted=TRUSTED)
+        content = path.read_bytes()
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from error
+    try:
+        stored = skops.io.loads(content, trusted=TRUSTED)
         facts = json.loads(stored["facts"])
         if "pickle" not in stored:
             return stored["estimator"], facts
         if trust:
             with importing_from([Path.cwd()]):
                 return pickle.loads(stored["pickle"]), facts
-    except OSError as error:
-        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from error
     except ImportError as error:
         raise SettingsError(f"The model in {path} needs {error.name}. Install it here too.") from error
     except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._utils import threads
 from .._utils.arrays import Codes, Floats
+from .._utils.locations import Url, as_location
 from ..errors import DataError
 from ..io.open_table import TableLike
 from ..steps.apply import Applied, ApplyOptions, apply_release
@@ -151,10 +151,10 @@ class Predictor:
             "medians": self.features.medians,
             "matrix": self.kind,
         }
-        return write_model(self.estimator, facts | self.layout.to_json(), Path(path))
+        return write_model(self.estimator, facts | self.layout.to_json(), as_location(path))
 
 
-def load_model(path: str | PathLike[str], *, trust: bool = False) -> Predictor:
+def load_model(path: str | PathLike[str] | Url, *, trust: bool = False) -> Predictor:
     """Load the model that the train stage wrote. No pickle is run unless you allow it.
 
     Parameters
@@ -178,7 +178,8 @@ def load_model(path: str | PathLike[str], *, trust: bool = False) -> Predictor:
     >>> rows = steelyard.load_release("artifacts/release").apply("new.csv").table  # doctest: +SKIP
     >>> steelyard.load_model("artifacts/train/model.skops").predict(rows)  # doctest: +SKIP
     """
-    estimator, facts = read_model(Path(path, "model.skops") if Path(path).is_dir() else Path(path), trust)
+    source = as_location(path)
+    estimator, facts = read_model(source / "model.skops" if source.is_dir() else source, trust)
     try:
         layout, rule = TrainingLayout.from_json(facts), DecisionRule.from_json(facts["decider"])
         kind = facts.get("matrix") or ModelSpec.of(facts["model"]).kind  # version 0.2.0 stored none
@@ -186,5 +187,5 @@ def load_model(path: str | PathLike[str], *, trust: bool = False) -> Predictor:
         return Predictor(facts["model"], estimator, features, kind, rule, layout)
     except (KeyError, TypeError) as error:
         raise DataError(
-            f"{path} is not a model that Steelyard's train stage wrote: it lacks {error}."
+            f"{source} is not a model that Steelyard's train stage wrote: it lacks {error}."
         ) from error

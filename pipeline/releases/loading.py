@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from .._utils.arrays import Mask, Positions
+from .._utils.locations import Location, Url, as_location
 from ..blocks.frames import Frames, concat_frames, filter_table
 from ..blocks.table import Engine, serial_engine
 from ..io.open_table import TableLike
 from ..io.parquet import read_parquet, to_frame
+from ..io.parquet_file import open_parquet
 from ..io.parquet_folder import open_folder, parquet_files, read_folder
 from ..io.reading import Reading
 from ..preprocessing.transform import Transform
@@ -33,13 +33,13 @@ if TYPE_CHECKING:
     from ..modeling.training_data import TrainingData
 
 
-def load_release(path: str | PathLike[str]) -> "Release":
+def load_release(path: str | PathLike[str] | Url) -> "Release":
     """Open a release, after verifying every file against its manifest.
 
     Parameters
     ----------
     path : str or path
-        The release folder, such as `artifacts/release`.
+        The release folder, such as `artifacts/release` or `s3://bucket/release`.
 
     Returns
     -------
@@ -57,7 +57,7 @@ def load_release(path: str | PathLike[str]) -> "Release":
     >>> release = steelyard.load_release("artifacts/release")  # doctest: +SKIP
     >>> X, y = release.train[release.features], release.train[release.target]  # doctest: +SKIP
     """
-    folder = Path(path)
+    folder = as_location(path)
     check_not_withheld(folder)
     manifest = verify(folder)
     described = json.loads((folder / TRANSFORM).read_bytes())
@@ -100,7 +100,7 @@ class Release:
         The hashes, settings, counts and verdict.
     """
 
-    path: Path
+    path: Location
     manifest: dict[str, Any] = field(repr=False)
     transform: Transform = field(repr=False)
     normalized: bool
@@ -276,7 +276,7 @@ class Release:
 
     @cached_property
     def _layout(self) -> TrainingLayout:
-        with pq.ParquetFile(parquet_files(self.path / "train.parquet")[0]) as file:
+        with open_parquet(parquet_files(self.path / "train.parquet")[0]) as file:
             first = to_frame(next(file.iter_batches(1)))
         schema = (
             (self.path / SCHEMA).read_text(encoding="utf-8-sig") if SCHEMA in self.manifest["files"] else None

@@ -7,6 +7,7 @@ from typing import Any
 from .._utils import threads
 from .._utils.hashes import digest, files_in, text_digest
 from .._utils.json import write_json
+from .._utils.locations import Location
 from ..errors import DataError, SettingsError, listing
 from ..version import VERSION
 
@@ -32,7 +33,7 @@ def write_manifest(folder: Path, facts: dict[str, Any]) -> None:
     write_json(manifest | {"id": release_id(manifest)}, folder / MANIFEST)
 
 
-def verify(folder: Path) -> dict[str, Any]:
+def verify(folder: Location) -> dict[str, Any]:
     """Check every file against the manifest, and return the manifest."""
     if not folder.is_dir():
         raise SettingsError(f"There is no release folder {folder}. Make it with `dvc repro` or `dvc pull`.")
@@ -44,11 +45,11 @@ def verify(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _damaged(folder: Path, how: str) -> DataError:
+def _damaged(folder: Location, how: str) -> DataError:
     return DataError(f"The release {folder} is damaged: {how}. Restore it with `dvc checkout` or `dvc pull`.")
 
 
-def _read(folder: Path) -> dict[str, Any]:
+def _read(folder: Location) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise DataError(f"{folder} has no {MANIFEST}, so it is not a release, or an incomplete one.")
     try:
@@ -67,7 +68,7 @@ def _read(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _compare(folder: Path, hashes: dict[str, str]) -> None:
+def _compare(folder: Location, hashes: dict[str, str]) -> None:
     # Judged by name, as the files themselves may be links into DVC's cache.
     paths = {name: PureWindowsPath(name) for name in hashes}
     if outside := [name for name, path in paths.items() if path.anchor or ".." in path.parts]:

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from .._utils.locations import Location
 from ..blocks.frames import Frames
 from ..blocks.table import Engine, serial_engine
 from ..io.failures import join_failures
@@ -48,7 +48,7 @@ def open_aligned(
     reading = replace(reading, strict=True, layouts=layouts, notes=[])
     required, ids = [] if fractions else transform.features[:1], list(map(str, transform.named("id")))
     table, unread = open_table(rows, reading, kinds, required, ids, engine)
-    aligned = align(table, like, sheet=isinstance(rows, Path) and rows.suffix.lower() == ".xlsx")
+    aligned = align(table, like, sheet=isinstance(rows, Location) and rows.suffix.lower() == ".xlsx")
     return aligned._replace(unread=unread[~unread["column"].isin(aligned.added)])
 
 

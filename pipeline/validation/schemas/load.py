@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..._utils.locations import Url, as_location
 from ..._utils.user_code import CODE_REFERENCE, file_behind, importing_from, load_object
-from ...errors import error_context
+from ...errors import SettingsError, error_context
 from .schema import Schema
 
 if TYPE_CHECKING:
@@ -21,6 +22,10 @@ def load_schema(source: "str | Path | DataFrameSchema | type[DataFrameModel]") -
         with error_context(name):
             return convert(source, name)
     name = str(source)
+    if isinstance(url := as_location(name), Url):
+        raise SettingsError(
+            f"The schema {url} must be a local file, as it is versioned with the code. Download it."
+        )
     with error_context(name):
         path = file_behind(name)
         if path is not None and not path.is_file():
