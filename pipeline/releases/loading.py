@@ -231,15 +231,17 @@ class Release:
         """
         return self._row_server(row)
 
-    def matrices(self, model: Any = "logistic") -> "TrainingData":
+    def matrices(self, model: Any = None, categories: str = "auto") -> "TrainingData":
         """Encode the rows for a model of your own.
 
         Parameters
         ----------
-        model : str or classifier, default='logistic'
+        model : str or classifier, default=None
             The model that will read them, or its name. LightGBM, XGBoost and CatBoost get DataFrames with
-            missing values, and categories in their native form. The default gives a matrix of numbers
+            missing values, and categories in their native form. None gives a dense matrix of numbers
             without missing values, which any estimator accepts.
+        categories : str, default='auto'
+            The form of the categories: 'indicators', 'sparse', 'codes' or 'table'. 'auto' goes by the model.
 
         Returns
         -------
@@ -255,7 +257,11 @@ class Release:
         from ..modeling.models import ModelSpec
         from ..modeling.training_data import TrainingData
 
-        kind = ModelSpec.of(Settings().changed(model=model).train.model).kind
+        if model is None:
+            model = "logistic"
+            categories = "indicators" if categories == "auto" else categories
+        own = Settings().changed(model=model, categories=categories)
+        kind = ModelSpec.of(own.train.model).suited_to_release(self.unbalanced, self._profiled, own).kind
         return TrainingData(self, self._profiled, self._settings, kind)
 
     @cached_property
