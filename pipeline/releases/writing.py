@@ -1,21 +1,20 @@
 """Write a release. Nothing in it depends on the time, the machine's cores or any path."""
 
-import json
 import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from .._utils.arrays import mask_of
-from .._utils.json import write_json, write_text
+from .._utils.json import write_json
 from .._utils.user_code import file_behind
 from ..blocks.frames import filter_table
 from ..io.write import write_frames, write_table
 from ..settings import PATHS, Settings
-from ..steps.drift import profile_with_rules
 from ..steps.lineage import lineage, training_units
 from ..steps.run import Run
-from .manifest import PROFILE, SCHEMA, TRANSFORM, UNITS, write_manifest
+from .manifest import SCHEMA, TRANSFORM, UNITS, write_manifest
+from .reference import write_reference
 
 COUNTS = ("class", "input", "test", "validation", "train", "deleted", "synthetic", "output")
 
@@ -32,9 +31,7 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
     for name, table in tables.items():
         # IDs are empty in synthetic rows, and so would give the class away.
         write_frames(table.view(lambda frame: frame.drop(columns=ids)), folder / f"{name}.parquet")
-    learns = settings.oversample.learn_rules
-    profile = profile_with_rules(data.table, transform, run.dataset.labels >= 0, learns)
-    write_text(json.dumps(profile.to_json()) + "\n", folder / PROFILE)
+    write_reference(run, folder)
     write_table(lineage(run), folder / "lineage.parquet")
     write_table(training_units(run), folder / UNITS)
     roles = {
