@@ -62,9 +62,8 @@ def thin_columns(dataset: EncodedDataset, label: int) -> list[ThinColumn]:
         if not own.tallies[levels][thin[levels]].any():
             continue
         donors = dataset.cached(("donors", category), partial(donors_of, dataset, category, rare[levels]))
-        if donors:
-            share = shrinkage(own.tallies[levels][thin[levels]], table.tallies[levels][thin[levels]])
-            columns.append(ThinColumn(category, np.append(thin[levels], False), share, donors))
+        share = shrinkage(own.tallies[levels][thin[levels]], table.tallies[levels][thin[levels]])
+        columns.append(ThinColumn(category, np.append(thin[levels], False), share, donors))
     return columns
 
 

@@ -1,7 +1,7 @@
 """Find the real rows from which a synthetic row may borrow a level, without becoming implausible.
 
 A donor must *match* the synthetic row in the columns that go with the level: a city is only replaced by one
-of the same state, and a diagnosis by one that the same sex has. Columns that the level fixes, such as a
+of the same state, and a diagnosis by one that the same sex has. Columns that are tied to the level, such as a
 city's latitude, *move* with it.
 """
 
@@ -50,36 +50,35 @@ class Donors:
     counts: Positions  # of the table's rows that each one stands for
 
 
-def donors_of(dataset: EncodedDataset, category: int, rare: Mask) -> Donors | None:
-    """The donors for one category column, whose `rare` levels are marked.
-
-    Returns None if another column fixes this one, as a city does its state: it then moves only with that.
-    """
+def donors_of(dataset: EncodedDataset, category: int, rare: Mask) -> Donors:
+    """The donors for one category column, whose `rare` levels are marked."""
     sample = sample_of(dataset).rows
-    sample = sample.take(np.flatnonzero(_has_level(sample, category, rare)))
-    column = sample.shape[1] + category
-    values = np.array([sample.column(other) for other in range(dataset.width)])
-    exact = _kappas(values[column], values)
-    for other in np.flatnonzero(np.arange(dataset.width) != column):
-        is_twin = exact[other] >= MIN_KAPPA_TO_FIX and not sample.shape[1] <= other < column
-        if not is_twin and _kappas(values[other], values[[column]])[0] >= MIN_KAPPA_TO_FIX:
-            return None
-    edges = [_edges(cells, other < sample.shape[1]) for other, cells in enumerate(values)]
-    binned = _kappas(values[column], np.array(list(map(_bins, values, edges)), float))
-    moved = np.flatnonzero(np.maximum(exact, binned) >= MIN_KAPPA_TO_MOVE)
-
-    cells = Cells({})
-    for other in np.argsort(-binned, stable=True)[:MAX_MATCHED].tolist():
-        finer = Cells(cells.edges | {other: edges[other]})
-        leaves_choice = _same_level(finer.of(sample), sample.codes[:, category]) <= MAX_SAME_LEVEL
-        if binned[other] >= MIN_KAPPA_TO_MATCH and leaves_choice:
-            cells = finer
+    cells, moved = _links(sample.take(np.flatnonzero(_has_level(sample, category, rare))), category)
     positions, counts = _first_rows(dataset, cells, category, rare)
     rows = dataset.rows(positions)
     cell = cells.of(rows)
     order = np.argsort(cell, stable=True)
-    moved_columns = sorted({column, *moved.tolist()})
-    return Donors(cells, moved_columns, rows.take(order), positions[order], cell[order], counts[order])
+    return Donors(cells, moved, rows.take(order), positions[order], cell[order], counts[order])
+
+
+def _links(sample: Rows, category: int) -> tuple[Cells, list[int]]:
+    """Find the columns in which a donor must match, and those that move with the category."""
+    numbers = sample.shape[1]
+    columns = np.array([sample.column(column) for column in range(numbers + sample.codes.shape[1])])
+    levels = columns[numbers + category]
+    edges = [_edges(values, column < numbers) for column, values in enumerate(columns)]
+    strength = _kappas(levels, np.array(list(map(_bins, columns, edges)), float))
+
+    cells = Cells({})
+    for column in np.argsort(-strength, stable=True)[:MAX_MATCHED].tolist():
+        finer = Cells(cells.edges | {column: edges[column]})
+        leaves_choice = _same_level(finer.of(sample), sample.codes[:, category]) <= MAX_SAME_LEVEL
+        if strength[column] >= MIN_KAPPA_TO_MATCH and leaves_choice:
+            cells = finer
+
+    follows_level = np.maximum(strength, _kappas(levels, columns)) >= MIN_KAPPA_TO_MOVE
+    fixes_level = np.array([_kappas(values, levels[None])[0] >= MIN_KAPPA_TO_FIX for values in columns])
+    return cells, sorted({numbers + category, *np.flatnonzero(follows_level | fixes_level).tolist()})
 
 
 def _has_level(rows: Rows, category: int, levels: Mask) -> Mask:
