@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from .._utils.locations import as_location
 from ..io.open_table import TableLike
 from ..reports.leaderboard import format_leaderboard, render_leaderboard
 from ..reports.page import for_notebook
@@ -58,7 +58,7 @@ class Comparison:
         path : str or path
             The file to write, ending in .html for a page or in .json for the data.
         """
-        write_report(self.report, lambda: render_leaderboard(self.source, self.report), Path(path))
+        write_report(self.report, lambda: render_leaderboard(self.source, self.report), as_location(path))
 
     def _repr_html_(self) -> str:
         return for_notebook(

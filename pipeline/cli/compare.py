@@ -61,7 +61,7 @@ def compare(
     if report:
         check_report_name(report)
         check_output(report, [input], force)
-    if not input.exists():
+    if isinstance(input, Path) and not input.exists():
         reproduce(input)
     results = leaderboard(cross_validate(Run(settings, input, schema_of(settings))))
     if report:
