@@ -33,9 +33,9 @@ def out_of_fold(
     for fold in folds if splitter.times is None else reversed(folds):  # the latest are most like the model
         left = (labels >= 0) & ~fold.test & ~fold.unused
         if seen.min() < ENOUGH_ROWS and np.bincount(labels[left], weights[left]).all():
-            parts.append(
-                OutOfFoldPredictions(predict(FoldData(data, fold)), labels[fold.test], weights[fold.test])
-            )
+            rows = np.flatnonzero(fold.test)
+            found = predict(FoldData(data, fold))
+            parts.append(OutOfFoldPredictions(found, labels[rows], weights[rows], positions=rows))
             seen += count_codes(labels[fold.test], size)
     return OutOfFoldPredictions.join(parts)
 
