@@ -1,17 +1,20 @@
 """Find the rows that are related, and so must stay on one side of a split."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._utils.arrays import Positions, mask_of
+from .._utils.arrays import Codes, Positions, mask_of, rows_by_class
 from .._utils.random import keyed_generator
 from ..blocks.frames import collect, read_column
-from ..io.kinds import TEXT
+from ..errors import listing
+from ..io.kinds import INFERENCE_ROWS, TEXT
 from ..io.names import fold_name
+from ..validation.entities import PLACEHOLDER_SHARE, entity_codes, find_entities
 from ..validation.identity import MISSING, cell_hashes, row_hashes
 from ..validation.roles import NUMBERS
 from ..validation.times import Timeline, read_timeline
@@ -21,6 +24,7 @@ from .splitting import Splitter
 
 SAMPLE = 4000  # different rows, from which the chance of a repeat is estimated
 MANY_IDS = 100  # an ID column with this many values links the rows that share one
+FEWEST_UNITS = 20  # that entities which were only guessed must leave for a split to choose from
 
 
 class Relations:
@@ -91,13 +95,43 @@ class Relations:
 
     @cached_property
     def entities(self) -> list[Any]:
-        """The columns that name someone with several rows, besides the group. They keep their roles."""
-        return list(self.data.entities or ())
+        """The columns that name someone with several rows, besides the group. They keep their roles.
+
+        Unless the settings name them, they are found from the first rows.
+        """
+        data = self.data
+        if data.entities is not None or data.is_sparse:
+            return list(data.entities or ())
+        valid = data.labels >= 0
+        head = valid & (np.cumsum(valid, dtype=np.int32) <= INFERENCE_ROWS)
+        names = [name for name in data.named(*NUMBERS, "categorical", "carried") if name != data.time]
+        accepted = []
+        units = _joined(self._known_links)
+        for name in find_entities(collect(data.table, head, names), data.roles, data.labels[head]):
+            wider = _joined([units, self.numbered_entity(name)])
+            if wider is not None and _links_more(units, wider) and _can_be_split(wider, data.labels):
+                accepted.append(name)
+                units = wider
+        return accepted
+
+    def settled(self) -> Validated:
+        """The table with its entities fixed, so that its folds do not each look for their own."""
+        return replace(self.data, entities=tuple(self.entities))
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence on the entities that were found, if they decide the split."""
+        if self.data.entities is not None or self.data.time is not None or not self.entities:
+            return []
+        return [
+            f"Rows that share {listing(self.entities)} seem to be about one subject, so they stay on one "
+            "side of every split and fold. If they are unrelated, set entity to []."
+        ]
 
     @cached_property
     def entity_units(self) -> Positions | None:
         """A number for each row, shared by rows that a group, an entity or an ID links. None if none are."""
-        return _joined([*self._known_links, *map(self.numbered, self.entities)])
+        return _joined([*self._known_links, *map(self.numbered_entity, self.entities)])
 
     @cached_property
     def units(self) -> Positions | None:
@@ -108,6 +142,10 @@ class Relations:
     def numbered(self, name: Any) -> Positions:
         """A number for each row's value in a column."""
         return number_values(read_column(self.data.table, name))
+
+    def numbered_entity(self, name: Any) -> Positions:
+        """As `numbered`, but the rows of a placeholder such as "guest" each stand alone."""
+        return _each_alone(entity_codes(read_column(self.data.table, name)))
 
     @cached_property
     def _known_links(self) -> list[Positions | None]:
@@ -154,7 +192,11 @@ def _chance_of_a_tie(values: "pd.Series[Any]", number: bool) -> float:
 
 def number_values(values: "pd.Series[Any]") -> Positions:
     """Number the distinct values. Each missing value gets a number of its own."""
-    numbers = pd.factorize(values)[0].astype(np.int64)
+    return _each_alone(pd.factorize(values)[0].astype(np.int64))
+
+
+def _each_alone(numbers: Positions) -> Positions:
+    """Replace each -1 by a number of its own."""
     alone = numbers < 0
     numbers[alone] = numbers.max() + 1 + np.arange(alone.sum())
     return numbers
@@ -164,6 +206,19 @@ def _joined(links: Sequence[Positions | None]) -> Positions | None:
     """One numbering that links all the rows that any of these does. None if no two rows are linked."""
     known = [link for link in links if link is not None and _has_repeats(link)]
     return _connected(known) if len(known) > 1 else next(iter(known), None)
+
+
+def _links_more(units: Positions | None, wider: Positions) -> bool:
+    return units is None or len(np.unique(wider)) < len(np.unique(units))
+
+
+def _can_be_split(units: Positions, labels: Codes) -> bool:
+    """Whether a split has units to choose from. Cards and shops together would link all rows into one."""
+    sizes = np.bincount(units[labels >= 0])
+    if np.count_nonzero(sizes) < FEWEST_UNITS or sizes.max() > PLACEHOLDER_SHARE * sizes.sum():
+        return False
+    classes = rows_by_class(labels, labels.max() + 1)
+    return all(len(rows) < 2 or np.ptp(units[rows]) > 0 for rows in classes)
 
 
 def _connected(links: list[Positions]) -> Positions:

@@ -18,6 +18,7 @@ from ..io.open_table import Input, name_of, open_table
 from ..io.reading import Reading
 from ..preprocessing.relations import Relations
 from ..settings import Settings
+from ..validation.entities import label_follows
 from ..validation.identity import row_hashes
 from ..validation.labels import labels_among, with_normalized_labels
 from ..validation.roles import NUMBERS, require_column
@@ -220,12 +221,23 @@ def _described(relations: Relations, made: Split) -> Split:
 
 
 def _notes(relations: Relations, made: Split, training: Mask) -> list[str]:
-    notes = []
+    data = relations.data
+    notes = relations.notes
     if made.in_gap.any():
         notes.append(
-            f"{made.in_gap.sum():,} rows are left out, as they lie just before held-out rows "
-            f"(gap: {relations.data.gap})."
+            f"{made.in_gap.sum():,} rows just before the held-out rows are left out (gap: {data.gap})."
         )
+    if data.time is None or not made.held_out.any():
+        return notes
+    for name in [*data.named("group"), *relations.entities]:
+        owners = relations.numbered_entity(name)
+        seen = np.isin(owners[made.held_out], owners[training]).mean()
+        if seen and label_follows(read_column(data.table, name), data.labels):
+            notes.append(
+                f"A split by time does not keep the rows of {name!r} together: {seen:.0%} of the test rows "
+                "share it with training rows. As its rows mostly have one label, the scores are too good for "
+                "new ones. To test on those, name no time column."
+            )
     return notes
 
 

@@ -99,7 +99,7 @@ def validate(
         check_classes(classes, labels, target, name)
 
     head = _head(table, labels >= 0)
-    roles = infer_roles(head, ranges, _implied_roles(settings, schema, head, name) | given)
+    roles = infer_roles(head, ranges, _implied_roles(settings, schema, head, name) | given, reading.units)
     _check_roles(
         roles, ranges, name, bool(known_roles) or settings.oversample.method in ("duplicate", "none")
     )
