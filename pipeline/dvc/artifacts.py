@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._utils.hashes import digest
 from .._utils.json import to_json, write_json
+from .._utils.locations import as_location
 from ..blocks.frames import Frames
 from ..blocks.table import Engine, Table, serial_engine
 from ..io.failures import join_failures
@@ -102,7 +103,7 @@ class Artifacts:
 
     def resume_run(self, schema: Schema | None = None) -> Run:
         """A run that has the results of all the stages that the running one reads."""
-        source, earlier = Path(self.settings.validate.input or ""), reads(self.stage)
+        source, earlier = as_location(self.settings.validate.input or ""), reads(self.stage)
         run = Run(self.settings, source, schema, engine=self.engine, in_one_piece=False)
         if "validate" in earlier:
             run.resume(data=self._data())

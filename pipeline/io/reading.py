@@ -24,6 +24,7 @@ class Reading:
     strict: bool = False
     layouts: tuple[tuple[str, ...], ...] = ()  # the columns that a file without a header may have
     notes: list[str] = field(default_factory=list)  # for the user, on what was skipped or converted
+    delta_version: int | None = None  # that was read, if the table is a Delta table
 
     def to_json(self) -> dict[str, Any]:
         """The fields that a release stores."""

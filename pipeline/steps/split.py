@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Codes, Mask, count_codes
+from .._utils.locations import as_location
 from ..blocks.frames import Frames, filter_table, read_column
 from ..errors import DataError, SettingsError, listing
 from ..io.kinds import kind_of
@@ -79,7 +79,7 @@ def split(data: Validated, settings: Settings, schema: Schema | None, test: Inpu
     """
     asked = settings.split
     if test is None and asked.test_table:
-        test = Path(asked.test_table)
+        test = as_location(asked.test_table)
     if test is None and not holds_rows_out(settings):
         if asked.time is not None and not asked.label_delay:
             raise SettingsError("A split by time needs test_size, the share of rows to hold out.")

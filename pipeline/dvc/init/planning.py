@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ..._utils.locations import Location, Url, as_location
 from ..._utils.user_code import file_behind
 from ..._utils.yaml import dump_yaml, inline_yaml, load_yaml
 from ...blocks.engines import engine_for
@@ -22,7 +23,7 @@ from ...version import VERSION
 from ..graph import DVC_FILE, NAMESPACE, ORDER, PARAMS_FILE, RepoLayout, dvc_file, stage_run_by
 from ..params import read_params
 from ..params_text import params_text
-from ..tracking import model_files, models_of, source_file
+from ..tracking import check_no_secret_paths, model_files, models_of, source_file
 from .appending import append_entries
 from .repository import dvc_outputs, dvc_root, git_root, is_ignored, is_in_git, stage_that_makes
 
@@ -69,15 +70,20 @@ def plan_init(settings: Settings, train: bool) -> InitPlan:
 def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) -> InitPlan:
     check_engine(settings)
     settings = _portable(settings)
-    source, reference = Path(str(settings.validate.input)), settings.validate.schema
-    tables = [Path(path) for path in (source, settings.split.test_table, settings.validate.reference) if path]
-    makers = {table: stage_that_makes(table) for table in tables if not os.path.lexists(table)}
-    for table in (table for table, stage in makers.items() if stage is None):
-        raise SettingsError(f"There is no file {table}, and no DVC stage makes it.")
+    source, reference = as_location(str(settings.validate.input)), settings.validate.schema
+    named = [
+        as_location(path) for path in (source, settings.split.test_table, settings.validate.reference) if path
+    ]
+    tables = [table for table in named if isinstance(table, Path)]  # DVC tracks a URL as a dep by itself
+    makers: dict[Location, str | None] = {
+        table: stage_that_makes(table) for table in tables if not os.path.lexists(table)
+    }
+    for absent in (table for table, stage in makers.items() if stage is None):
+        raise SettingsError(f"There is no file {absent}, and no DVC stage makes it.")
     outputs, names, roles = dvc_outputs(), ORDER if train else ORDER[:-1], {}
     texts = {} if reference else {SCHEMAS / ".gitkeep": ""}
     if source not in makers:
-        with engine_for(settings.run, tables) as engine:
+        with engine_for(settings.run, named) as engine:
             data = Run(settings, source, schema_of(settings), engine=engine).data
             texts = {} if reference else {_unused_path(SCHEMAS, source, ".yaml"): draft_for(data)}
             roles = data.roles
@@ -208,11 +214,12 @@ def _portable(settings: Settings) -> Settings:
     """Rewrite paths so that they work in any clone: relative inside the repository, and absolute outside."""
 
     def placed(text: str | None) -> str | None:
-        if text is None:
-            return None
+        if text is None or isinstance(as_location(text), Url):
+            return text
         path = Path(os.path.normpath(Path(text).absolute().parent.resolve() / Path(text).name))
         return Path(os.path.relpath(path) if path.is_relative_to(git_root()) else path).as_posix()
 
+    check_no_secret_paths(settings)
     schema = settings.validate.schema
     if schema and schema.startswith(str(file_behind(schema))):
         schema = placed(schema)
@@ -263,7 +270,7 @@ def _titles(entries: Any) -> set[str]:
     return set(entries) if isinstance(entries, dict) else set()
 
 
-def _unused_path(folder: Path, like: Path, suffix: str) -> Path:
+def _unused_path(folder: Path, like: Location, suffix: str) -> Path:
     """A new file named after another, using only characters that mean nothing to a shell or to DVC."""
     stem = re.sub(r"[^\w-]+", "-", like.name.partition(".")[0]).strip("-") or "table"
     paths = (folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ..._utils.hashes import digest
 from ..._utils.json import write_json
 from ...errors import SettingsError
 from ...io.write import write_for_spreadsheet
@@ -12,6 +11,7 @@ from ...steps.split import Split, holds_rows_out
 from ...steps.validate import schema_of
 from ...validation.set_aside import set_aside_rows
 from ..artifacts import Artifacts, save_deletions, save_oversampled, save_split, save_validated
+from ..provenance import table_record
 from .drift import record_drift
 
 
@@ -21,7 +21,9 @@ def validate(artifacts: Artifacts, folder: Path) -> str:
         raise SettingsError("Name the table in params.yaml, as validate.input.")
     schema = schema_of(artifacts.settings)
     data = artifacts.resume_run(schema).data
-    artifacts.provenance["validate"]["the input"] = digest(Path(artifacts.settings.validate.input))
+    artifacts.provenance["validate"] |= table_record(
+        "the input", artifacts.settings.validate.input, data.reading
+    )
     save_validated(data, folder, interpolation_safe=not schema or schema.interpolation_safe)
     lines = [*format_roles(data.roles), *(f"Note: {printable(note)}" for note in data.notes)]
     if len(data.failures):
@@ -36,7 +38,7 @@ def split(artifacts: Artifacts, folder: Path) -> str:
     run = artifacts.resume_run(schema_of(artifacts.settings) if supplied else None)
     # With nothing held out, a time column still orders the train stage's folds.
     result = run.split if holds_rows_out(artifacts.settings) else Split.nothing(run.data)
-    artifacts.provenance["split"]["the test table"] = digest(Path(supplied)) if supplied else None
+    artifacts.provenance["split"] |= table_record("the test table", supplied)
     save_split(result, folder)
     validation = f". Validation rows: {result.validation.sum():,}" if result.validation.any() else ""
     period = ", from {} to {}".format(*result.period) if result.period else ""
