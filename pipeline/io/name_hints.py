@@ -53,6 +53,11 @@ def says_id(words: str) -> bool:
     return bool(_IDENTIFIER.search(words))
 
 
+def says_label(words: str) -> bool:
+    """Whether a name is like `id`, `loan_id` or `patient`, whose cells are never amounts to be corrected."""
+    return words.endswith("_id") or says_owner(words)
+
+
 def ends_in_id(words: str) -> bool:
     """Whether a name is like `movieid`. It may also be an ordinary word, such as `pyramid`."""
     return bool(_JOINED_ID.search(words) and not _WORD_IN_ID.search(words))

@@ -48,7 +48,14 @@ DIGIT_CODE = rf"\+?[0-9]+|[0-9]{{2,}}\.[0-9]{{1,2}}|{MONTH}"
 SMALL_CODE = "[0-9]{1,3}"
 LETTER_CODE = "[A-Z][^a-z]*[0-9]"  # PC 17599
 GROUPED_CODE = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9]{3} [0-9]{3} [0-9]{3}"  # IP addresses, telephones
+LETTERED_NUMBER = "[A-Za-z]{1,3}-?[0-9]+|[0-9]+[A-Za-z]"  # A12001, 207a
+LONG_INTEGER = "[0-9]{12,}"  # which a spreadsheet rewrites in E notation
+E_NOTATION = "[0-9.,]+[eE][-+]?[0-9]+"
+# A level that covers several numbers: >3, 3+, 5 or more, 1-2.
+OPEN_LEVEL = "(?:[<>]=?|[≤≥]) ?[0-9.]+|[0-9.]+ ?(?:[+]|or [a-z]+)|[0-9.]+ ?(?:-|to) ?[0-9.]+"
 FEW = 10  # this many distinct numbers may well be the levels of a category
+MOST_LEVELS = 25  # and so may this many, if they stand beside a word that repeats
+MANY_SERIALS = 100  # this many numbers, close together, are a numbering
 
 CODE_NAME = re.compile(r"(?i)(^|[\W_])(icd\w*|diag\w*|dx\d*|code|version|section)([\W_]\d*)?$")
 
@@ -141,9 +148,17 @@ class DistinctValues:
         if self.cells(levels) > 0.1 * self.cells(~self.missing) and self.match(SMALL_CODE)[numeric].all():
             return False
         distinct = int(numeric.sum())
-        if distinct > FEW or (numbers.any() and distinct > 3 and 2 * distinct > self.cells(numeric)):
+        repeat = 2 * distinct <= self.cells(numeric)
+        # Among few numbers, as in grades 9 to 12 and "other", text that repeats is one more level.
+        if (
+            distinct <= MOST_LEVELS
+            and repeat
+            and (words & ((self.counts > 1) | self.match(OPEN_LEVEL))).any()
+        ):
+            return False
+        if distinct > FEW or (numbers.any() and distinct > 3 and not repeat):
             return True
-        # Among few distinct numbers, other text is one more category, unless it is rare enough to be a typo.
+        # Other text makes it a category too, unless it is rare enough to be a typo.
         strays = rest & ~errors
         share = self.cells(strays) / self.cells(~self.missing)
         return share <= 0.01 or (share <= 0.1 and self.cells(strays) == int(strays.sum()))
@@ -154,9 +169,29 @@ class DistinctValues:
             return True
         if filled > FEW and self.cells(self.match(MONTH)) == filled:
             return True
+        if self._are_damaged_ids():
+            return True
         if not self.match(DIGIT_CODE)[self.numbers].all():
             return False
-        return bool(self.match(PADDED).any()) or 10 * self.cells(self.match(LETTER_CODE)) > filled
+        if self.match(PADDED).any() or 10 * self.cells(self.match(LETTER_CODE)) > filled:
+            return True
+        return self._are_lettered_serials()
+
+    def _are_damaged_ids(self) -> bool:
+        """Whether these are long integers, of which some are in E notation. As floats, all would be."""
+        long = self.match(LONG_INTEGER)
+        damaged = self.match(E_NOTATION) if long.any() else np.zeros_like(long)
+        integers = self.match("[0-9]+")
+        mostly_long = 2 * self.cells(long) > self.cells(~self.missing)
+        return bool(damaged.any() and mostly_long and (integers | damaged | self.missing).all())
+
+    def _are_lettered_serials(self) -> bool:
+        """Whether these are serial numbers, of which some have a letter, as 207a after 207 has."""
+        others = ~self.numbers & ~self.missing
+        if not others.any() or not self.match(LETTERED_NUMBER)[others].all():
+            return False
+        serials = np.asarray(self.values.filter(self.match("[0-9]{1,15}")).cast(pa.int64()))
+        return bool(len(serials) >= MANY_SERIALS and (np.diff(np.sort(serials)) == 1).mean() > 0.9)
 
     def plain(self, mark: str) -> pa.Array:
         """Rewrite each value as Arrow parses numbers; null if it is none with this decimal mark."""

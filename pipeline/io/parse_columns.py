@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from .._utils import threads
 from ..errors import DataError
-from . import amounts, numerals
+from . import amounts, name_hints, numerals
 from .failures import make_failures
 from .kinds import TEXT, Kind
 from .numerals import DistinctValues
@@ -114,8 +114,9 @@ def read_columns(
 
 
 def kind_for(name: Hashable, kinds: Mapping[Hashable, Kind]) -> Kind | None:
-    """The kind that was asked for. Without one, a name like `icd9` or `version` marks a code."""
-    return kinds.get(name) or ("code" if numerals.CODE_NAME.search(str(name)) else None)
+    """The kind that was asked for. Without one, a name like `icd9`, `version` or `loan_id` marks a code."""
+    named = numerals.CODE_NAME.search(str(name)) or name_hints.says_label(name_hints.words_of(name))
+    return kinds.get(name) or ("code" if named else None)
 
 
 def _are_plain_codes(distinct: DistinctValues) -> bool:
@@ -124,6 +125,8 @@ def _are_plain_codes(distinct: DistinctValues) -> bool:
         return False
     if distinct.match(numerals.PADDED).any():
         return False
+    if distinct.match(numerals.E_NOTATION).any() and distinct.match("[0-9]{7,}").any():
+        return False  # as floats, the long ones would be rewritten too
     numbers = distinct.plain(distinct.mark or ".").filter(distinct.numbers)
     different = len(pc.unique(distinct.values.filter(distinct.numbers)))
     exact = numbers if numerals.are_integers(numbers) else numbers.cast(pa.float64())

@@ -65,6 +65,15 @@ def training_units(run: Run) -> pd.DataFrame:
     return pd.DataFrame({"unit": rows if units is None else units[rows]})
 
 
+def unit_numbers(run: Run) -> pd.DataFrame:
+    """The `unit` of each input row, which related rows share.
+
+    A release has no IDs, so the folds and intervals that are made from its rows go by these numbers.
+    """
+    units = Relations(run.data).units
+    return pd.DataFrame({"unit": np.arange(len(run.data.labels)) if units is None else units})
+
+
 def crossing_groups(run: Run) -> int:
     """How many synthetic rows of the balanced table have parents in more than one group."""
     if not (names := run.data.named("group")) or not len(run.oversampled.labels):

@@ -8,18 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._utils.arrays import Mask
+from .._utils.arrays import Codes, Mask
 from ..blocks.column_arrays import Ranges, column_ranges
 from ..blocks.frames import Frames, collect, read_column
 from ..blocks.table import Engine, serial_engine
 from ..errors import DataError, SettingsError, listing
-from ..io.failures import make_failures
+from ..io.failures import join_failures, make_failures
 from ..io.kinds import INFERENCE_ROWS, Kind
 from ..io.names import find_column
 from ..io.open_table import Input, name_of, open_table
 from ..io.reading import Reading
 from ..settings import Settings
-from ..validation.labels import check_classes, drop_empty_classes, read_labels, with_normalized_labels
+from ..validation.labels import (
+    check_classes,
+    drop_empty_classes,
+    missing_label_markers,
+    read_labels,
+    with_normalized_labels,
+)
 from ..validation.late_labels import late_label_notes, unsettled_rows
 from ..validation.roles import NUMBERS, Role, given_roles, infer_roles, named_roles, require_column
 from ..validation.schemas.load import load_schema
@@ -76,10 +82,9 @@ def validate(
     if untidy:
         table = table.view(partial(with_normalized_labels, target))
     failures, ranges = find_failures(table, unread, schema, target=target)
-    unlabelled = np.flatnonzero(labels < 0)
-    if len(unlabelled):
-        empty = make_failures(unlabelled, target, [""] * len(unlabelled), "must not be empty")
-        failures = merge_failures(failures, empty)
+    markers = [] if known_roles or _lists(schema, target) else missing_label_markers(classes)
+    if markers or labels.min() < 0:
+        failures = merge_failures(failures, _label_failures(target, classes, labels, markers))
     notes = [*reading.notes, *["Labels that differed only by outer spaces are one class."] * untidy]
     time = _time_column(settings, columns, name)
     if settings.split.label_delay and not known_roles:
@@ -112,6 +117,23 @@ def validate(
         table = table.view(lambda frame: frame.astype({n: t for n, t in widened.items() if n in frame}))
     validated = Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges, reading, time)
     return replace(validated, gap=settings.split.gap, entities=_named_entities(settings, columns, name))
+
+
+def _lists(schema: Schema | None, target: Any) -> bool:
+    return schema is not None and any(find_column(name, [target]) is not None for name in schema.listed)
+
+
+def _label_failures(target: Any, classes: list[Any], labels: Codes, markers: list[Any]) -> pd.DataFrame:
+    """A failure for each row whose label is empty, or is one of the `markers` of a missing value."""
+    empty = np.flatnonzero(labels < 0)
+    marked = np.flatnonzero(np.isin(labels, [classes.index(name) for name in markers]))
+    rule = "is a missing label (if it is a class, rename it or list it in a schema)"
+    return join_failures(
+        [
+            make_failures(empty, target, [""] * len(empty), "must not be empty"),
+            make_failures(marked, target, [classes[label] for label in labels[marked]], rule),
+        ]
+    )
 
 
 def _time_column(settings: Settings, columns: Iterable[Any], source: str) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,28 +40,38 @@ def find_entities(frame: pd.DataFrame, roles: Mapping[Any, Role], labels: Codes 
         (name for name in frame if roles.get(name) in (*NUMBERS, "categorical", "carried")), key=fold_name
     )
     witnesses = _Witnesses(frame, names[:MOST_WITNESSES])
-    strengths = {}
-    stand_ins = {}
-    for name in names:
-        values = frame[name]
-        candidate = _Candidate.of(values, ordered=roles[name] in NUMBERS)
-        if candidate is None or _holds_times(values):
-            continue
-        named = name_hints.says_owner(name_hints.words_of(name))
-        kappa = 0.0 if labels is None else candidate.label_kappa(labels)
-        fixed, waves = witnesses.examine(candidate)
-        many = candidate.count**2 >= len(frame)  # a category has few values for its rows
-        has_profile = many and fixed >= (1 if kappa >= LABEL_LEANS else 2)
-        evidence = [named, kappa >= LABEL_FOLLOWS, has_profile, waves]
-        if not any(evidence):
-            continue
-        if not named and roles[name] in NUMBERS and WholeNumbers.of(values).look_measured:
-            stand_ins[name] = candidate.count
-        else:
-            strengths[name] = (named, sum(evidence), fixed, candidate.count)
-    if stand_ins and not strengths:
-        return [max(stand_ins, key=stand_ins.__getitem__)]
-    return sorted(strengths, key=strengths.__getitem__, reverse=True)
+    examined = (_examine(frame[name], roles[name] in NUMBERS, labels, witnesses) for name in names)
+    suspects = sorted(filter(None, examined), key=lambda suspect: suspect.strength, reverse=True)
+    # The likeness of rows is mostly explained by the first. Others must matter in their own right.
+    others = [suspect for suspect in suspects[1:] if suspect.leaks and not suspect.stands_in]
+    return [suspect.name for suspect in suspects[:1] + others]
+
+
+class _Suspect(NamedTuple):
+    name: Any
+    stands_in: bool  # it is a quantity
+    leaks: bool  # its name or the labels say so, and not only the other columns
+    strength: tuple[int, ...]
+
+
+def _examine(
+    values: "pd.Series[Any]", is_number: bool, labels: Codes | None, witnesses: "_Witnesses"
+) -> _Suspect | None:
+    """Weigh the four kinds of evidence on a column: its name, the labels, a profile, and waves."""
+    candidate = _Candidate.of(values, ordered=is_number)
+    if candidate is None or _holds_times(values):
+        return None
+    named = name_hints.says_owner(name_hints.words_of(values.name))
+    kappa = 0.0 if labels is None else candidate.label_kappa(labels)
+    fixed, waves = witnesses.examine(candidate)
+    many = candidate.count**2 >= len(values)  # a category has few values for its rows
+    profile = many and fixed >= (1 if kappa >= LABEL_LEANS else 2)
+    evidence = sum([named, kappa >= LABEL_FOLLOWS, profile, waves])
+    if not evidence:
+        return None
+    stands_in = is_number and not named and WholeNumbers.of(values).look_measured
+    strength = (not stands_in, evidence, fixed, candidate.count)
+    return _Suspect(values.name, stands_in, named or kappa >= LABEL_FOLLOWS, strength)
 
 
 def label_follows(values: "pd.Series[Any]", labels: Codes) -> bool:

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._utils.arrays import Codes, count_codes
+from .._utils.arrays import Codes, Positions, count_codes
 from ..errors import DataError, listing
+from ..io.parse_columns import FALSE, TRUE
 from .values import plain_value, sort_values
 
 MOST_CLASSES = 500
 FEW_CLASSES = 20  # up to this many classes without fractions are never taken for a continuous target
+
+# What programs write for a missing value, in lower case. `None` and `unknown` are words that people choose.
+NO_LABEL = frozenset({"null", "(null)", "\\n", "na", "n/a", "#n/a", "<na>", "nan", "?"})
 
 
 def normalize_label(value: Any) -> Any:
@@ -47,6 +51,20 @@ def read_labels(values: "pd.Series[Any]") -> tuple[list[Any], Codes, bool]:
     return classes, labels, untidy
 
 
+def missing_label_markers(classes: list[Any]) -> list[Any]:
+    """Those of a target's values that stand for no label.
+
+    >>> missing_label_markers(["NULL", "None", "fraud"]), missing_label_markers(["APAC", "EU", "NA"])
+    (['NULL'], [])
+    """
+    markers = [name for name in classes if isinstance(name, str) and name.lower() in NO_LABEL]
+    others = [str(name) for name in classes if name not in markers]
+    abbreviations = all(
+        re.fullmatch("[A-Z]{2,5}", name) and name.lower() not in TRUE + FALSE for name in others
+    )
+    return [name for name in markers if name != "NA" or not abbreviations]
+
+
 def drop_empty_classes(classes: list[Any], labels: Codes) -> tuple[list[Any], Codes]:
     """Remove the classes that have no rows, and renumber the labels."""
     left = count_codes(labels, len(classes)) > 0
@@ -63,16 +81,7 @@ def check_classes(classes: list[Any], labels: Codes, target: Any, source: str) -
         has = f"only the class {classes[0]!r}" if classes else "no labels"
         raise DataError(f"{subject} has {has}. Balancing needs two or more; check the target's name.")
     counts = count_codes(labels)
-    fractions = sum(isinstance(name, float) and not name.is_integer() for name in classes)
-    if (
-        fractions > 5
-        or len(classes) > MOST_CLASSES
-        or (len(classes) > FEW_CLASSES and (counts <= 2).mean() > 0.25)
-    ):
-        raise DataError(
-            f"{subject} has {len(classes):,} different values ({listing(classes, 3)}), so it looks "
-            f"continuous or like an ID. Name the class column, or bin this one into {MOST_CLASSES} or fewer."
-        )
+    _check_not_continuous(classes, counts, subject)
     spelled: dict[str, list[int]] = {}
     for label, name in enumerate(classes):
         spelling = re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", str(name)).casefold())
@@ -87,11 +96,31 @@ def check_classes(classes: list[Any], labels: Codes, target: Any, source: str) -
             )
 
 
+def _check_not_continuous(classes: list[Any], counts: Positions, subject: str) -> None:
+    """Refuse a measurement, an ID or free text. Named classes may be many, and some of them small."""
+    found = f"{subject} has {len(classes):,} different values ({listing(classes, 3)})"
+    many = len(classes) > FEW_CLASSES
+    if any(isinstance(name, str) for name in classes):
+        if many and counts[counts == 1].sum() > counts.sum() / 4:
+            raise DataError(
+                f"{found}, many of them once, so it looks like an ID or text. Name the class column."
+            )
+    elif sum(not float(name).is_integer() for name in classes) > 5 or (many and (counts <= 2).mean() > 0.25):
+        raise DataError(
+            f"{found}, so it looks continuous or like an ID. Name the class column, or cut this one into a "
+            "few ranges. If these are classes, give them names."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise DataError(f"{found}, and the limit is {MOST_CLASSES} classes. Merge the rarest ones.")
+
+
 def labels_among(values: "pd.Series[Any]", classes: list[Any], source: str, known_from: str) -> Codes:
     """Each row's number among known `classes`. A missing label or another class is an error."""
     found, labels, _ = read_labels(values)
-    if (labels < 0).any():
-        raise DataError(f"In {source}, {values.name!r} is empty in row {labels.argmin() + 1}. Label it.")
+    markers = [name for name in missing_label_markers([*classes, *found]) if name not in classes]
+    empty = (labels < 0) | np.isin(labels, [found.index(name) for name in markers])
+    if empty.any():
+        raise DataError(f"In {source}, {values.name!r} is empty in row {empty.argmax() + 1}. Label it.")
     if unknown := [name for name in found if name not in classes]:
         raise DataError(f"{source} has the class {listing(unknown)}, which {known_from} lacks. Remove it.")
     return np.array([classes.index(name) for name in found], np.int32)[labels]

@@ -31,14 +31,20 @@ def role_of_whole_numbers(
     numbers = WholeNumbers.of(values)
     is_code = name_hints.says_code(words)
     named = is_code or name_hints.says_id(words)
-    hinted = name_hints.ends_in_id(words) or name_hints.says_thing(words)
-    enough_digits = NAMED_DIGITS if hinted or name_hints.says_numbering(words) else LONG_DIGITS
-    long = numbers.are_long(enough_digits, named=enough_digits == NAMED_DIGITS)
+    joined = name_hints.ends_in_id(words)
+    thing = name_hints.says_thing(words)
+    hinted = joined or thing or name_hints.says_numbering(words)
+    long = numbers.are_long(named=hinted)
 
     if len(numbers.distinct) <= max(MIN_DISTINCT, numbers.size / 2) and not numbers.all_differ:
-        hinted_codes = hinted and numbers.repeat_often and not numbers.look_measured
-        return "categorical" if named or long or hinted_codes or numbers.are_codes else "integer"
-    if numbers.count_up and not is_code:
+        if named or long or numbers.are_codes:
+            return "categorical"
+        # With few values, `school` or `hospital` may well count years or stays.
+        labels = joined or (thing and len(numbers.distinct) >= MIN_DISTINCT)
+        return "categorical" if labels and numbers.repeat_often and not numbers.look_measured else "integer"
+    # A rank counts up too, but not from row to row.
+    rising = values.iloc[:MIN_DISTINCT].is_monotonic_increasing
+    if numbers.count_up and (rising or hinted or named) and not is_code:
         return "id"
     if not long and (not named or numbers.look_measured):
         return "integer"
@@ -71,9 +77,9 @@ class WholeNumbers:
 
     @property
     def repeat_often(self) -> bool:
-        """Whether there are many values with a few rows each, leaving aside the most common one, such as 0."""
+        """Whether the values have a few rows each, leaving aside the most common one, such as 0."""
         others = self.size - self.counts.max(initial=0)
-        return bool(MIN_DISTINCT <= len(self.distinct) <= others / 3)
+        return bool(len(self.distinct) - 1 <= others / 3)
 
     @property
     def count_up(self) -> bool:
@@ -104,18 +110,20 @@ class WholeNumbers:
         even = np.corrcoef(quantiles, _SHARES)[0, 1]
         return bool(bell > max(BELL_FIT, (1 + even) / 2))
 
-    def are_long(self, digits: int, named: bool) -> bool:
+    def are_long(self, named: bool) -> bool:
         """Whether the values are like account numbers: they all have many digits, and are not rounded.
 
         Unless their name says so too, they must be equally long, and be neither times nor measurements.
         """
+        digits = NAMED_DIGITS if named else LONG_DIGITS
         if not len(self.distinct) or self.distinct[0] < 10 ** (digits - 1) or self._are_rounded:
             return False
         if named and self._digits:
             return True
         if self.look_measured or unix_ticks(self.distinct[0], self.distinct[-1]):
             return False
-        return named or (len(self.distinct) >= MIN_DISTINCT and bool(self._digits))
+        spread = self.distinct[0] < 0.99 * self.distinct[-1]  # or they may be small offsets from a large base
+        return named or bool(len(self.distinct) >= MIN_DISTINCT and self._digits and spread)
 
     @property
     def are_codes(self) -> bool:
