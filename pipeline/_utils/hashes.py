@@ -3,7 +3,7 @@
 import hashlib
 
 from .folders import Place, walk
-from .locations import Location, fetched, relative_name
+from .locations import Location, each_file, fetched, relative_name
 
 
 def files_in(folder: Place) -> dict[str, Place]:
@@ -19,7 +19,9 @@ def digest(*paths: Location) -> str:
     if len(paths) > 1:
         return text_digest(" ".join(map(digest, paths)))
     if paths[0].is_dir():
-        return text_digest("".join(f"{digest(file)}  {name}\n" for name, file in files_in(paths[0]).items()))
+        files = files_in(paths[0])
+        hashes = zip(each_file(digest, list(files.values())), files, strict=True)
+        return text_digest("".join(f"{sha256}  {name}\n" for sha256, name in hashes))
     with fetched(paths[0]) as local, local.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

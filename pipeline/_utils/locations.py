@@ -8,7 +8,7 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -17,12 +17,14 @@ from typing import Any, TypeVar
 from ..errors import DataError, SettingsError
 from .stores import BUCKET_EXTRAS, Store
 
+Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 # As in simplecache::s3://. A single letter is a Windows drive.
 SCHEME = re.compile(r"(?:\w+::)*(?P<protocol>[A-Za-z][A-Za-z0-9+.-]+)://")
 THROUGH_PATH = re.compile(rf"^({'|'.join(BUCKET_EXTRAS)}|https?):/(?!/)")  # Path() drops one of the slashes
 QUERY_OR_CHAIN = re.compile(r"\?|::\w+://")
+PARALLEL_REQUESTS = 8
 AZURE_PROTOCOLS = ("abfs", "abfss", "az")
 
 
@@ -153,8 +155,10 @@ class Url:
         A file that came from a listing must still be the one that was listed.
         """
         now = self.info()
-        if not now or (self.listed and _version(now) != _version(self.listed)):
-            raise DataError(f"{self} was changed or removed while it was being read. Run again.")
+        if not now:
+            raise FileNotFoundError(str(self))
+        if self.listed and _version(now) != _version(self.listed):
+            raise DataError(f"{self} was changed while it was being read. Run again.")
         return _RangeReader(self, now["size"])
 
 
@@ -272,6 +276,16 @@ def relative_name(file: Location, folder: Location) -> str:
     assert isinstance(file, Path)
     assert isinstance(folder, Path)
     return file.relative_to(folder).as_posix()
+
+
+def each_file(work: Callable[[Item], Value], files: Sequence[Item]) -> list[Value]:
+    """The results of `work` on each file. In a store, where most time is spent waiting, several at a time."""
+    if len(files) < 2 or isinstance(files[0], Path):
+        return list(map(work, files))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+        return list(pool.map(work, files))
 
 
 @contextmanager

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SettingsError, SteelyardError
-from . import threads
 from .folders import walk
-from .locations import Url, relative_name
+from .locations import Url, each_file, relative_name
 
 # Named like a part, and first in order, so that other tools stop at it instead of reading some of the rows.
 INCOMPLETE = "0-INCOMPLETE.parquet"
@@ -77,7 +76,7 @@ def publish(staged: Mapping[Url, Url]) -> None:
 def _publish_folder(new: Url, output: Url) -> None:
     remove(output)
     _mark_incomplete(output)
-    threads.each(lambda file: _move(file, output / relative_name(file, new)), _files(new))
+    each_file(lambda file: _move(file, output / relative_name(file, new)), _files(new))
     _remove_file(output / INCOMPLETE)
 
 
@@ -89,7 +88,7 @@ def remove(url: Url) -> None:
         marker = url / INCOMPLETE
         if not url.name.startswith("."):
             _mark_incomplete(url)
-        threads.each(_remove_file, [file for file in _files(url) if file != marker])
+        each_file(_remove_file, [file for file in _files(url) if file != marker])
         _remove_file(marker)
         if not url.store.extra:
             with suppress(FileNotFoundError):

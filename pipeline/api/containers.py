@@ -10,7 +10,8 @@ import pandas as pd
 from .._utils.arrays import Codes, Mask, Positions, is_sparse, stack
 from ..blocks.frames import side_by_side, to_memory
 from ..errors import DataError
-from ..io.open_table import as_input, wrap
+from ..io.open_table import as_input
+from ..io.other_frames import wrap
 from ..steps.run import Run
 from ..validation.roles import NUMBERS
 from ..validation.validated import Validated
@@ -48,7 +49,7 @@ def target_of(X: Any, y: Any) -> "pd.Series[Any]":
     """Return y as a Series, after checking that it pairs up with the rows of X."""
     if y is None:
         raise DataError("Balancing needs y, the class of each row.")
-    wrap(X)  # which refuses a lazy frame
+    wrap(X)  # which refuses a Dask array
     target = as_pandas(y.toarray() if is_sparse(y) else y)
     if target.ndim == 2 and target.shape[1] != 1:
         target = _from_one_hot(target)

@@ -4,11 +4,13 @@ from functools import cached_property
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._utils import threads
 from .._utils.locations import as_location
 from ..blocks.frames import concat_frames, to_memory
+from ..io.other_frames import Frame, is_polars, like_input, to_polars
 from ..reports.page import for_notebook, render
 from ..reports.writing import write_report
 from ..selection import choose_method
@@ -20,24 +22,25 @@ from ..validation.set_aside import set_aside_rows
 class Result:
     """A balanced table, with its test rows, lineage and report.
 
-    All but `table` are computed when first read, or when the result is pickled.
+    The tables are Polars DataFrames if the input was from Polars, and otherwise pandas ones. All but `table`
+    are computed when first read, or when the result is pickled.
 
     Attributes
     ----------
-    table : pandas.DataFrame
+    table : DataFrame
         The kept real rows, in order and unchanged, then the synthetic ones, unless they were
         shuffled. It has the input's columns.
-    test : pandas.DataFrame or None
+    test : DataFrame or None
         The held-out real rows, or None if none were asked for.
-    validation : pandas.DataFrame or None
+    validation : DataFrame or None
         Further held-out real rows, for early stopping and calibration, or None if none were asked for.
-    lineage : pandas.DataFrame
+    lineage : DataFrame
         Where each row of `table` came from, then what became of each input row that is not in it.
     source_index : pandas.Index
         For each row of `table`, the input's index label of the row that it is, or of its base row.
     report : dict
         The verdict, counts and measurements, ready to be saved as JSON.
-    set_aside : pandas.DataFrame
+    set_aside : DataFrame
         The invalid rows that were left out, with their reasons.
 
     Examples
@@ -48,29 +51,36 @@ class Result:
     ('pass', True)
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, given: Any = None) -> None:
         self._run = run
+        self._polars = given if is_polars(given) else None
 
     @cached_property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> Frame:
         """The kept real rows, then the synthetic ones."""
-        return to_memory(self._run.table)
+        rows = None if self._polars is None else self._run.source_rows
+        return like_input(to_memory(self._run.table), self._polars, rows)
 
     @cached_property
-    def test(self) -> pd.DataFrame | None:
+    def test(self) -> Frame | None:
         """The held-out rows, if `test_size` or `test_table` asked for any."""
-        return to_memory(self._run.test) if self._run.split.test_counts else None
+        split = self._run.split
+        if not split.test_counts:
+            return None
+        rows = None if split.supplied else np.flatnonzero(split.held_out)
+        return like_input(to_memory(self._run.test), self._polars, rows)
 
     @cached_property
-    def validation(self) -> pd.DataFrame | None:
+    def validation(self) -> Frame | None:
         """The real rows for early stopping and calibration, if `validation_size` asked for any."""
-        return to_memory(self._run.validation) if self._run.split.validation.any() else None
+        rows = np.flatnonzero(self._run.split.validation)
+        return like_input(to_memory(self._run.validation), self._polars, rows) if len(rows) else None
 
     @cached_property
-    def lineage(self) -> pd.DataFrame:
+    def lineage(self) -> Frame:
         """A line for each row of `table`, in order, then one for each input row that is not in it."""
         with threads.limit(self._run.settings.run.threads):
-            return concat_frames(lineage(self._run))
+            return self._in_same_library(concat_frames(lineage(self._run)))
 
     @cached_property
     def source_index(self) -> "pd.Index[Any]":
@@ -88,9 +98,12 @@ class Result:
             return build_report(self._run)
 
     @cached_property
-    def set_aside(self) -> pd.DataFrame:
+    def set_aside(self) -> Frame:
         """The invalid rows that `set_aside` left out, with their reasons."""
-        return set_aside_rows(self._run.data.table, self._run.data.failures)
+        return self._in_same_library(set_aside_rows(self._run.data.table, self._run.data.failures))
+
+    def _in_same_library(self, frame: pd.DataFrame) -> Frame:
+        return frame if self._polars is None else to_polars(frame)
 
     def __repr__(self) -> str:
         return f"Result(table of {len(self.table):,} rows and {self.table.shape[1]:,} columns)"

@@ -10,8 +10,9 @@ from typing import Any
 
 from .._utils.hashes import digest
 from .._utils.json import to_json
-from .._utils.locations import as_location
+from .._utils.locations import Location, as_location
 from ..errors import SettingsError
+from ..io.delta import delta_contents, delta_digest, is_delta_table
 from ..io.reading import Reading
 from ..settings import PATHS, Settings
 from ..version import VERSION
@@ -76,18 +77,36 @@ def inherited_records(stage: str, root: Path, settings: Settings) -> Record:
 
 def table_record(key: str, name: str | None, reading: Reading | None = None) -> dict[str, Any]:
     """What identifies a table that a stage has read: its hash under `key`, and a Delta table's version."""
-    return {key: digest(as_location(name)) if name else None}
+    if not name:
+        return {key: None}
+    sha256, version = _identify(as_location(name), reading.delta_version if reading else None)
+    return {key: sha256} if version is None else {key: sha256, f"{key}'s Delta version": version}
+
+
+def _identify(table: Location, version: int | None) -> tuple[str, int | None]:
+    """A table's hash. For a Delta table it is that of one version, by default the latest."""
+    if not is_delta_table(table):
+        return digest(table), None
+    contents = delta_contents(table, version)
+    return delta_digest(contents), contents.delta_version
 
 
 def released_inputs(provenance: Record, settings: Settings) -> dict[str, Any]:
-    """The manifest's record of the tables that were read. Raises SettingsError if one has changed since."""
+    """The manifest's record of the tables that were read. Raises SettingsError if one has changed since.
+
+    A Delta table may have moved on, as the manifest names the version that was read.
+    """
     inputs = {}
     for label, stage, key, name in (
         ("input", "validate", "the input", settings.validate.input),
         ("test_table", "split", "the test table", settings.split.test_table),
     ):
         inputs[label] = provenance[stage][key]
-        if name and (table := as_location(name)).exists() and digest(table) != inputs[label]:
+        version = provenance[stage].get(f"{key}'s Delta version")
+        if version is not None:
+            inputs[f"{label}_delta_version"] = version
+        table = as_location(name) if name else None
+        if table and table.exists() and _identify(table, version)[0] != inputs[label]:
             raise SettingsError(
                 f"The balanced table was not made from {table} as it is now. Run `dvc repro`."
             )

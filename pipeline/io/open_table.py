@@ -4,9 +4,8 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
 import pandas as pd
 
 from .._utils.locations import Location, Url, as_location
@@ -18,9 +17,13 @@ from .failures import join_failures, offset_rows
 from .formats import format_of
 from .kinds import INFERENCE_ROWS, TEXT, Kind, kind_of
 from .names import by_column, find_column
+from .other_frames import in_memory, wrap
 from .parquet import to_frame
 from .read import read_table
 from .reading import Reading
+
+if TYPE_CHECKING:
+    from .folder_contents import Contents
 
 Input = pd.DataFrame | Location
 
@@ -31,13 +34,20 @@ class OtherFrame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-TableLike = pd.DataFrame | OtherFrame | str | os.PathLike[str] | Url
+class LazyFrame(Protocol):
+    """A query that has no rows yet, such as a Polars LazyFrame."""
+
+    def collect(self, *arguments: Any, **options: Any) -> Any: ...
+
+
+TableLike = pd.DataFrame | OtherFrame | LazyFrame | str | os.PathLike[str] | Url
 
 
 def as_input(table: Any) -> Input:
     """Turn a path or a URL into a Location, and any library's DataFrame into a pandas one."""
     if isinstance(table, str | os.PathLike | Url):
         return as_location(table)
+    table = in_memory(table)
     if isinstance(table, pd.DataFrame):
         return table
     if hasattr(wrapped := wrap(table), "columns"):
@@ -45,23 +55,6 @@ def as_input(table: Any) -> Input:
     raise DataError(
         f"A table is a DataFrame or a path, not {type(table).__name__}. For arrays, use Balancer."
     )
-
-
-def wrap(table: Any) -> Any:
-    """Wrap a Polars or Arrow frame or series in narwhals, or return None. A lazy table is a DataError."""
-    import narwhals as nw
-
-    if type(table).__module__.startswith("dask"):
-        raise DataError(
-            "A Dask collection has no rows in memory. Call compute() on it first, or save it as Parquet and "
-            "run `steelyard balance --engine dask`."
-        )
-    if isinstance(table, pd.DataFrame | pd.Series | np.ndarray):
-        return None
-    found = nw.from_native(table, allow_series=True, pass_through=True)
-    if isinstance(found, nw.LazyFrame):
-        raise DataError("A lazy frame has no rows yet. Call collect() on it first.")
-    return found if isinstance(found, nw.DataFrame | nw.Series) else None
 
 
 def name_of(data: Input, otherwise: str = "the table") -> str:
@@ -93,7 +86,7 @@ def open_table(
     elif data.is_dir():
         from .parquet_folder import read_folder
 
-        frame, failures = conform(read_folder(data), kinds, reading)
+        frame, failures = conform(read_folder(data, _delta_files(data, reading)), kinds, reading)
     else:
         frame, failures = read_table(data, kinds, required, reading)
         if format_of(data) != "parquet":
@@ -102,6 +95,18 @@ def open_table(
     if not len(frame):
         raise DataError(f"There are no rows in {name_of(data)}.")
     return Table.of(frame), failures
+
+
+def _delta_files(path: Location, reading: Reading) -> "Contents | None":
+    """The current files of a Delta table, whose version `reading` then records. None for any other table."""
+    from .delta import delta_contents, is_delta_table
+
+    if not is_delta_table(path):
+        return None
+    contents = delta_contents(path)
+    reading.delta_version = contents.delta_version
+    reading.notes.append(f"Read version {contents.delta_version} of the Delta table.")
+    return contents
 
 
 def _integers_if_plain(text: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -118,7 +123,7 @@ def _open_streamed(
 
     if path.is_file() and format_of(path) != "parquet":
         raise SettingsError(f"The dask engine reads Parquet, and {path} is not. Use the local engine.")
-    stored = open_folder(path, engine)
+    stored = open_folder(path, engine, _delta_files(path, reading))
     head = stored.first.iloc[:INFERENCE_ROWS]
     # What text columns hold is decided once, so that every block is read alike.
     read, strict = conform(head, kinds, reading)[0], replace(reading, strict=True)

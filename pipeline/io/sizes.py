@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from .._utils import memory
-from .._utils.locations import Location, Url
+from .._utils.locations import Location, Url, each_file
 from ..errors import DataError
 from .formats import is_gzipped
 from .parquet_file import open_parquet
@@ -45,21 +45,34 @@ def check_text_size(path: Path) -> None:
 
 
 def check_parquet_size(files: Sequence[Location]) -> None:
-    """Check Parquet files. The row size is measured on their first rows, as stored sizes hide repeats."""
-    total, row_bytes = 0.0, 0.0
-    for number, path in enumerate(files):
-        with open_parquet(path, buffer_size=2**16) as file:
-            footer = file.metadata
-            fixed = all(pa.types.is_primitive(field.type) for field in file.schema_arrow)
-            if fixed:
-                row_bytes = sum(field.type.bit_width / 8 for field in file.schema_arrow)
-            elif footer.num_rows and (not row_bytes or number % -(-len(files) // SAMPLED_FILES) == 0):
-                first = next(file.iter_batches(SAMPLED_ROWS, use_threads=False))
-                cells = (c.indices if pa.types.is_dictionary(c.type) else c for c in first.columns)
-                row_bytes = sum(column.nbytes for column in cells) / len(first)
-            stored = sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
-            total += max(stored, footer.num_rows * row_bytes)
+    """Check Parquet files. The row size is measured on some first rows, as stored sizes hide repeats."""
+    footers = dict(zip(files, each_file(_rows_and_bytes, files), strict=True))
+    filled = [file for file in files if footers[file][0]]
+    sampled = filled[:: max(-(-len(filled) // SAMPLED_FILES), 1)]
+    measured = dict(zip(sampled, each_file(_row_bytes, sampled), strict=True))
+    total = 0.0
+    row_bytes = 0.0
+    for file in filled:
+        rows, stored = footers[file]
+        row_bytes = measured.get(file, row_bytes)
+        total += max(stored, rows * row_bytes)
     memory.check_input(total, PARQUET_COST)
+
+
+def _rows_and_bytes(path: Location) -> tuple[int, int]:
+    with open_parquet(path) as file:
+        footer = file.metadata
+    return footer.num_rows, sum(footer.row_group(n).total_byte_size for n in range(footer.num_row_groups))
+
+
+def _row_bytes(path: Location) -> float:
+    with open_parquet(path, buffer_size=2**16) as file:
+        if all(pa.types.is_primitive(field.type) for field in file.schema_arrow):
+            return float(sum(field.type.bit_width / 8 for field in file.schema_arrow))
+        first_group = next(n for n in range(file.num_row_groups) if file.metadata.row_group(n).num_rows)
+        first = next(file.iter_batches(SAMPLED_ROWS, [first_group], use_threads=False))
+    cells = (c.indices if pa.types.is_dictionary(c.type) else c for c in first.columns)
+    return float(sum(column.nbytes for column in cells) / len(first))
 
 
 def check_workbook_size(path: Path) -> None:
