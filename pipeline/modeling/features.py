@@ -1,7 +1,9 @@
 """Turn a table into the matrix that a model reads."""
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from .._utils.arrays import Codes, Floats, Mask, stack
 from ..blocks.frames import as_floats, concat_frames
 from ..errors import DataError, listing
 from ..preprocessing.one_hot import one_hot, sparse_one_hot
-from ..preprocessing.transform import AS_RELEASED, Column, Transform
+from ..preprocessing.transform import Column, Transform
 
 # How a model reads rows. "dense", "indicators" and "codes" are matrices of numbers without missing values.
 # They differ only for a category of many levels, which is dense indicators, sparse ones, or one column of
@@ -22,8 +24,6 @@ from ..preprocessing.transform import AS_RELEASED, Column, Transform
 # text, or (for "table") as they came.
 MatrixKind = Literal["dense", "indicators", "codes", "categoricals", "text", "table"]
 MOST_INDICATORS = 32  # levels of a column whose indicators are stored densely
-# Shares of a column's range by which a value may lie outside it, and still look raw or scaled.
-RAW_LEEWAY, SCALED_LEEWAY = 0.1, 1.0
 MAX_FLOAT32 = 1e30  # trees read float32
 
 
@@ -46,81 +46,203 @@ class Examples(NamedTuple):
         return Examples(X, np.append(self.y, other.y), np.append(self.weights, other.weights))
 
 
+class EncodedRows(NamedTuple):
+    """The features of some rows, from which every kind of matrix is made."""
+
+    numbers: Floats  # min-max scaled, with a column for each of `Transform.numbers`
+    codes: Codes  # as `Column.codes` gives them, with a column for each of `Transform.categories`
+
+
 @dataclass(frozen=True)
 class Features:
-    """Encodes the number and category columns of a table. Columns of other roles are left out."""
+    """Encodes the number and category columns of a table. Columns of other roles are left out.
+
+    A model has learned nothing about a new category, or about a missing value in a column that had none.
+    Trees would send it down an arbitrary branch, so it is replaced by the column's typical level or median.
+    """
 
     transform: Transform
     scaled: bool  # whether the frames come min-max scaled
-    medians: list[float]
+    medians: list[float]  # scaled, for each number column
+    typical_codes: list[int] | None = None  # for each category. Models before 0.4.0 replace nothing
 
     @staticmethod
     def fit(real: pd.DataFrame, transform: Transform, scaled: bool) -> "Features":
-        """Find the medians of the real training rows."""
+        """Find the medians and typical levels of the real training rows."""
         medians = [float(np.nanmedian(_number(real, item, scaled))) for item in transform.numbers]
-        return Features(transform, scaled, medians)
-
-    def matrix(self, frame: pd.DataFrame, kind: MatrixKind) -> Any:
-        """Encode rows for a model."""
-        numbers, categories = self.transform.numbers, self.transform.categories
-        if missing := [item.name for item in (*numbers, *categories) if item.name not in frame]:
-            raise DataError(f"The rows lack {listing(missing)}, which the model reads.")
-        if kind not in ("dense", "indicators", "codes"):
-            return self._frame(frame, kind)
-        if kind == "dense":
-            memory.check_indicators(len(frame), sum(len(item.levels or ()) for item in categories))
-        dense, wide = list[NDArray[Any]](), []
-        for item, median in zip(numbers, self.medians, strict=True):
-            values = _number(frame, item, self.scaled).clip(-MAX_FLOAT32, MAX_FLOAT32)
-            dense.append(np.where(np.isnan(values), median, values))
-        for item in categories:
-            codes, levels = item.codes(frame[item.name]), len(item.levels or ())
-            if levels <= MOST_INDICATORS or kind == "dense":
-                dense.append(one_hot(codes, np.arange(int(levels == 2 and not item.missing), levels)))
-            elif kind == "codes":
-                dense.append(codes)
-            else:
-                wide.append(sparse_one_hot(codes, levels))
-        values = np.column_stack(dense or [np.zeros(len(frame))]).astype(np.float64, copy=False)
-        return sparse.hstack([sparse.csr_array(values), *wide], format="csr") if wide else values
-
-    def _frame(self, frame: pd.DataFrame, kind: MatrixKind) -> pd.DataFrame:
-        """A category that training lacks is missing. For the boosters, names lose their punctuation."""
-        names = set(self.transform.features if kind == "table" else [c.name for c in self.transform.measured])
-        columns: dict[Any, Any] = {}
-        for item in (item for item in self.transform.columns if item.name in names):
-            name = item.name if kind == "table" else re.sub(r"\W+", "_", str(item.name))
-            while name in columns:
-                name += "_"
-            if item.levels is None:
-                columns[name] = _number(frame, item, self.scaled).clip(-MAX_FLOAT32, MAX_FLOAT32)
-                continue
-            codes, texts = item.codes(frame[item.name]), list(map(str, item.levels))
-            texts = texts if len(set(texts)) == len(texts) else list(map(repr, item.levels))
-            levels = item.levels if kind == "table" else texts
-            values = pd.Categorical.from_codes(np.where(codes < len(levels), codes, -1), pd.Index(levels))
-            columns[name] = np.array([*texts, ""], object)[values.codes] if kind == "text" else values
-        return pd.DataFrame(columns or {"constant": np.zeros(len(frame))})
+        targets = [name for name in transform.named("target") if name in real]
+        labels = pd.factorize(real[targets[0]])[0] if targets else np.zeros(len(real), np.int64)
+        typical = [_typical_code(item.codes(real[item.name]), labels) for item in transform.categories]
+        return Features(transform, scaled, medians, typical)
 
     def examples(self, frame: pd.DataFrame, labels: Codes, kind: MatrixKind) -> "Examples":
         """Encode rows, with their class numbers and sample weights."""
         return Examples(self.matrix(frame, kind), labels, weights_of(frame, self.transform.named("weight")))
 
-    def check_units(self, frame: pd.DataFrame) -> None:
-        """Raise DataError for raw rows if the model reads scaled ones, and the other way round."""
-        numbers = [item for item in self.transform.numbers if item.name in frame]
-        if frame.attrs.get(AS_RELEASED) or not numbers or not len(frame):
-            return
-        as_given = np.column_stack([_number(frame, item, True) for item in numbers])
-        if_raw = np.column_stack([_number(frame, item, False) for item in numbers])
-        raw, scaled = np.abs(if_raw - 0.5) <= 0.5 + RAW_LEEWAY, np.abs(as_given - 0.5) <= 0.5 + SCALED_LEEWAY
-        right, wrong = (scaled, raw) if self.scaled else (raw, scaled)
-        if ((wrong & ~right).sum(axis=1) > (right & ~wrong).sum(axis=1)).mean() > 0.5:
-            found, wanted = ("in their own units", "scaled") if self.scaled else ("scaled", "unscaled")
-            raise DataError(
-                f"The rows seem to be {found}, and the model reads {wanted} ones. Pass raw rows through its "
-                "release first: load_release(...).apply(rows).table, or `steelyard apply`."
-            )
+    def matrix(self, frame: pd.DataFrame, kind: MatrixKind) -> Any:
+        """Encode rows for a model."""
+        return self.matrix_of(self.encode(frame), kind)
+
+    def encode(self, frame: pd.DataFrame) -> EncodedRows:
+        """Scale a frame's numbers, and look up its categories."""
+        if missing := [item.name for item in self.transform.measured if item.name not in frame]:
+            raise DataError(f"The rows lack {listing(missing)}, which the model reads.")
+        numbers = np.empty((len(frame), len(self.transform.numbers)), order="F")
+        for position, item in enumerate(self.transform.numbers):
+            numbers[:, position] = _number(frame, item, self.scaled)
+        codes = np.empty((len(frame), len(self.transform.categories)), np.int32, order="F")
+        for position, item in enumerate(self.transform.categories):
+            codes[:, position] = item.codes(frame[item.name])
+        return EncodedRows(numbers, codes)
+
+    def encode_row(self, row: Mapping[Any, Any]) -> EncodedRows:
+        """`encode` for one row of raw plain values, in which None is missing."""
+        numbers = [
+            np.nan if row[item.name] is None else item.scaled_number(float(row[item.name]))
+            for item in self.transform.numbers
+        ]
+        codes = [known.get(row[name], len(known) - 1) for name, known in self._codes_by_level.items()]
+        return EncodedRows(np.array([numbers], np.float64), np.array([codes], np.int32))
+
+    def matrix_of(self, rows: EncodedRows, kind: MatrixKind) -> Any:
+        """The matrix that a model of this kind reads."""
+        if kind in ("dense", "indicators", "codes"):
+            return self._numbers_only(rows, kind)
+        return self._frame(rows, kind)
+
+    def plain_matrix(self, rows: EncodedRows) -> Floats:
+        """The "categoricals" frame as an array, with each category as its code and NaN where missing."""
+        codes = self._replaced_codes(rows.codes)
+        known = (codes >= 0) & (codes < self._level_counts)
+        parts = self._replaced_numbers(rows.numbers), np.where(known, codes, np.nan)
+        return np.concatenate(parts, axis=1).take(self._table_order, axis=1)
+
+    def text_matrix(self, rows: EncodedRows) -> NDArray[Any]:
+        """The "text" frame as an array of objects."""
+        codes = self._replaced_codes(rows.codes).T
+        texts = [levels[column][:, None] for levels, column in zip(self._texts.values(), codes, strict=True)]
+        parts = self._replaced_numbers(rows.numbers).astype(object), *texts
+        return np.concatenate(parts, axis=1).take(self._table_order, axis=1)
+
+    def unusual(self, rows: EncodedRows) -> NDArray[Any]:
+        """For each row, a text that names its values that training never saw. Most are empty."""
+        lowest, highest = self._scaled_range
+        outside = (rows.numbers < lowest) | (rows.numbers > highest)
+        unseen = rows.codes == self._level_counts
+        gaps = np.concatenate([np.isnan(rows.numbers), rows.codes < 0], axis=1) & self._never_missing
+        found = np.concatenate([outside, unseen, gaps], axis=1)
+
+        texts = np.full(len(found), "", object)
+        for position in found.any(axis=0).nonzero()[0]:
+            marked = found[:, position].nonzero()[0]
+            mark = self._marks[position]
+            texts[marked] = [f"{text}; {mark}" if text else mark for text in texts[marked]]
+        return texts
+
+    def _numbers_only(self, rows: EncodedRows, kind: MatrixKind) -> Any:
+        if kind == "dense":
+            memory.check_indicators(len(rows.codes), int(self._level_counts.sum()))
+        dense: list[NDArray[Any]] = [_filled(rows.numbers, self.medians)]
+        wide = []
+        for item, codes in zip(self.transform.categories, self._replaced_codes(rows.codes).T, strict=True):
+            levels = len(item.levels or ())
+            if levels <= MOST_INDICATORS or kind == "dense":
+                first = 1 if levels == 2 and not item.missing else 0  # one indicator tells a pair apart
+                dense.append(one_hot(codes, np.arange(first, levels)))
+            elif kind == "codes":
+                dense.append(codes[:, None])
+            else:
+                wide.append(sparse_one_hot(codes, levels))
+        width = sum(part.shape[1] for part in dense)
+        values = np.zeros((len(rows.codes), max(width, 1)))  # estimators refuse a matrix without columns
+        np.concatenate(dense, axis=1, out=values[:, :width])
+        return sparse.hstack([sparse.csr_array(values), *wide], format="csr") if wide else values
+
+    def _frame(self, rows: EncodedRows, kind: MatrixKind) -> pd.DataFrame:
+        """For the boosters, names lose their punctuation."""
+        columns: dict[Any, Any] = {}
+        for item, values in self._frame_columns(rows, kind):
+            name = item.name if kind == "table" else re.sub(r"\W+", "_", str(item.name)) or "_"
+            while name in columns:
+                name += "_"
+            columns[name] = values if item.levels is None else self._categories(item, values, kind)
+        return pd.DataFrame(columns or {"constant": np.zeros(len(rows.codes))})
+
+    def _categories(self, item: Column, codes: Codes, kind: MatrixKind) -> Any:
+        if kind == "text":
+            return self._texts[item.name][codes]
+        levels = item.levels or [] if kind == "table" else self._texts[item.name][:-1].tolist()
+        return pd.Categorical.from_codes(np.where(codes < len(levels), codes, -1), pd.Index(levels))
+
+    def _frame_columns(self, rows: EncodedRows, kind: MatrixKind) -> Iterator[tuple[Column, NDArray[Any]]]:
+        """Each feature's numbers or codes, in the table's order. Only a "table" has the constant ones."""
+        arrays = [*self._replaced_numbers(rows.numbers).T, *self._replaced_codes(rows.codes).T]
+        varying = {item.name: array for item, array in zip(self.transform.measured, arrays, strict=True)}
+        features = set(self.transform.features)
+        for item in self.transform.columns:
+            if item.name in varying:
+                yield item, varying[item.name]
+            elif kind == "table" and item.name in features:
+                yield item, np.full(len(rows.codes), _constant_value(item))
+
+    def _replaced_numbers(self, numbers: Floats) -> Floats:
+        return _filled(numbers, self._missing_numbers)
+
+    def _replaced_codes(self, codes: Codes) -> Codes:
+        if self.typical_codes is None:
+            return codes
+        never_missing = self._never_missing[len(self.medians) :]
+        unknown = (codes == self._level_counts) | ((codes < 0) & never_missing)
+        return np.where(unknown, np.array(self.typical_codes, np.int32), codes)
+
+    @cached_property
+    def _missing_numbers(self) -> Floats:
+        """What a missing number becomes for a model that accepts NaN."""
+        replaced = self._never_missing[: len(self.medians)] & (self.typical_codes is not None)
+        return np.where(replaced, self.medians, np.nan)
+
+    @cached_property
+    def _never_missing(self) -> Mask:
+        return np.array([not item.missing for item in self.transform.measured], bool)
+
+    @cached_property
+    def _level_counts(self) -> Codes:
+        return np.array([len(item.levels or ()) for item in self.transform.categories], np.int32)
+
+    @cached_property
+    def _codes_by_level(self) -> dict[Any, dict[Any, int]]:
+        return {
+            item.name: {None: -1} | {level: code for code, level in enumerate(item.levels or ())}
+            for item in self.transform.categories
+        }
+
+    @cached_property
+    def _texts(self) -> dict[Any, NDArray[Any]]:
+        """Each category's levels as distinct texts. Then comes "", for a new or missing level."""
+        return {
+            item.name: np.array([*_as_text(item.levels or []), ""], object)
+            for item in self.transform.categories
+        }
+
+    @cached_property
+    def _scaled_range(self) -> tuple[Floats, Floats]:
+        lowest = [item.scaled_number(item.low) for item in self.transform.numbers]
+        highest = [item.scaled_number(item.high) for item in self.transform.numbers]
+        return np.array(lowest, float), np.array(highest, float)
+
+    @cached_property
+    def _marks(self) -> list[str]:
+        return [
+            *(f"out_of_range: {item.name}" for item in self.transform.numbers),
+            *(f"unseen: {item.name}" for item in self.transform.categories),
+            *(f"gap: {item.name}" for item in self.transform.measured),
+        ]
+
+    @cached_property
+    def _table_order(self) -> NDArray[np.intp]:
+        """The positions in `Transform.measured` of the varying features, in the order of the table."""
+        place = {item.name: position for position, item in enumerate(self.transform.columns)}
+        return np.argsort([place[item.name] for item in self.transform.measured])
 
 
 def weights_of(frame: pd.DataFrame, names: list[Any]) -> Floats:
@@ -130,3 +252,39 @@ def weights_of(frame: pd.DataFrame, names: list[Any]) -> Floats:
 
 def _number(frame: pd.DataFrame, item: Column, scaled: bool) -> Floats:
     return as_floats(frame[item.name]) if scaled else item.scaled(frame[item.name])
+
+
+def _filled(numbers: Floats, replacements: Floats | list[float]) -> Floats:
+    """A copy within the range of float32, with each column's replacement where a number is missing."""
+    filled = np.minimum(numbers, MAX_FLOAT32)
+    np.maximum(filled, -MAX_FLOAT32, out=filled)
+    np.copyto(filled, replacements, where=np.isnan(filled))
+    return filled
+
+
+def _constant_value(item: Column) -> float:
+    """The scaled number or the code of a column that did not vary, and may have been empty."""
+    if item.levels is None:
+        return np.nan if item.low is None else 0.0
+    return 0 if item.levels else -1
+
+
+def _as_text(levels: list[Any]) -> list[str]:
+    texts = list(map(str, levels))
+    return texts if len(set(texts)) == len(texts) else list(map(repr, levels))
+
+
+def _typical_code(codes: Codes, labels: NDArray[Any]) -> int:
+    """The level whose rows are most surely an ordinary mix of the classes.
+
+    Each level is judged by the chi-square distance of its class shares from the table's, plus the distance
+    that chance alone gives so few rows.
+    """
+    present = codes >= 0
+    classes = int(labels.max()) + 1
+    cells = codes[present].astype(np.int64) * classes + labels[present]
+    counts = np.bincount(cells, minlength=(int(codes.max()) + 1) * classes).reshape(-1, classes)
+    sizes = np.maximum(counts.sum(axis=1), 1)
+    overall = np.bincount(labels) / len(labels)
+    distances = ((counts / sizes[:, None] - overall) ** 2 / overall).sum(axis=1)
+    return int(np.argmin(distances + max(classes - 1, 1) / sizes))

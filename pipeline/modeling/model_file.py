@@ -3,18 +3,26 @@
 import io
 import json
 import pickle
+import re
 import zipfile
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from .._utils.atomic import atomic_write
 from .._utils.locations import Location
 from .._utils.user_code import importing_from
-from ..errors import DataError, SettingsError, error_context
-from ..settings.values import MODELS
+from ..errors import DataError, SettingsError, SteelyardError, error_context
+from ..version import VERSION
+from . import boosters
+from .portable import portable_copy
 
+FORMAT = 4  # as the releases of the same version. The files of earlier versions name none
 # What the named models and scikit-learn's common ones hold, beyond the types that skops trusts by itself.
 TRUSTED = [
     "sklearn.tree._tree.Tree",
@@ -27,53 +35,112 @@ TRUSTED = [
     "collections.OrderedDict",
     "collections.defaultdict",
     "numpy.dtype",
+    "scipy.sparse._csr.csr_array",
 ]
 
 
-def write_model(estimator: Any, facts: dict[str, Any], path: Location) -> bool:
+class StoredModel(NamedTuple):
+    """What a model file holds."""
+
+    estimator: Any
+    facts: dict[str, Any]  # stored as JSON
+    seen: NDArray[np.int64] | None  # the hashes of the real rows that it was fitted on
+
+
+def write_model(model: StoredModel, path: Location) -> bool:
     """Write the file in the skops format, and return whether loading it needs no trust.
 
     An estimator that holds other types, such as the user's own classes, is stored inside it as a pickle.
     """
     import skops.io
 
-    try:
-        stored = skops.io.dumps({"estimator": estimator, "facts": json.dumps(facts)})
-        safe = facts["model"] in MODELS or set(skops.io.get_untrusted_types(data=stored)) <= set(TRUSTED)
-    except Exception:  # skops raises many types for what it cannot store
-        safe = False
-    if not safe:
-        with error_context(f"The model {facts['model']} cannot be stored"):
-            stored = skops.io.dumps({"pickle": cloudpickle.dumps(estimator), "facts": json.dumps(facts)})
+    rest = {"facts": json.dumps({"format": FORMAT, "steelyard": VERSION} | model.facts), "seen": model.seen}
+    with error_context(f"The model {model.facts['model']} cannot be stored"):
+        estimator = portable_copy(model.estimator)
+        try:
+            stored = skops.io.dumps({"estimator": estimator} | rest)
+            safe = set(skops.io.get_untrusted_types(data=stored)) <= set(TRUSTED)
+        except Exception:  # skops raises many types for what it cannot store
+            safe = False
+        if not safe:
+            stored = skops.io.dumps({"pickle": cloudpickle.dumps(estimator)} | rest)
     with atomic_write(path) as new:
         _repack(stored, new)
     return safe
 
 
-def read_model(path: Location, trust: bool) -> tuple[Any, dict[str, Any]]:
-    """Return the estimator and the facts. A pickle is run only with `trust`."""
-    import skops.io
-
+def read_model(path: Location, trust: bool) -> StoredModel:
+    """Read a file of any version so far, with its facts in today's form. Only `trust` runs a pickle."""
     try:
         content = path.read_bytes()
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from error
     try:
-        stored = skops.io.loads(content, trusted=TRUSTED)
-        facts = json.loads(stored["facts"])
-        if "pickle" not in stored:
-            return stored["estimator"], facts
-        if trust:
-            with importing_from([Path.cwd()]):
-                return pickle.loads(stored["pickle"]), facts
+        return _parse(content, str(path), trust)
+    except SteelyardError:
+        raise
     except ImportError as error:
         raise SettingsError(f"The model in {path} needs {error.name}. Install it here too.") from error
     except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
         raise DataError(f"{path} is not a model that Steelyard's train stage wrote: {error}") from error
-    raise SettingsError(
-        f"{path} holds code of its own, as a pickle, and loading it would run that code. If you trust its "
-        "source, give --trust (in Python, trust=True)."
-    )
+
+
+def _parse(content: bytes, name: str, trust: bool) -> StoredModel:
+    import skops.io
+
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as archive,
+        _one_thread_for_boosters(archive.read("schema.json")),
+    ):
+        stored = skops.io.loads(content, trusted=TRUSTED)
+    facts = json.loads(stored["facts"])
+    if facts.get("format", 0) > FORMAT:
+        raise DataError(
+            f"The model {name} has format {facts['format']}, which Steelyard {VERSION} cannot read. "
+            f"Upgrade Steelyard to {facts['steelyard']}, which wrote it."
+        )
+    if "pickle" not in stored:
+        estimator = stored["estimator"]
+    elif trust:
+        with importing_from([Path.cwd()]), _one_thread_for_boosters(stored["pickle"]):
+            estimator = pickle.loads(stored["pickle"])
+    else:
+        raise SettingsError(
+            f"{name} holds code of its own, as a pickle, and loading it would run that code. If you trust "
+            "its source, give --trust (in Python, trust=True)."
+        )
+    if "format" in facts:
+        return StoredModel(estimator, facts, stored["seen"])
+    with threadpool_limits(1, "openmp"):
+        return StoredModel(portable_copy(estimator), _migrated(facts), None)
+
+
+def _one_thread_for_boosters(stored: bytes) -> Any:
+    """A context in which the boosters in `stored` are parsed without OpenMP's threads (see `inference`).
+
+    Only a library that is loaded can be limited, so they are imported first.
+    """
+    for library in boosters.KINDS:
+        if re.search(rf"{library}\.(basic|core)".encode(), stored):
+            import_module(library)
+    return threadpool_limits(1, "openmp")
+
+
+def _migrated(facts: dict[str, Any]) -> dict[str, Any]:
+    """The facts of a model of version 0.3.0 or earlier, with which it predicts as it did.
+
+    Two keys were renamed so that those versions refuse a newer model, which they would scale wrongly.
+    """
+    absent = {"steelyard": VERSION, "reading": {}, "schema": None, "python_schema": False, "profile": None}
+    return (absent | facts) | {
+        "columns": facts["transform"],
+        "normalized": facts["scaled"],
+        "matrix": facts.get("matrix")
+        or ("codes" if facts["model"] in ("forest", "boosting") else "indicators"),
+        "typical_codes": None,
+        "before_format_4": True,
+        "training": {},
+    }
 
 
 def _repack(stored: bytes, path: Path) -> None:

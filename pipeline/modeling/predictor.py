@@ -1,6 +1,8 @@
 """The train stage's model: how it predicts, and how it is stored without pickles."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -11,14 +13,20 @@ from numpy.typing import NDArray
 from .._utils import threads
 from .._utils.arrays import Codes, Floats
 from .._utils.locations import Url, as_location
-from ..errors import DataError
+from ..io.kinds import kind_of
+from ..io.names import find_column
 from ..io.open_table import TableLike
 from ..steps.apply import Applied, ApplyOptions, apply_release
-from ..steps.layout import TrainingLayout
+from ..steps.apply_row import RowReader, first_row
+from ..steps.layout import TrainingLayout, written_by
+from ..steps.units import in_units_of
+from ..validation.roles import NUMBERS
+from .costs import amounts_in
 from .decisions import DecisionRule
-from .features import Features, MatrixKind
-from .model_file import read_model, write_model
-from .models import ModelSpec, outputs, own_decisions
+from .features import EncodedRows, Features, MatrixKind
+from .inference import batch_outputs, one_openmp_thread, predicts_likeliest, row_outputs
+from .model_file import StoredModel, read_model, write_model
+from .protocols import own_decisions
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,8 @@ class Predictor:
     classes : list
         The class labels, in the order of the columns of `predict_proba`.
     threshold : float or None
-        The probability of the positive class at which the decision turns. None with more than two classes.
+        The probability of the positive class at which the decision turns. None with more than two classes,
+        or with a cost by row.
     model : str
         The value of `train.model` that it was fitted with.
     estimator : classifier
@@ -43,6 +52,8 @@ class Predictor:
     kind: MatrixKind = field(repr=False)
     decision_rule: DecisionRule = field(repr=False)
     layout: TrainingLayout = field(repr=False)
+    training: dict[str, Any] = field(default_factory=dict, repr=False)  # how it was fitted, as plain data
+    seen: NDArray[np.int64] | None = field(default=None, repr=False)  # hashes of the rows it was fitted on
 
     @property
     def classes(self) -> list[Any]:
@@ -51,7 +62,7 @@ class Predictor:
 
     @property
     def threshold(self) -> float | None:
-        """The probability of the positive class at which the decision turns. None with over two classes."""
+        """The probability of the positive class at which the decision turns. None if no one decides."""
         return self.decision_rule.effective_threshold(len(self.classes))
 
     def predict_table(
@@ -76,21 +87,63 @@ class Predictor:
         -------
         Applied
             Its `table` has the ID and group columns that the rows have, `prediction`, and the `probability`
-            of the positive class. With more than two classes, it has a `probability_CLASS` for each.
+            of the positive class. With more than two classes, it has a `probability_CLASS` for each. Last,
+            `unusual` names a row's values that training never saw, and is empty text in other rows.
         """
-        applied = apply_release(
-            rows, self.layout, ApplyOptions(schema, encoding, header, set_aside, keep_ids=True)
-        )
-        probabilities, decisions = self.read(applied.table)
-        columns = {
-            f"probability_{name}": values for name, values in zip(self.classes, probabilities.T, strict=True)
-        }
-        if len(self.classes) == 2:
-            columns = {"probability": probabilities[:, self.decision_rule.positive]}
-        columns = {"prediction": pd.Series(self.classes).to_numpy()[decisions], **columns}
-        names = [name for name in self.layout.transform.named("id", "group") if name in applied.table]
-        ids = applied.table[names].rename(columns=lambda name: f"input_{name}" if name in columns else name)
-        return replace(applied, table=ids.assign(**columns))
+        options = ApplyOptions(schema, encoding, header, set_aside, keep_ids=True, any_type=self._not_numbers)
+        applied = apply_release(rows, self._raw_layout, options)
+        raw = applied.table
+        encoded = self._raw_features.encode(raw)
+        probabilities, decisions = self._score(encoded, amounts_in(raw, self.decision_rule.cost_column))
+
+        results = {"prediction": pd.Series(self.classes).to_numpy()[decisions]}
+        results |= {name: probabilities[:, label] for name, label in self._probability_names.items()}
+        results["unusual"] = self.features.unusual(encoded)
+        keys = {shown: _of_one_type(raw[name]) for name, shown in self._key_names.items() if name in raw}
+        return replace(applied, table=pd.DataFrame(keys | results, raw.index))
+
+    def predict_row(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
+        """Score one raw event, with the result of `predict_table` and in a fraction of its time.
+
+        Parameters
+        ----------
+        row : dict
+            A raw value for each feature, with None for a missing one. It may have any other keys.
+
+        Returns
+        -------
+        dict
+            The row's line of `predict_table`, as plain values: its IDs, `prediction`, `probability` and
+            `unusual`.
+
+        Raises
+        ------
+        DataError
+            If the row cannot be scored, or breaks a rule that you wrote in the schema.
+
+        Examples
+        --------
+        >>> model.predict_row({"payment_id": "P17", "amount": 950.0, "shop": "web"})  # doctest: +SKIP
+        {'payment_id': 'P17', 'prediction': 'fraud', 'probability': 0.31, 'unusual': ''}
+        """
+        plain = self._row_reader.read(row)
+        amount = self._amount_name
+        if plain is None or (
+            amount is not None and not isinstance(plain.get(amount, ""), int | float | None)
+        ):
+            return first_row(self.predict_table(self._row_reader.as_table(row)).table, missing=None)
+
+        encoded = self.features.encode_row(plain)
+        found = self._row_outputs(encoded)
+        amounts = None if amount is None else np.array([plain[amount]], np.float64)
+        decision = self._decisions(encoded, found, amounts)[0]
+        probabilities = self.decision_rule.probabilities(found)[0].tolist()
+
+        result = {shown: plain[name] for name, shown in self._key_names.items() if name in plain}
+        result["prediction"] = self.classes[decision]
+        result |= {name: probabilities[label] for name, label in self._probability_names.items()}
+        result["unusual"] = self.features.unusual(encoded)[0]
+        return result
 
     def predict_proba(self, rows: pd.DataFrame) -> Floats:
         """Estimate each class's probability at the real prevalence.
@@ -98,14 +151,14 @@ class Predictor:
         Parameters
         ----------
         rows : pandas.DataFrame
-            Rows as `Release.apply` returns them. Rows that are plainly in other units are a DataError.
+            Rows of a release, or as `Release.apply` returns them. Those of another release than the model's
+            are converted. Raw rows are a DataError, unless the model reads unscaled ones.
 
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        self.features.check_units(rows)
-        return self.read(rows)[0]
+        return self.read(in_units_of(rows, self.layout.transform, self.layout.normalized))[0]
 
     def predict(self, rows: pd.DataFrame) -> NDArray[Any]:
         """Decide each row's class by the model's threshold.
@@ -113,24 +166,21 @@ class Predictor:
         Parameters
         ----------
         rows : pandas.DataFrame
-            Rows as `Release.apply` returns them. Rows that are plainly in other units are a DataError.
+            Rows of a release, or as `Release.apply` returns them. Those of another release than the model's
+            are converted. Raw rows are a DataError, unless the model reads unscaled ones.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
-        self.features.check_units(rows)
-        return pd.Series(self.classes).to_numpy()[self.read(rows)[1]]
+        decisions = self.read(in_units_of(rows, self.layout.transform, self.layout.normalized))[1]
+        return pd.Series(self.classes).to_numpy()[decisions]
 
     def read(self, rows: pd.DataFrame) -> tuple[Floats, Codes]:
         """Return each row's probabilities and decided class number, without checking the rows' units."""
-        if not len(rows):
-            return np.empty((0, len(self.classes))), np.empty(0, np.int32)
-        with threads.limit(None):
-            matrix, rule = self.features.matrix(rows, self.kind), self.decision_rule
-            found = outputs(self.estimator, matrix)
-            decided = own_decisions(self.estimator, matrix, found) if rule.defers else rule.decisions(found)
-            return rule.probabilities(found), decided
+        scaled_by = self.layout.transform if self.layout.normalized else None
+        amounts = amounts_in(rows, self.decision_rule.cost_column, scaled_by)
+        return self._score(self.features.encode(rows), amounts)
 
     def save(self, path: str | PathLike[str]) -> bool:
         """Write the model for `load_model` and `steelyard predict`, with all that they need to read raw rows.
@@ -149,9 +199,76 @@ class Predictor:
             "model": self.model,
             "decider": self.decision_rule.to_json(),
             "medians": self.features.medians,
+            "typical_codes": self.features.typical_codes,
             "matrix": self.kind,
+            "training": self.training,
         }
-        return write_model(self.estimator, facts | self.layout.to_json(), as_location(path))
+        stored = StoredModel(self.estimator, facts | self.layout.to_json(), self.seen)
+        return write_model(stored, as_location(path))
+
+    def _score(self, rows: EncodedRows, amounts: Floats | None) -> tuple[Floats, Codes]:
+        if not len(rows.numbers):
+            return np.empty((0, len(self.classes))), np.empty(0, np.int32)
+        with threads.limit(None):
+            found = batch_outputs(self.estimator, self.features.matrix_of(rows, self.kind))
+            return self.decision_rule.probabilities(found), self._decisions(rows, found, amounts)
+
+    def _decisions(self, rows: EncodedRows, found: Floats, amounts: Floats | None) -> Codes:
+        """Each row's class number. `found` are the estimator's outputs."""
+        if not self.decision_rule.defers:
+            return self.decision_rule.decisions(found, amounts)
+        if predicts_likeliest(self.estimator):
+            return np.asarray(found.argmax(axis=1), np.int32)
+        with one_openmp_thread(self.estimator):
+            return own_decisions(self.estimator, self.features.matrix_of(rows, self.kind), found)
+
+    @cached_property
+    def _raw_layout(self) -> TrainingLayout:
+        """The layout with which rows are read and checked, but neither cast nor scaled."""
+        return replace(self.layout, normalized=False, dtypes={})
+
+    @cached_property
+    def _raw_features(self) -> Features:
+        return replace(self.features, scaled=False)
+
+    @cached_property
+    def _amount_name(self) -> Any:
+        """The column that holds the cost of a miss, or None."""
+        name = self.decision_rule.cost_column
+        return name and find_column(name, [item.name for item in self.layout.transform.columns])
+
+    @cached_property
+    def _not_numbers(self) -> list[Any]:
+        """The columns in which any value can be scored, as the model does no arithmetic on them."""
+        columns = self.layout.transform.columns
+        return [item.name for item in columns if item.role not in NUMBERS and item.name != self._amount_name]
+
+    @cached_property
+    def _probability_names(self) -> dict[str, int]:
+        """The output's columns of probabilities, with the class number of each."""
+        if len(self.classes) == 2:
+            return {"probability": self.decision_rule.positive}
+        return {f"probability_{name}": label for label, name in enumerate(self.classes)}
+
+    @cached_property
+    def _key_names(self) -> dict[Any, Any]:
+        """The ID and group columns, with their names in the output."""
+        taken = {"prediction", *self._probability_names, "unusual"}
+        names = self.layout.transform.named("id", "group")
+        return {name: f"input_{name}" if name in taken else name for name in names}
+
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        return RowReader(self._raw_layout, [*self._key_names, self._amount_name])
+
+    @cached_property
+    def _row_outputs(self) -> Callable[[EncodedRows], Floats]:
+        return row_outputs(self.estimator, self.features, self.kind)
+
+
+def _of_one_type(keys: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column that files can hold: if text has turned up among numbers, all are text."""
+    return keys.map(str, na_action="ignore") if keys.dtype == object and kind_of(keys) is None else keys
 
 
 def load_model(path: str | PathLike[str] | Url, *, trust: bool = False) -> Predictor:
@@ -175,17 +292,15 @@ def load_model(path: str | PathLike[str] | Url, *, trust: bool = False) -> Predi
 
     Examples
     --------
-    >>> rows = steelyard.load_release("artifacts/release").apply("new.csv").table  # doctest: +SKIP
-    >>> steelyard.load_model("artifacts/train/model.skops").predict(rows)  # doctest: +SKIP
+    >>> model = steelyard.load_model("artifacts/train")  # doctest: +SKIP
+    >>> model.predict_table("new.csv").table  # doctest: +SKIP
     """
     source = as_location(path)
-    estimator, facts = read_model(source / "model.skops" if source.is_dir() else source, trust)
-    try:
-        layout, rule = TrainingLayout.from_json(facts), DecisionRule.from_json(facts["decider"])
-        kind = facts.get("matrix") or ModelSpec.of(facts["model"]).kind  # version 0.2.0 stored none
-        features = Features(layout.transform, layout.normalized, facts["medians"])
-        return Predictor(facts["model"], estimator, features, kind, rule, layout)
-    except (KeyError, TypeError) as error:
-        raise DataError(
-            f"{source} is not a model that Steelyard's train stage wrote: it lacks {error}."
-        ) from error
+    estimator, facts, seen = read_model(source / "model.skops" if source.is_dir() else source, trust)
+    with written_by(facts["steelyard"], f"The model {source}"):
+        layout = TrainingLayout.from_json(facts)
+        features = Features(layout.transform, layout.normalized, facts["medians"], facts["typical_codes"])
+        rule = DecisionRule.from_json(facts["decider"])
+        return Predictor(
+            facts["model"], estimator, features, facts["matrix"], rule, layout, facts["training"], seen
+        )

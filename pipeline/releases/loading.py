@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -20,12 +21,13 @@ from ..io.parquet_file import open_parquet
 from ..io.parquet_folder import open_folder, parquet_files, read_folder
 from ..io.reading import Reading
 from ..preprocessing.transform import Transform
-from ..settings import Settings, parse
+from ..settings import SECTION_OF, SECTIONS, Settings, parse
 from ..statistics.profile import Profile
 from ..steps.apply import Applied, ApplyOptions, apply_release
 from ..steps.apply_row import RowServer
 from ..steps.drift import profile_with_rules
-from ..steps.layout import TrainingLayout
+from ..steps.layout import TrainingLayout, written_by
+from ..steps.units import with_scaling
 from .manifest import PROFILE, SCHEMA, TRANSFORM, UNITS, verify
 from .withholding import check_not_withheld
 
@@ -61,8 +63,9 @@ def load_release(path: str | PathLike[str] | Url) -> "Release":
     check_not_withheld(folder)
     manifest = verify(folder)
     described = json.loads((folder / TRANSFORM).read_bytes())
-    transform = Transform.from_json(described["columns"])
-    reading = Reading.from_json(described.get("reading", {}))  # format 1 recorded none
+    with written_by(manifest["steelyard"], f"The release {folder}"):
+        transform = Transform.from_json(described["columns"])
+        reading = Reading.from_json(described.get("reading", {}))  # format 1 recorded none
     return Release(
         folder.absolute(), manifest, transform, described["normalized"], described["classes"], reading
     )
@@ -130,21 +133,19 @@ class Release:
     @cached_property
     def train(self) -> pd.DataFrame:
         """The kept real rows, then the synthetic ones."""
-        return self._layout.typed(self._read("train"))
+        return self._as_released(self._read("train"))
 
     @cached_property
     def test(self) -> pd.DataFrame:
         """The held-out real rows."""
-        return self._layout.typed(self._read("test"))
+        return self._as_released(self._read("test"))
 
     @cached_property
     def validation(self) -> pd.DataFrame:
         """The real rows for early stopping and calibration. It is empty unless they were asked for."""
-        return (
-            self._layout.typed(self._read("validation"))
-            if self.manifest["format"] >= 3
-            else self.test.iloc[:0]
-        )
+        if self.manifest["format"] < 3:
+            return self.test.iloc[:0]
+        return self._as_released(self._read("validation"))
 
     @cached_property
     def lineage(self) -> pd.DataFrame:
@@ -156,7 +157,7 @@ class Release:
         """The real training rows before any was deleted."""
         status, source = self.lineage["status"], self.lineage["source_row"]
         real, deleted = (source[status == word].to_numpy(np.int64) for word in ("real", "deleted"))
-        rows = self._layout.typed(concat_frames([self.train[self._is_real], self._read("deleted")]))
+        rows = self._as_released(concat_frames([self.train[self._is_real], self._read("deleted")]))
         return rows.take(np.argsort(np.concatenate([real, np.sort(deleted)]))).reset_index(drop=True)
 
     @cached_property
@@ -274,7 +275,14 @@ class Release:
             oversample["counts"] = {
                 names.get(name, name): count for name, count in oversample["counts"].items()
             }
-        return parse(tree)
+        with self._written_by():
+            return parse(_known_settings(tree))
+
+    def _as_released(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return with_scaling(self._layout.typed(frame), self._layout.scaling)
+
+    def _written_by(self) -> AbstractContextManager[None]:
+        return written_by(self.manifest["steelyard"], f"The release {self.path}")
 
     def _read(self, name: str) -> pd.DataFrame:
         path = self.path / f"{name}.parquet"
@@ -284,23 +292,31 @@ class Release:
     def _layout(self) -> TrainingLayout:
         with open_parquet(parquet_files(self.path / "train.parquet")[0]) as file:
             first = to_frame(next(file.iter_batches(1)))
-        schema = (
-            (self.path / SCHEMA).read_text(encoding="utf-8-sig") if SCHEMA in self.manifest["files"] else None
+        schema = None
+        if SCHEMA in self.manifest["files"]:
+            schema = (self.path / SCHEMA).read_text(encoding="utf-8-sig")
+        return TrainingLayout(
+            self.transform,
+            self.normalized,
+            self.classes,
+            self.reading,
+            schema,
+            python_schema=bool(self.manifest.get("rules_not_stored", self.manifest["schema"] == "python")),
+            dtypes=first.dtypes.to_dict(),
+            before_format_4=self.manifest["format"] < 4,
         )
-        stored = self.transform, self.normalized, self.classes, self.reading
-        return TrainingLayout(*stored, schema, self.manifest["schema"] == "python", first.dtypes.to_dict())
 
     @cached_property
     def _row_server(self) -> RowServer:
-        return RowServer(self._layout)
+        return RowServer(self._profiled)
 
     @cached_property
     def _profiled(self) -> TrainingLayout:
         """The layout with the profile of the real training rows, which formats 1 and 2 do not store."""
         if PROFILE in self.manifest["files"]:
-            return replace(
-                self._layout, profile=Profile.from_json(json.loads((self.path / PROFILE).read_bytes()))
-            )
+            stored = json.loads((self.path / PROFILE).read_bytes())
+            with self._written_by():
+                return replace(self._layout, profile=Profile.from_json(stored))
         rows = self._real_rows()
         return replace(
             self._layout, profile=profile_with_rules(rows, self.transform, np.ones(len(rows), bool))
@@ -312,3 +328,13 @@ class Release:
         if self.manifest["rows"]["deleted"]:
             real += open_folder(self.path / "deleted.parquet", engine)
         return real.view(self.transform.unscaled) if self.normalized else real
+
+
+def _known_settings(tree: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out the settings that only another version has. The tables already show their effect."""
+    known = {name: value for name, value in tree.items() if SECTION_OF.get(name) == ""}
+    for section in SECTIONS.keys() & tree.keys():
+        known[section] = {
+            name: value for name, value in tree[section].items() if SECTION_OF.get(name) == section
+        }
+    return known

@@ -61,7 +61,7 @@ def _read(folder: Location) -> dict[str, Any]:
     if manifest["format"] > FORMAT:
         raise DataError(
             f"The release {folder} has format {manifest['format']}, which is newer than the format {FORMAT} "
-            f"that Steelyard {VERSION} reads. Upgrade Steelyard."
+            f"that Steelyard {VERSION} reads. Upgrade Steelyard to {manifest.get('steelyard')}."
         )
     if manifest.get("id") != release_id(manifest) or not isinstance(manifest.get("files"), dict):
         raise _damaged(folder, f"{MANIFEST} was changed")

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from .._utils.arrays import mask_of
-from .._utils.json import write_json
+from .._utils.json import write_json, write_text
 from .._utils.user_code import file_behind
 from ..blocks.frames import filter_table
 from ..io.write import write_frames, write_table
 from ..settings import PATHS, Settings
 from ..steps.lineage import lineage, training_units
 from ..steps.run import Run
+from ..steps.units import scaling_of, with_scaling
 from .manifest import SCHEMA, TRANSFORM, UNITS, write_manifest
 from .reference import write_reference
 
@@ -28,9 +29,13 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
     gone, size, ids = run.deletions.rows, len(data.labels), transform.named("id")
     deleted = run.as_released(filter_table(data.table, mask_of(size, gone[gone < size])))
     tables = {"train": run.table, "validation": run.validation, "test": run.test, "deleted": deleted}
+    scaling = scaling_of(transform, settings.release.normalized)
     for name, table in tables.items():
         # IDs are empty in synthetic rows, and so would give the class away.
-        write_frames(table.view(lambda frame: frame.drop(columns=ids)), folder / f"{name}.parquet")
+        write_frames(
+            table.view(lambda frame: with_scaling(frame.drop(columns=ids), scaling)),
+            folder / f"{name}.parquet",
+        )
     write_reference(run, folder)
     write_table(lineage(run), folder / "lineage.parquet")
     write_table(training_units(run), folder / UNITS)
@@ -56,7 +61,7 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
         "drifted": report["drift"] and report["drift"]["drifted"],
         "inputs": inputs,
         "table_sha256": report["table_sha256"],
-        "schema": _keep_schema(settings.validate.schema, folder),
+        **_keep_schema(run, folder),
         "method": report["method"],
         "settings": _recorded(settings) | chosen,
         "rows": report["rows"],
@@ -65,17 +70,23 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
     write_manifest(folder, manifest)
 
 
-def _keep_schema(reference: str | None, folder: Path) -> str | None:
-    """Copy a YAML schema into the release, and return the schema's type.
+def _keep_schema(run: Run, folder: Path) -> dict[str, Any]:
+    """Put the schema into the release as YAML, and return what the manifest says of it.
 
-    A release never holds Python code.
+    A release never holds Python code, so checks in the user's own code are only named.
     """
-    if reference is None:
-        return None
-    if file_behind(reference) != Path(reference):
-        return "python"
-    shutil.copyfile(reference, folder / SCHEMA)
-    return "yaml"
+    reference = run.settings.validate.schema
+    if reference is None or run.schema is None:
+        return {"schema": None, "rules_not_stored": []}
+    if file_behind(reference) == Path(reference):
+        shutil.copyfile(reference, folder / SCHEMA)
+        return {"schema": "yaml", "rules_not_stored": []}
+    from ..validation.schemas.to_yaml import schema_to_yaml
+
+    text, left_out = schema_to_yaml(run.schema)
+    if text is not None:
+        write_text(text, folder / SCHEMA)
+    return {"schema": "python", "rules_not_stored": left_out}
 
 
 def _recorded(settings: Settings) -> dict[str, Any]:

@@ -15,12 +15,22 @@ def loose_bounds(summary: ColumnSummary) -> tuple[Decimal | None, Decimal | None
     """The lowest and highest value to allow. Each is None if the sample cannot tell."""
     if summary.moments.count[0] < FEWEST_ROWS:
         return None, None
-    mean, deviation = float(summary.moments.mean[0]), math.sqrt(summary.moments.variance)
+    mean = float(summary.moments.mean[0])
+    return bounds_beyond(summary.low, summary.high, mean, math.sqrt(summary.moments.variance))
+
+
+def bounds_beyond(
+    lowest: float, highest: float, mean: float, deviation: float
+) -> tuple[Decimal | None, Decimal | None]:
+    """`loose_bounds` for a column with this range, mean and standard deviation.
+
+    Schemas that were drafted before version 0.4.0 are recognised by these bounds, so they must not change.
+    """
     low = high = None
-    if summary.low < summary.high and 0 < deviation < math.inf:
-        low = -_beyond(-summary.low, -mean, deviation)
-        high = _beyond(summary.high, mean, deviation)
-    if summary.low >= 0 and summary.high > 0:
+    if lowest < highest and 0 < deviation < math.inf:
+        low = -_beyond(-lowest, -mean, deviation)
+        high = _beyond(highest, mean, deviation)
+    if lowest >= 0 and highest > 0:
         low = max(Decimal(0), low or Decimal(0))
     return low, high
 

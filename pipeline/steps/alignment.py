@@ -1,12 +1,14 @@
 """Read new rows as the training rows were read, and spell their columns and categories alike."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from .._utils.locations import Location
 from ..blocks.frames import Frames
@@ -15,9 +17,11 @@ from ..io.failures import join_failures
 from ..io.kinds import TEXT, Kind, kind_of
 from ..io.names import by_column
 from ..io.open_table import Input, open_table
+from ..io.parse_columns import read_columns
 from ..io.reading import Reading
-from ..validation.labels import with_normalized_labels
-from ..validation.values import distinct_values
+from ..validation.labels import normalize_label
+from ..validation.roles import NUMBERS
+from ..validation.values import plain_value
 from .layout import TrainingLayout
 
 
@@ -36,17 +40,22 @@ def open_aligned(
     fractions: bool = False,
     engine: Engine = serial_engine,
 ) -> Aligned:
-    """Read and align new rows. With `fractions`, a column of whole numbers may now hold any number."""
+    """Read and align new rows.
+
+    A quantity may have a fraction, even if training's were all whole. With `fractions`, so may any other
+    column of whole numbers but the target, and the rows need not have the features.
+    """
     transform = like.transform
-    kinds: dict[Any, Kind] = {
-        item.name: "number" if fractions and item.kind == "integer" and item.role != "target" else item.kind
-        for item in transform.columns
-        if item.kind and item.role != "id"
-    }
+    kinds: dict[Any, Kind] = {}
+    for item in transform.columns:
+        if item.kind and item.role != "id":
+            any_number = item.role in NUMBERS or (fractions and item.role != "target")
+            kinds[item.name] = "number" if item.kind == "integer" and any_number else item.kind
     every = tuple(str(item.name) for item in transform.columns)
-    layouts = every, tuple(name for name in every if [name] != list(map(str, transform.named("target"))))
-    reading = replace(reading, strict=True, layouts=layouts, notes=[])
-    required, ids = [] if fractions else transform.features[:1], list(map(str, transform.named("id")))
+    unlabelled = tuple(str(item.name) for item in transform.columns if item.role != "target")
+    reading = replace(reading, strict=True, layouts=(every, unlabelled), notes=[])
+    required = [] if fractions else transform.features[:1]
+    ids = [str(name) for name in transform.named("id")]
     table, unread = open_table(rows, reading, kinds, required, ids, engine)
     aligned = align(table, like, sheet=isinstance(rows, Location) and rows.suffix.lower() == ".xlsx")
     return aligned._replace(unread=unread[~unread["column"].isin(aligned.added)])
@@ -62,34 +71,87 @@ def align(table: Frames, like: TrainingLayout, sheet: bool = False) -> Aligned:
 
 def _aligned(like: TrainingLayout, names: dict[Any, Any], sheet: bool, frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame[list(names)].rename(columns=names)
-    frame = frame[[item.name for item in like.transform.columns if item.name in frame]].copy(deep=False)
+    columns = {}
     for item in like.transform.columns:
-        if item.role == "target":
-            frame = with_normalized_labels(item.name, frame)
-        if item.name in frame and item.kind == "text" and (levels := like.known(item)):
-            typed = sheet or kind_of(frame[item.name]) != "text"
-            frame[item.name] = _match_spelling(frame[item.name], levels, typed)
-    return frame
+        if item.name not in frame:
+            continue
+        values = frame[item.name]
+        levels = like.known(item)
+        if levels and item.kind == "text":
+            columns[item.name] = _mapped(values, partial(Spelling(levels).level, sheet=sheet))
+        else:
+            columns[item.name] = _tidied(values)
+    return pd.DataFrame(columns, frame.index, copy=False)
 
 
-def _match_spelling(values: "pd.Series[Any]", levels: list[Any], typed: bool) -> "pd.Series[Any]":
-    """Spell flags as training does, such as TRUE for True. If `typed`, numbers too, such as 007 for 7.
+class Spelling:
+    """Finds the level that a value of a text category stands for, whether it is from a file, frame or dict.
 
-    A workbook or a DataFrame that holds a number has lost how it was written, whereas text has not.
+    >>> spelling = Spelling(["007", "TRUE", "north"])
+    >>> [spelling.level(value) for value in (" north", True, 7, "7", "east ", " ")]
+    ['north', 'TRUE', '007', '7', 'east', None]
     """
 
-    def meaning(value: Any) -> Any:
-        text = str(value).lower()
-        if typed and re.fullmatch(r"-?\d+(\.\d+)?", text):
-            return Decimal(text)
-        return text if text in ("true", "false") else None
+    def __init__(self, levels: list[Any]) -> None:
+        self._levels = dict.fromkeys(levels)
 
-    spellings: dict[Any, list[Any]] = {}
-    for level in levels:
-        spellings.setdefault(meaning(level), []).append(level)
-    sole = {key: found[0] for key, found in spellings.items() if key is not None and len(found) == 1}
-    unseen = distinct_values(values) - {None, *levels} if sole else set()
-    changes = {value: sole[meaning(value)] for value in unseen if meaning(value) in sole}
-    if not changes:
+    def level(self, value: Any, sheet: bool = False) -> Any:
+        """Training's level, or else the tidy text of a new one. None for blank text.
+
+        A number has lost how it was written, so 7 stands for "007". So has the text of a workbook (`sheet`).
+        """
+        value = plain_value(value)
+        if value in self._levels:
+            return value
+        numbers = sheet or not isinstance(value, str)
+        text = normalize_label(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+        if text in self._levels:
+            return text
+        if text in self._by_tidy_text:
+            return self._by_tidy_text[text]
+        alike = self._by_meaning.get(_meaning(text, numbers), [])
+        return alike[0] if len(alike) == 1 else text
+
+    @cached_property
+    def _by_tidy_text(self) -> dict[Any, Any]:
+        """A Parquet file keeps outer spaces, so training's own levels may have them."""
+        return {normalize_label(level): level for level in self._levels}
+
+    @cached_property
+    def _by_meaning(self) -> dict[Any, list[Any]]:
+        found: dict[Any, list[Any]] = {}
+        for level in self._levels:
+            if (meaning := _meaning(normalize_label(level), numbers=True)) is not None:
+                found.setdefault(meaning, []).append(level)
+        return found
+
+
+def _meaning(text: Any, numbers: bool) -> Any:
+    """What a flag says, or with `numbers` a number too, however it is spelled. None for other text."""
+    text = str(text).lower()
+    if numbers and re.fullmatch(r"-?\d+(\.\d+)?", text):
+        return Decimal(text)
+    return text if text in ("true", "false") else None
+
+
+def _tidied(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Text as the reader of a text file gives it: without outer spaces, and missing if it is blank."""
+    if isinstance(values.dtype, pd.StringDtype):
+        cells = pa.table({"": pa.array(values, pa.large_string())})[""]
+        columns: dict[Any, pa.ChunkedArray] = {"": cells}
+        read_columns(columns, {"": "text"}, Reading(strict=True))
+        tidy = pa.table(columns)[""]
+        return values if tidy.equals(cells) else pd.Series(tidy, values.index, TEXT)
+    if values.dtype.kind in "OU" and kind_of(values) == "text":
+        return _mapped(values, normalize_label)
+    return values
+
+
+def _mapped(values: "pd.Series[Any]", change: Callable[[Any], Any]) -> "pd.Series[Any]":
+    """Change each distinct value to its text. A column in which nothing changes is returned as it is."""
+    codes, uniques = pd.factorize(values)
+    written = uniques.tolist()
+    changed = list(map(change, written))
+    if changed == written:
         return values
-    return values.astype(object).map(lambda v: changes.get(v, v), na_action="ignore").astype(TEXT)
+    return pd.Series(pd.array([*changed, None], TEXT)[codes], values.index)

@@ -1,6 +1,6 @@
 """Transform new rows as the training rows were, and report what training never saw."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,20 +12,25 @@ from ..blocks.frames import as_floats, collect, filter_rows
 from ..blocks.table import Table
 from ..checks.drift import FEWEST_ROWS
 from ..errors import DataError, listing
-from ..io.open_table import TableLike, as_input, name_of
-from ..preprocessing.transform import AS_RELEASED, Column
+from ..io.names import find_column
+from ..io.open_table import Input, TableLike, as_input, name_of
+from ..preprocessing.transform import Column
 from ..settings import Settings
 from ..validation.roles import NUMBERS
 from ..validation.schemas.load import load_schema
 from ..validation.set_aside import check_set_aside, set_aside_rows
-from ..validation.table_checks import find_failures
+from ..validation.table_checks import find_failures, merge_failures, schema_failures
 from ..validation.values import distinct_values, sort_values
 from .alignment import open_aligned
 from .drift import detect_drift
 from .layout import TrainingLayout
+from .units import SCALING, check_raw, with_scaling
 
 EXAMPLES = 5
-UNCHECKED = "The release was validated by a schema in Python. Pass it as the schema to check its rules."
+UNCHECKED = (
+    "Training's schema has rules in Python, which are not stored. Pass it as the schema to check them."
+)
+UNCHECKED_ROLES = ("id", "target")  # new rows may have any ID, and any label or none
 WORDS = {
     "unseen": "a category that training lacks",
     "out_of_range": "a value outside training's range",
@@ -50,64 +55,123 @@ class ApplyOptions(NamedTuple):
     header: bool | None = None
     set_aside: float = 0.0
     keep_ids: bool = False
+    # In these columns, a cell that is not of training's type is kept as it was written, and not refused.
+    any_type: Collection[Any] = ()
+
+
+class Novelty(NamedTuple):
+    """The rows that have, in one column, one kind of value that training never saw."""
+
+    column: Column
+    kind: str  # a key of `WORDS`
+    rows: Mask
 
 
 def apply_release(given: TableLike, like: TrainingLayout, options: ApplyOptions) -> Applied:
     """Validate and transform new rows."""
-    changes: dict[str, Any] = {"encoding": options.encoding, "header": options.header}
-    changes = {name: value for name, value in changes.items() if value is not None}
-    Settings().changed(**changes, set_aside=options.set_aside)  # which validates them
-    rows, transform = as_input(given), like.transform
-    aligned = open_aligned(rows, like, replace(like.reading, **changes))
-    ids = [] if options.keep_ids else transform.named("id")
-    frame, unread = collect(aligned.table).drop(columns=ids, errors="ignore"), aligned.unread
-    if lacking := [name for name in transform.features if name not in frame]:
-        raise DataError(
-            f"The column {listing(lacking)}, which training has, is missing from {name_of(rows)}."
-        )
-    schema = like.loaded_schema if options.schema is None else load_schema(options.schema)
-    unchecked = [c.name for c in transform.columns if c.name not in frame or c.role in ("id", "target")]
-    failures = find_failures(Table.of(frame), unread, schema, unchecked)[0]
-    raw, numbers = frame, transform.named(*NUMBERS) if like.normalized else []
-    frame = like.typed(frame.drop(columns=numbers)).join(frame[numbers])[frame.columns]
-    beyond = [found for c in transform.columns if c.name in frame for found in _unseen_values(frame, c, like)]
-    for item, kind, mask in beyond:  # the release's own schema does not refuse a new category
-        if options.schema is None and kind == "unseen":
-            failures = failures[
-                (failures["column"] != item.name) | ~failures["row"].isin(np.flatnonzero(mask))
-            ]
+    rows = as_input(given)
+    as_read, unread, ignored = _read(rows, like, options)
+    raw = _with_cells_as_written(as_read, unread, options.any_type)
+    numbers = like.transform.named(*NUMBERS) if like.normalized else []
+    frame = like.typed(raw.drop(columns=numbers)).join(raw[numbers])[raw.columns]
+    novelties = [found for item in like.transform.columns for found in _novelties(frame, item, like)]
+
+    failures = _failures(raw, unread, novelties, like, options)
     notes = [UNCHECKED] if like.python_schema and options.schema is None else []
     valid = np.ones(len(frame), bool)
+    aside = pd.DataFrame(columns=["input_row", "reasons"])
     if len(failures):
         notes.append(check_set_aside(failures, len(frame), options.set_aside, name_of(rows)))
         valid[failures["row"].to_numpy(np.int64)] = False
-    findings = [
-        _finding(frame[c.name], c, kind, mask & valid) for c, kind, mask in beyond if mask[valid].any()
-    ]
-    judged = like.profile and valid.sum() >= FEWEST_ROWS
-    drift = detect_drift(Table.of(raw), valid, like).report["findings"] if judged else None
+        aside = set_aside_rows(Table.of(as_read), failures)
+
+    findings = [_finding(frame, found, valid) for found in novelties if found.rows[valid].any()]
+    drift = None
+    if like.profile and valid.sum() >= FEWEST_ROWS:
+        drift = detect_drift(Table.of(as_read), valid, like).report["findings"]
+
     frame = filter_rows(frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame, valid)
-    table = like.typed(transform.normalized(frame) if like.normalized else frame)
+    table = like.typed(like.transform.normalized(frame) if like.normalized else frame)
     notes += [
         f"Column {name!r} is {dtype}, as training's {like.dtypes[name]} cannot hold its values."
         for name, dtype in table.dtypes.items()
         if dtype.name != like.dtypes.get(name, dtype).name
     ]
-    table.attrs[AS_RELEASED] = True
-    report = {"rows": len(table), "set_aside": len(valid) - len(table), "findings": findings}
-    aside = (
-        set_aside_rows(Table.of(raw), failures)
-        if len(failures)
-        else pd.DataFrame(columns=["input_row", "reasons"])
-    )
-    return Applied(table, report | {"drift": drift, "ignored": aligned.added, "notes": notes}, aside)
+    report = {
+        "rows": len(table),
+        "set_aside": len(valid) - len(table),
+        "findings": findings,
+        "drift": drift,
+        "ignored": ignored,
+        "notes": notes,
+    }
+    return Applied(with_scaling(table, like.scaling), report, aside)
 
 
-def _unseen_values(
-    frame: pd.DataFrame, item: Column, like: TrainingLayout
-) -> Iterator[tuple[Column, str, Mask]]:
-    """Yield masks of a column's new categories, out-of-range numbers and unexpected missing values."""
-    values, masks = frame[item.name], {}
+def _read(
+    rows: Input, like: TrainingLayout, options: ApplyOptions
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Return raw rows in training's columns, the failures of unreadable cells, and the other columns."""
+    overrides: dict[str, Any] = {"encoding": options.encoding, "header": options.header}
+    overrides = {name: value for name, value in overrides.items() if value is not None}
+    Settings().changed(**overrides, set_aside=options.set_aside)  # which validates them
+    aligned = open_aligned(rows, like, replace(like.reading, **overrides))
+
+    ids = [] if options.keep_ids else like.transform.named("id")
+    frame = collect(aligned.table).drop(columns=ids, errors="ignore")
+    if lacking := [name for name in like.transform.features if name not in frame]:
+        raise DataError(
+            f"The column {listing(lacking)}, which training has, is missing from {name_of(rows)}."
+        )
+    scaling = rows.attrs.get(SCALING) if isinstance(rows, pd.DataFrame) else None
+    check_raw(frame, like.transform, scaling, name_of(rows))
+    return frame, aligned.unread, aligned.added
+
+
+def _with_cells_as_written(frame: pd.DataFrame, unread: pd.DataFrame, names: Collection[Any]) -> pd.DataFrame:
+    """Put the text of unreadable cells back in these columns, where reading has left them missing."""
+    frame = frame.copy(deep=False)
+    for column, cells in unread.groupby("column") if len(unread) else ():
+        name = find_column(column, names)
+        if name is not None and name in frame:
+            values = frame[name].to_numpy(object, copy=True)
+            values[cells["row"].to_numpy(np.int64)] = cells["value"].str.strip()
+            frame[name] = values
+    return frame
+
+
+def _failures(
+    raw: pd.DataFrame,
+    unread: pd.DataFrame,
+    novelties: list[Novelty],
+    like: TrainingLayout,
+    options: ApplyOptions,
+) -> pd.DataFrame:
+    """The cells that cannot be served, and those that break a rule of the schema."""
+    failures = find_failures(Table.of(raw), unread, None)[0]
+    excused = [
+        name for name in failures["column"].unique() if find_column(name, options.any_type) is not None
+    ]
+    failures = failures[~failures["column"].isin(excused)]
+
+    schema = like.loaded_schema if options.schema is None else load_schema(options.schema)
+    if schema is None:
+        return failures
+    unchecked = [c.name for c in like.transform.columns if c.name not in raw or c.role in UNCHECKED_ROLES]
+    broken = schema_failures(Table.of(raw), schema, unchecked)
+    if options.schema is None and like.before_format_4:
+        for found in (found for found in novelties if found.kind == "unseen"):
+            is_new = (broken["column"] == found.column.name) & broken["row"].isin(np.flatnonzero(found.rows))
+            broken = broken[~is_new]
+    return merge_failures(failures, broken)
+
+
+def _novelties(frame: pd.DataFrame, item: Column, like: TrainingLayout) -> list[Novelty]:
+    """Find a column's new categories, out-of-range numbers and unexpected missing values."""
+    if item.name not in frame:
+        return []
+    values = frame[item.name]
+    masks = {}
     if (known := like.known(item)) is not None:
         masks["unseen"] = replace(item, levels=known).codes(values) == len(known)
     elif item.role in NUMBERS:
@@ -116,18 +180,24 @@ def _unseen_values(
         masks["out_of_range"] = (numbers < low) | (numbers > high)
     if item.role in (*NUMBERS, "categorical") and not item.missing:
         masks["gap"] = values.isna().to_numpy()
-    return ((item, kind, mask) for kind, mask in masks.items() if mask.any())
+    return [Novelty(item, kind, mask) for kind, mask in masks.items() if mask.any()]
 
 
-def _finding(values: "pd.Series[Any]", item: Column, kind: str, mask: Mask) -> dict[str, Any]:
-    rows = np.flatnonzero(mask)
+def _finding(frame: pd.DataFrame, novelty: Novelty, valid: Mask) -> dict[str, Any]:
+    item = novelty.column
+    rows = np.flatnonzero(novelty.rows & valid)
+    examples = sort_values(distinct_values(frame[item.name].iloc[rows[:1000]]) - {None})[:EXAMPLES]
+    if item.role == "integer":
+        examples = [
+            int(value) if isinstance(value, float) and value.is_integer() else value for value in examples
+        ]
     return {
         "column": item.name,
-        "kind": kind,
+        "kind": novelty.kind,
         "count": len(rows),
         "rows": (rows[:EXAMPLES] + 1).tolist(),
-        "values": sort_values(distinct_values(values.iloc[rows[:1000]]) - {None})[:EXAMPLES],
-        "range": [item.low, item.high] if kind == "out_of_range" else None,
+        "values": examples,
+        "range": [item.low, item.high] if novelty.kind == "out_of_range" else None,
     }
 
 

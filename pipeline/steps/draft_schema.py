@@ -13,12 +13,15 @@ from ..blocks.frames import filter_table
 from ..statistics.bounds import loose_bounds
 from ..statistics.column_summary import FEW_LEVELS, ColumnSummary
 from ..validation.validated import Validated
+from .drafted_rules import drafted_mark
 
 RAREST_LEVEL = 10  # a level with fewer rows suggests that rarer ones are still unseen
 WIDTH = 100
 _HEADER = """\
 # A pandera schema, drafted from {rows:,} rows. Keep it in git, and tighten it with what you know.
 # Bounds are loose, so that fresh rows pass. Only a nullable column may have missing values.
+# Training obeys every rule. In serving, a row that breaks a rule marked "drafted as" is still scored.
+# Change the rule, or delete its comment, to have such rows refused.
 schema_type: dataframe
 strict: false  # true refuses columns that are not listed here
 columns:"""
@@ -55,27 +58,27 @@ def _column(summary: ColumnSummary) -> Iterator[str]:
     nullable = summary.role == "id" or (summary.missing > 0 and summary.role != "target")
     if kind is not None:
         dtype = "uint64" if kind == "integer" and summary.high > 2**63 else _DTYPES[kind]
-        yield f"dtype: {_NULLABLE.get(dtype, dtype) if nullable else dtype}"
+        yield _drafted("dtype", _NULLABLE.get(dtype, dtype) if nullable else dtype)
     if summary.role == "id":
         yield "nullable: true  # synthetic rows have no ID"
         if summary.unique:
-            yield "unique: true"
+            yield _drafted("unique", "true")
     elif nullable:
         yield f"nullable: true  # {summary.missing:,} empty"
     elif kind is None:
-        yield "nullable: false"
+        yield _drafted("nullable", "false")
     if kind not in ("text", "integer", "number"):
         return
     if summary.role == "target" or (summary.role == "categorical" and _complete(summary)):
         yield _listing([_level(level, kind) for level in sorted(summary.levels)])
     elif summary.role == "weight":
-        yield "ge: 0"
+        yield _drafted("ge", "0")
     elif summary.role in ("numeric", "integer"):
         low, high = loose_bounds(summary)
         if low is not None:
-            yield f"ge: {_number(low)}"
+            yield _drafted("ge", _number(low))
         if high is not None:
-            yield f"le: {_number(high)}  # seen: {summary.low:.7g} to {summary.high:.7g}"
+            yield _drafted("le", _number(high)) + f"; seen: {summary.low:.7g} to {summary.high:.7g}"
 
 
 def _complete(summary: ColumnSummary) -> bool:
@@ -86,8 +89,13 @@ def _complete(summary: ColumnSummary) -> bool:
 
 
 def _listing(levels: list[str]) -> str:
-    line = f"isin: [{', '.join(levels)}]"
-    return line if len(line) <= WIDTH else "\n  - ".join(["isin:", *levels])
+    mark = drafted_mark(levels)
+    line = f"isin: [{', '.join(levels)}]  {mark}"
+    return line if len(line) <= WIDTH else "\n  - ".join([f"isin:  {mark}", *levels])
+
+
+def _drafted(key: str, value: str) -> str:
+    return f"{key}: {value}  {drafted_mark(value)}"
 
 
 def _level(level: Any, kind: str) -> str:

@@ -17,14 +17,18 @@ def test_numbers_are_scaled_and_filled_and_categories_are_indicators():
             *(Column(role, role) for role in ("id", "carried", "group", "weight", "target")),
         )
     )
-    features = Features.fit(pd.DataFrame({"x": [10, 12, 20]}), transform, scaled=False)
+    features = Features.fit(
+        pd.DataFrame({"x": [10, 12, 20], "flag": [False, True, True], "c": ["a", "a", "b"]}),
+        transform,
+        scaled=False,
+    )
     rows = pd.DataFrame(
         {"x": [30, None, 15], "flag": [True, False, True], "c": ["b", None, "new"], "weight": 2}
     )
-    expected = [[2, 1, 0, 1], [0.2, 0, 0, 0], [0.5, 1, 0, 0]]
+    expected = [[2, 1, 0, 1], [0.2, 0, 0, 0], [0.5, 1, 1, 0]]
     assert features.matrix(rows, "indicators").tolist() == expected
     assert features.examples(rows, np.zeros(3, np.int32), "indicators").weights.tolist() == [2, 2, 2]
-    scaled = Features(transform, True, features.medians)
+    scaled = Features(transform, True, features.medians, features.typical_codes)
     assert scaled.matrix(transform.normalized(rows), "indicators").tolist() == expected
     with pytest.raises(DataError, match="lack 'c'"):
         features.matrix(rows.drop(columns="c"), "indicators")

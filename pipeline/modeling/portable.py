@@ -1,0 +1,56 @@
+"""Free a fitted estimator of the machine and the moment at which it was trained.
+
+The boosters record their number of threads, and CatBoost also a random ID and the time. Those would make the
+bytes of equal models differ, and have a server predict with the training machine's threads.
+"""
+
+import json
+import re
+from copy import deepcopy
+from typing import Any
+
+from . import boosters
+
+THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")  # a setting and its aliases
+
+
+def portable_copy(estimator: Any) -> Any:
+    """A copy in which every booster, however deeply nested, predicts on one thread and has no such record."""
+    copies: dict[int, Any] = {}
+    copy = deepcopy(estimator, copies)  # which leaves each object that it made in `copies`
+    for part in list(copies.values()):
+        library = boosters.library_of(part)
+        if library and hasattr(part, "predict_proba"):
+            _CLEANERS[library](part)
+    return copy
+
+
+def _one_thread(estimator: Any) -> None:
+    params = estimator.get_params()
+    estimator.set_params(**{name: 1 for name in THREAD_COUNTS if name in params})
+
+
+def _clean_lightgbm(estimator: Any) -> None:
+    _one_thread(estimator)
+    if estimator.__sklearn_is_fitted__():
+        booster = estimator.booster_
+        text = booster.model_to_string(num_iteration=-1)
+        booster.model_from_string(re.sub(r"\[num_threads: -?\d+\]", "[num_threads: 1]", text))
+        booster.params.update({name: 1 for name in THREAD_COUNTS if name in booster.params})
+
+
+def _clean_catboost(estimator: Any) -> None:
+    """CatBoost's threads are its own, and it does not predict with those that it was trained with."""
+    if not estimator.is_fitted():
+        return
+    metadata = estimator.get_metadata()
+    for key in {"model_guid", "train_finish_time"} & set(metadata):
+        del metadata[key]
+    params = json.loads(metadata["params"])
+    params["flat_params"].pop("thread_count", None)
+    params["system_options"]["thread_count"] = 1
+    metadata["params"] = json.dumps(params, sort_keys=True)
+    estimator.__setstate__({"thread_count": -1})  # set_params refuses a fitted model
+
+
+_CLEANERS = {"lightgbm": _clean_lightgbm, "xgboost": _one_thread, "catboost": _clean_catboost}
