@@ -1,5 +1,6 @@
 """`steelyard init`."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +9,8 @@ from typer import Option
 from .._utils.json import to_json
 from ..settings import Settings
 from . import options as o
+
+WIDTH = 110  # of the lines that list columns
 
 
 @o.with_options(
@@ -31,9 +34,9 @@ def init(
 ) -> None:
     """Add the stages, their settings and a drafted schema to the git repository at hand.
 
-    It sets DVC up if needed, and only appends to an existing dvc.yaml or params.yaml. Then `dvc repro` makes
-    the release, which is the one dep that your own training stage needs. Run it again with `--train` to add
-    scores later.
+    It guesses each column's role and the time column once, and writes them to params.yaml. It sets DVC up if
+    needed, and only appends to an existing dvc.yaml or params.yaml. Then `dvc repro` makes the release, which
+    is the one dep that your own training stage needs. Run it again with `--train` to add scores later.
 
     `steelyard init data/loans.csv --target default --train`
 
@@ -45,18 +48,22 @@ def init(
 
     from ..dvc.init.planning import plan_init
     from ..dvc.init.repository import apply_changes
-    from ..reports.terminal import format_roles, printable
+    from ..reports.terminal import printable
 
     plan = plan_init(settings, train)
     apply_changes(plan.texts)
     layout, written = plan.layout, list(map(str, plan.texts))
     stages, release = [layout.prefix + name for name in plan.stages], f"{layout.artifacts}/release"
+    entity = plan.settings.validate.entity or ()
+    time = plan.settings.split.time
     if as_json:
-        typer.echo(to_json({"roles": plan.roles, "stages": stages, "release": release, "written": written}))
+        guesses = {"roles": plan.roles, "entity": entity, "time": time, "notes": plan.notes}
+        typer.echo(to_json(guesses | {"stages": stages, "release": release, "written": written}))
         return
     sweep = f"-S {layout.param('oversample.ratio')}=0.5"
     lines = [
-        *format_roles(plan.roles),
+        *_role_lines(plan.roles, entity, time),
+        *(f"Note: {note}" for note in plan.notes),
         "",
         f"Wrote {', '.join(written)}",
         f"Stages: {', '.join(stages)}",
@@ -77,6 +84,22 @@ def init(
     if not train:
         lines.append("For model scores in sweeps, run this command again with --train.")
     typer.echo("\n".join(map(printable, lines)).lstrip("\n"))
+
+
+def _role_lines(roles: Mapping[Any, str], entity: Sequence[Any], time: Any) -> list[str]:
+    """Name every column under its role, as this is the one time that they are guessed."""
+    named = {role: [name for name in roles if roles[name] == role] for role in sorted(set(roles.values()))}
+    named |= {"entity": list(entity), "time": [] if time is None else [time]}
+    lines: list[str] = []
+    for role, names in named.items():
+        for place, name in enumerate(names):
+            cell = repr(name) + "," * (place < len(names) - 1)
+            if place and len(lines[-1]) + len(cell) < WIDTH:
+                lines[-1] += f" {cell}"
+            else:
+                heading = "" if place else f"{role}:"
+                lines.append(f"{heading:<13}{cell}")
+    return lines
 
 
 def _consistent(settings: Settings, train: bool) -> Settings:

@@ -55,7 +55,7 @@ def save_split(split: Split, folder: Path) -> None:
     """Save the result of split."""
     if split.supplied:
         write_frames(split.supplied, folder / "test.parquet")
-    facts = ("test_counts", "on_both_sides", "shared_groups", "period", "notes")
+    facts = ("test_counts", "on_both_sides", "shared_groups", "former_test_rows", "period", "notes")
     state = {name: getattr(split, name) for name in facts}
     _save(folder, state, **{name: getattr(split, name) for name in SPLIT_MASKS})
 

@@ -26,14 +26,19 @@ def params_text(settings: Settings, keys: Iterable[str]) -> str:
 
 
 def _commented(section: Any, item: "Field[Any]", indent: str) -> Iterator[str]:
-    line = f"{indent}{item.name}: {inline_yaml(getattr(section, item.name))}"
+    value = getattr(section, item.name)
+    line = f"{indent}{item.name}: {inline_yaml(value)}"
     meaning = item.metadata["meaning"]
     beside = f"{line:<{COMMENT_AT}}  # {meaning}"
     if len(beside) <= WIDTH:
         yield beside
+        return
+    start = f"{indent}# "
+    yield from textwrap.wrap(
+        meaning, WIDTH, initial_indent=start, subsequent_indent=start, break_on_hyphens=False
+    )
+    if len(line) > WIDTH and isinstance(value, tuple):  # a column a line, which also reads well in a diff
+        yield f"{indent}{item.name}:"
+        yield from (f"{indent}  - {inline_yaml(name)}" for name in value)
     else:
-        start = f"{indent}# "
-        yield from textwrap.wrap(
-            meaning, WIDTH, initial_indent=start, subsequent_indent=start, break_on_hyphens=False
-        )
         yield line

@@ -35,6 +35,7 @@ _DIALLED = re.compile(r"(^|_)((tele|cell)?phone|tel|mobile|fax|msisdn|ssn|imei|i
 _CODE = re.compile(rf"(^|_)({_CODES}|(?<!of_)code)_?\d?$")
 _THING = re.compile(rf"^({_THINGS})$")
 _WHEN = re.compile(r"timestamp|(^|_)(date|datetime|time|ts|dt|dob|epoch|unix|created|updated)(_|$)|_(at|on)$")
+_OTHER_TIME = re.compile(r"birth|expir|matur|(^|_)(dob|born|due|exp|until|built|founded)(_|$)")
 
 
 def words_of(name: Any) -> str:
@@ -91,3 +92,8 @@ def says_owner(words: str) -> bool:
 def says_time(words: str) -> bool:
     """Whether a name is that of a time, as `ts` and `created_at` are."""
     return bool(_WHEN.search(words))
+
+
+def says_other_time(words: str) -> bool:
+    """Whether a name is that of a date on which no row happens, such as a birthday or an expiry date."""
+    return bool(_OTHER_TIME.search(words))

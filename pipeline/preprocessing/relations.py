@@ -47,27 +47,29 @@ class Relations:
     def keys(self, seed: int, row_key: Sequence[Any] = ()) -> Positions:
         """A random number for each row that depends only on its own values.
 
-        Those are its values in the `row_key` columns, or else its group, entity or ID, or else its features.
-        Rows that agree in them are told apart by their order.
+        Those are its values in the `row_key`, or else in the `key_columns`. Rows that agree in them are told
+        apart by their order.
         """
-        names = list(row_key) or self.identifier
+        names = list(row_key) or self.key_columns
         if len(names) == 1:
             cells = cell_hashes(read_column(self.data.table, names[0]))
             identity = cells.view(np.int64)
             if (cells == MISSING).any():
                 identity = np.where(cells == MISSING, self.fingerprints, identity)
+        elif names == self.compared:
+            identity = self.fingerprints
         else:
-            identity = row_hashes(self.data.table, names) if names else self.fingerprints
+            identity = row_hashes(self.data.table, names)
         repeats = pd.Series(identity).groupby(identity).cumcount().to_numpy() if _has_repeats(identity) else 0
         offset = keyed_generator(seed, "split").integers(2**62)
         seeded = pd.util.hash_array(identity + offset).view(np.int64)
         return pd.util.hash_array(seeded + repeats).view(np.int64)
 
     @property
-    def identifier(self) -> list[Any]:
-        """The one column that identifies a row or its owner, if any, whatever the order of the columns."""
+    def key_columns(self) -> list[Any]:
+        """The one column that identifies a row or its owner, whatever the columns' order; or the features."""
         ids = sorted(self.data.named("id"), key=fold_name)
-        return [*self.data.named("group"), *self.entities, *ids][:1]
+        return [*self.data.named("group"), *self.entities, *ids][:1] or self.compared
 
     @property
     def compared(self) -> list[Any]:

@@ -43,6 +43,7 @@ class Split:
     test_counts: Sequence[int] = ()  # per class; empty without test rows
     on_both_sides: int = 0  # test rows whose features equal a training row's
     shared_groups: int = 0  # groups with rows on both sides, which only a split by time allows
+    former_test_rows: int = 0  # training rows that were test rows of the reference release
     period: Sequence[str] | None = None  # the times of the first and the last test row, in a split by time
     notes: Sequence[str] = ()
 
@@ -239,6 +240,18 @@ def _notes(relations: Relations, made: Split, training: Mask) -> list[str]:
                 "new ones. To test on those, name no time column."
             )
     return notes
+
+
+def noting_former_test_rows(made: Split, data: Validated, former: Mask | None) -> Split:
+    """Count the training rows that were test rows of the reference release, which `former` marks."""
+    moved = 0 if former is None else int((former & (made.training_labels(data) >= 0)).sum())
+    if former is None or not moved:
+        return made
+    note = (
+        f"{moved:,} of the reference's {former.sum():,} test rows in this table are training rows now. Do "
+        "not score a new model on the reference's test rows: compare both models on this release's."
+    )
+    return replace(made, former_test_rows=moved, notes=[*made.notes, note])
 
 
 def read_like(other: Input, data: Validated, schema: Schema | None, names: list[Any]) -> tuple[Frames, Codes]:

@@ -89,9 +89,8 @@ def validate(
     time = _time_column(settings, columns, name)
     if settings.split.label_delay and not known_roles:
         unsettled, note = _unsettled(read_column(table, time), settings.split.label_delay, name)
-        # A label that is not final may as well be empty, or a word such as "pending".
-        excused = failures["row"].isin(np.flatnonzero(unsettled)) & (failures["column"] == str(target))
-        failures = failures[~excused].reset_index(drop=True)
+        # Their labels may still be empty. They are validated once they take part.
+        failures = failures[~failures["row"].isin(np.flatnonzero(unsettled))].reset_index(drop=True)
         labels[unsettled] = -1
         notes.append(note)
     if len(failures):

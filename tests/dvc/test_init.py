@@ -89,7 +89,7 @@ def test_a_subfolder_gets_its_own_dvc_and_the_flags_become_settings(repo):
     flags = "--schema rules.py:Loans --test-table test.csv --categorical age -S ratio=0.5"
     assert init(*flags.split(), table=str(repo.path / "loans.csv"))["roles"]["age"] == "categorical"
     settings = read_params(Path("params.yaml"))
-    assert (settings.validate.input, settings.validate.categorical) == ("../loans.csv", ("age",))
+    assert (settings.validate.input, settings.validate.categorical) == ("../loans.csv", ("age", "region"))
     assert settings.oversample.ratio == 0.5
     assert Path(".dvc").is_dir()
     assert replace(repo, path=Path.cwd()).repro("split") == ["validate", "split"]

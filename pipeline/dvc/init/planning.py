@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from ..._utils.user_code import file_behind
 from ..._utils.yaml import dump_yaml, inline_yaml, load_yaml
 from ...blocks.engines import engine_for
 from ...errors import SettingsError
+from ...io.names import fold_name
 from ...settings import PATHS, SECTION_OF, SECTIONS, Settings
 from ...settings.values import MODELS
 from ...steps.draft_schema import draft_for
@@ -25,6 +26,7 @@ from ..params import read_params
 from ..params_text import params_text
 from ..tracking import check_no_secret_paths, model_files, models_of, source_file
 from .appending import append_entries
+from .guesses import settle_guesses
 from .repository import dvc_outputs, dvc_root, git_root, is_ignored, is_in_git, stage_that_makes
 
 SCHEMAS = Path("schemas")
@@ -38,11 +40,11 @@ class InitPlan:
     layout: RepoLayout
     stages: tuple[str, ...]
     texts: dict[Path, str]  # the full new text of each file
-    roles: Mapping[Any, str]
-    uncommitted: list[Path]  # inputs that neither git nor DVC tracks
-    waiting: str | None = (
-        None  # the stage that has yet to make the table, if no schema could be drafted for it
-    )
+    settings: Settings  # as they are written, with the guesses
+    roles: Mapping[Any, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    uncommitted: Sequence[Path] = ()  # inputs that neither git nor DVC tracks
+    waiting: str | None = None  # the stage that has yet to make the table, if no schema could be drafted
 
 
 def plan_init(settings: Settings, train: bool) -> InitPlan:
@@ -80,13 +82,17 @@ def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) 
     }
     for absent in (table for table, stage in makers.items() if stage is None):
         raise SettingsError(f"There is no file {absent}, and no DVC stage makes it.")
-    outputs, names, roles = dvc_outputs(), ORDER if train else ORDER[:-1], {}
+    outputs = dvc_outputs()
+    names = ORDER if train else ORDER[:-1]
+    roles: Mapping[Any, str] = {}
+    notes: list[str] = []
     texts = {} if reference else {SCHEMAS / ".gitkeep": ""}
     if source not in makers:
         with engine_for(settings.run, named) as engine:
             data = Run(settings, source, schema_of(settings), engine=engine).data
             texts = {} if reference else {_unused_path(SCHEMAS, source, ".yaml"): draft_for(data)}
             roles = data.roles
+            settings, notes = settle_guesses(data, settings)
     waiting = None if reference else makers.get(source)
     schema = source_file(reference) if reference else next(iter(texts))
     assert schema is not None
@@ -123,7 +129,8 @@ def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) 
     keys = ["version", "seed", *(name for name in SECTIONS if train or name != "train")]
     layout = _avoid_name_clashes(layout, names, existing)
     texts |= _additions(layout, names, params_text(settings, keys))
-    return InitPlan(layout, names, texts, roles, [path for path in loose if not is_ignored(path)], waiting)
+    uncommitted = [path for path in loose if not is_ignored(path)]
+    return InitPlan(layout, names, texts, settings, roles, notes, uncommitted, waiting)
 
 
 def _plan_train_stage(
@@ -141,7 +148,8 @@ def _plan_train_stage(
         if (
             SECTION_OF[name] != "train"
             and name not in ("models", "metric")
-            and value not in (default[name], current[name])
+            and value != default[name]
+            and not _is_among(value, current[name])
         ):
             raise SettingsError(
                 f"A second init only adds the train stage, and {name} is {current[name]!r} here, not "
@@ -157,9 +165,15 @@ def _plan_train_stage(
         )
     prefixed = ours["release"][0].startswith(PREFIX)
     layout = _avoid_name_clashes(replace(layout, prefix=PREFIX * prefixed), ("train",), existing)
-    return InitPlan(
-        layout, ("train",), _additions(layout, ("train",), params_text(settings, ["train"])), {}, []
-    )
+    texts = _additions(layout, ("train",), params_text(settings, ["train"]))
+    return InitPlan(layout, ("train",), texts, settings)
+
+
+def _is_among(given: Any, current: Any) -> bool:
+    """Whether a setting has a value already. The first init adds the columns that it guessed to a list."""
+    if isinstance(given, tuple) and isinstance(current, tuple):
+        return set(map(fold_name, given)) <= set(map(fold_name, current))
+    return bool(given == current)
 
 
 def _exact_bytes(paths: list[Path]) -> dict[Path, str]:

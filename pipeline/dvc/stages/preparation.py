@@ -7,12 +7,12 @@ from ...errors import SettingsError
 from ...io.write import write_for_spreadsheet
 from ...reports.terminal import format_roles, printable
 from ...selection import choose_method
-from ...steps.split import Split, holds_rows_out
+from ...steps.split import Split, holds_rows_out, noting_former_test_rows
 from ...steps.validate import schema_of
 from ...validation.set_aside import set_aside_rows
 from ..artifacts import Artifacts, save_deletions, save_oversampled, save_split, save_validated
 from ..provenance import table_record
-from .drift import record_drift
+from .drift import record_drift, reference_test_rows
 
 
 def validate(artifacts: Artifacts, folder: Path) -> str:
@@ -38,6 +38,7 @@ def split(artifacts: Artifacts, folder: Path) -> str:
     run = artifacts.resume_run(schema_of(artifacts.settings) if supplied else None)
     # With nothing held out, a time column still orders the train stage's folds.
     result = run.split if holds_rows_out(artifacts.settings) else Split.nothing(run.data)
+    result = noting_former_test_rows(result, run.data, reference_test_rows(artifacts))
     artifacts.provenance["split"] |= table_record("the test table", supplied)
     save_split(result, folder)
     validation = f". Validation rows: {result.validation.sum():,}" if result.validation.any() else ""
