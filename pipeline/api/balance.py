@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import SettingsError
 from ..io.open_table import TableLike, as_input
+from ..io.other_frames import in_memory
 from ..settings import Settings
 from ..steps.run import Run
 from ..validation.schemas.load import load_schema
@@ -91,7 +92,8 @@ def balance(
     Parameters
     ----------
     table : DataFrame or path
-        A pandas, Polars or Arrow table, or a CSV, TSV, Parquet, xlsx or ARFF file. It is never changed.
+        A pandas, Polars, DuckDB or Arrow table, lazy ones too. Or the path or URL of a CSV, TSV, Parquet,
+        xlsx or ARFF file, a Parquet folder or a Delta table. It is never changed.
     target : str or int
         The column that holds the class.
     {settings}
@@ -120,7 +122,8 @@ def balance(
     >>> round(float(counts.min() / counts.max()), 2), len(result.test)
     (0.5, 791)
     """
-    return Result(run_to_end(start_run(**locals())))
+    table = in_memory(table)
+    return Result(run_to_end(start_run(**locals())), table)
 
 
 def start_run(
