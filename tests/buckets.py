@@ -42,6 +42,7 @@ class Server:
     requests: list = field(default_factory=list)
     fault: object = None  # called with the method and the path; returns None, or a status and an S3 code
     numbers: count = field(default_factory=count)
+    one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
 
     def app(self):
         from moto.server import DomainDispatcherApplication, create_backend_app

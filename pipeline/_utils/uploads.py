@@ -27,9 +27,9 @@ def staging_for(output: Url) -> Iterator[Url]:
         yield folder / output.name
     except SteelyardError as error:
         error.args = (str(error).replace(f"{folder.name}/", ""),)
+        folder.store.has_answered = False  # a store that is down is not waited for again
         raise
     finally:
-        folder.store.has_answered = False  # a store that is down is not waited for again
         with suppress(SteelyardError):
             remove(folder)
 

@@ -6,28 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from .._utils.atomic import transaction
-from .._utils.locations import Location
-from ..errors import SettingsError
+from .._utils.json import write_text
+from .._utils.locations import Location, as_location, full_text
+from ..errors import SettingsError, SteelyardError
 from ..version import VERSION
 
 WAIT_SECONDS = 10
+PROBE = ".probe"
+NO_SHARED_DISK = "Workers must see the same paths, and their user needs permission. Or use URLs of a bucket."
+OWN_ACCESS = "Each worker needs the store's package, address and credentials on its own machine."
 
 
 def check_cluster(client: Any, address: str, reads: Sequence[Location], writes: Location | None) -> None:
     """Raise SettingsError unless it has workers, this version of Steelyard, and access to the given paths."""
 
-    # Nested functions are pickled by value, so they also run where Steelyard is not installed.
+    # A nested function is pickled by value, so it also runs where Steelyard is not installed.
     def installed() -> str | None:
         try:
             return str(__import__("steelyard").__version__)
         except ImportError:
             return None
-
-    def may_read(paths: list[str]) -> bool:
-        return all(os.access(path, os.R_OK) for path in paths)
-
-    def may_write(folder: str) -> bool:
-        return os.access(folder, os.W_OK | os.X_OK)
 
     def ask_workers(question: Any, *arguments: Any) -> dict[str, Any]:
         return {f"the worker {worker}": answer for worker, answer in client.run(question, *arguments).items()}
@@ -46,16 +44,37 @@ def check_cluster(client: Any, address: str, reads: Sequence[Location], writes: 
             raise SettingsError(
                 f"In the Dask cluster at {address}, {who} has {has}. Install {VERSION} there."
             )
-    inputs = [str(path.absolute()) for path in reads if isinstance(path, Path) and path.exists()]
-    problems = {f"read {', '.join(inputs)}": ask_workers(may_read, inputs)}
-    if isinstance(writes, Path):
+    for path in (path.absolute() for path in reads if path.exists()):
+        _refuse_unless_able(address, f"read {path}", ask_workers(_why_not_read, full_text(path)))
+    if writes:
         with transaction([writes], durable=False) as staged:
-            problems[f"write in {writes.absolute().parent}"] = ask_workers(
-                may_write, str(staged[writes].parent)
-            )
-    for action, answers in problems.items():
-        for who in (who for who, able in answers.items() if not able):
-            raise SettingsError(
-                f"In the Dask cluster at {address}, {who} cannot {action}. Workers must see the same paths, "
-                "and their user needs permission."
-            )
+            probe = staged[writes].with_name(PROBE)
+            action = f"write in {writes.absolute().parent}"
+            _refuse_unless_able(address, action, ask_workers(_why_not_write, full_text(probe)))
+
+
+def _refuse_unless_able(address: str, action: str, reasons: dict[str, str | None]) -> None:
+    for who, reason in reasons.items():
+        if reason:
+            raise SettingsError(f"In the Dask cluster at {address}, {who} cannot {action}. {reason}")
+
+
+def _why_not_read(name: str) -> str | None:
+    location = as_location(name)
+    if isinstance(location, Path):
+        return None if os.access(location, os.R_OK) else NO_SHARED_DISK
+    try:
+        return None if location.exists() else f"It finds nothing there. {OWN_ACCESS}"
+    except SteelyardError as error:
+        return f"{error} {OWN_ACCESS}"
+
+
+def _why_not_write(name: str) -> str | None:
+    probe = as_location(name)
+    if isinstance(probe, Path):
+        return None if os.access(probe.parent, os.W_OK | os.X_OK) else NO_SHARED_DISK
+    try:
+        write_text("", probe)
+    except SteelyardError as error:
+        return f"{error} {OWN_ACCESS}"
+    return None

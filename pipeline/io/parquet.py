@@ -186,8 +186,8 @@ def read_parquet(path: Location) -> pa.Table:
         raise DataError(f"It is not a Parquet file, or is damaged: {error}") from error
 
 
-def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
-    """Write blocks of rows to one Parquet file."""
+def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> pa.Schema:
+    """Write blocks of rows to one Parquet file, and return its schema."""
     import pyarrow.parquet as pq
 
     with ExitStack() as stack:
@@ -201,6 +201,8 @@ def write_parquet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
                 writer = stack.enter_context(pq.ParquetWriter(path, table.schema, **options))
             alike = table if table.schema.equals(writer.schema) else table.cast(writer.schema)
             writer.write_table(alike, GROUP_ROWS)
+    assert writer is not None
+    return writer.schema
 
 
 def _gains_by_dictionary(column: pa.ChunkedArray) -> bool:

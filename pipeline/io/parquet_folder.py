@@ -1,28 +1,26 @@
-"""Read and write a folder of Parquet files as one table, block by block."""
+"""Read a folder of Parquet files as one table, block by block."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 
-from .._utils.atomic import atomic_write, make_folder, staging
 from .._utils.locations import Location, each_file
 from ..blocks.frames import Frames
 from ..blocks.table import Columns, Engine, Partition, Table
 from ..errors import DataError, listing
 from .folder_contents import Contents, DataFile, folder_contents, parquet_files
 from .names import check_unique_names
-from .parquet import NULLABLE, int96_unit, to_frame, write_parquet
+from .parquet import NULLABLE, int96_unit, to_frame
 from .parquet_file import open_parquet
 from .sizes import check_parquet_size
 
-__all__ = ["open_folder", "parquet_files", "read_folder", "write_folder", "write_part"]
+__all__ = ["open_folder", "parquet_files", "read_folder"]
 
 BLOCK_CELLS = 2**22
 READ_BUFFER = 2**18
@@ -196,24 +194,3 @@ def open_folder(path: Location, engine: Engine, contents: Contents | None = None
             parts.append(Partition(rows, partial(layout.blocks, run)))
             run, rows = [], 0
     return Table(tuple(parts), engine)
-
-
-def write_folder(table: Frames, path: Location) -> None:
-    """Write each block as a file, on the worker that makes it. The folder appears only when complete."""
-    with staging(path) as folder:
-        if isinstance(folder, Path):
-            make_folder(folder)
-
-        def write(frame: pd.DataFrame, start: int) -> int:
-            if len(frame):
-                write_part(frame, start, folder)
-            return len(frame)
-
-        if not sum(table.map(write, description="Writing")):
-            write_part(table.first, 0, folder)
-
-
-def write_part(frame: pd.DataFrame, start: int, folder: Location) -> None:
-    """Write the block whose first row is at `start` into a folder that is being staged."""
-    with atomic_write(folder / f"part-{start:010}.parquet") as new:
-        write_parquet([frame], new)

@@ -63,7 +63,7 @@ def _check_same_columns(blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame
 def write_frames(table: Frames, path: Location) -> None:
     """Write a table of blocks: as a folder of Parquet files if it is streamed, and otherwise as one file."""
     if table.is_streamed:
-        from .parquet_folder import write_folder
+        from .write_folder import write_folder
 
         write_folder(table, path)
     else:
