@@ -81,23 +81,29 @@ def check_tracked(name: str, settings: Settings, imported: Sequence[Path] = ()) 
     changed = [
         f"check.{key}" for key in keys if getattr(settings.check, key) != getattr(CheckSettings(), key)
     ]
-    if not DVC_FILE.exists() or not (changed or _files_read(name, settings)):
+    delayed = ["split.label_delay"] if settings.split.label_delay else []
+    if not DVC_FILE.exists() or not (changed or delayed or _files_read(name, settings)):
         return
     stages = (load_yaml(DVC_FILE, str(DVC_FILE)) or {}).get("stages") or {}
     runs = {title: found[0] for title, entry in stages.items() if (found := stage_run_by(entry))}
     _check_files(name, settings, stages, runs, imported)
     readers = ("check", "oversample") if settings.oversample.method == "auto" else ("check",)
     for title in (title for title in runs if runs[title] in readers):
-        _check_tolerances(title, list(map(str, stages[title].get("params") or ())), changed)
+        _check_params(title, stages[title], changed, "your tolerances")
+    for title in (title for title in runs if runs[title] == "validate"):
+        _check_params(title, stages[title], delayed, "label_delay")
 
 
-def _check_tolerances(title: str, params: list[str], changed: list[str]) -> None:
-    prefix = f"{NAMESPACE}." * (f"{NAMESPACE}.oversample" in params)
-    lines = [f"\n    - {prefix}{key}" for key in changed if prefix + key not in params]
-    if lines and f"{prefix}check" not in params:
+def _check_params(title: str, stage: dict[str, Any], keys: list[str], what: str) -> None:
+    """Raise SettingsError unless the stage lists each of these settings, or its section."""
+    params = list(map(str, stage.get("params") or ()))
+    prefix = f"{NAMESPACE}." if any(name.startswith(f"{NAMESPACE}.") for name in params) else ""
+    lacking = [key for key in keys if not {prefix + key, prefix + key.partition(".")[0]} & set(params)]
+    if lacking:
+        lines = "".join(f"\n    - {prefix}{key}" for key in lacking)
         raise SettingsError(
-            f"Stage {title} goes by your tolerances, and DVC would not notice a change to them. In "
-            f"{DVC_FILE}, add these lines to the params of {title}:{''.join(lines)}"
+            f"Stage {title} goes by {what}, and DVC would not notice a change. In {DVC_FILE}, add these "
+            f"lines to the params of {title}:{lines}"
         )
 
 
