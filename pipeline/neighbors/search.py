@@ -1,11 +1,12 @@
 """Find exact nearest neighbours, with NumPy for small jobs and with compiled code for large ones."""
 
 import sys
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
 
-from .._utils import threads
+from .._utils import progress, threads
 from .._utils.arrays import Mask, Positions, is_sparse
 from ..preprocessing.dataset import EncodedDataset
 from ..preprocessing.rows import Points
@@ -31,16 +32,36 @@ def nearest(queries: Points, references: Points, k: int, own: Positions | None =
     return _search(queries, asked, references, among, k, own)
 
 
-def nearest_in(dataset: EncodedDataset, queries: Points, k: int, own: Positions | None = None) -> Neighbours:
-    """Find each query's `k` nearest rows of a whole dataset. `own` gives the queries' positions in it."""
+def whole(points: Points) -> Sequence[Positions | slice]:
+    """The division of rows into a single region."""
+    return [slice(None)]
+
+
+def nearest_in(
+    dataset: EncodedDataset,
+    queries: Points,
+    k: int,
+    own: Positions | None = None,
+    divide: Callable[[Points], Sequence[Positions | slice]] = whole,
+) -> Neighbours:
+    """Find each query's `k` nearest rows of a whole dataset. `own` gives the queries' positions in it.
+
+    `divide(points)` lists the rows of each region. Neighbours are sought only in the query's own.
+    """
+    own_positions = np.full(len(queries), -1) if own is None else own
+    asked_by_region = divide(queries)
 
     def search(references: Points, positions: Positions) -> Neighbours:
-        local = None
-        if own is not None and len(positions):
-            slot = np.minimum(np.searchsorted(positions, own), len(positions) - 1)
-            local = np.where(positions[slot] == own, slot, -1)
-        found = nearest(queries, references, k, local)
-        return Neighbours(np.append(positions, -1)[found.index], found.squared)
+        found = Neighbours(np.full((len(queries), k), -1), np.full((len(queries), k), np.inf))
+        by_region = zip(asked_by_region, divide(references), strict=True)
+        for asked, among in progress.track(by_region, len(asked_by_region), "Finding neighbours"):
+            known = np.append(positions[among], -1)  # the last is what an index of -1 finds
+            slot = np.searchsorted(known[:-1], own_positions[asked])
+            is_here = (slot < len(known) - 1) & (known[slot] == own_positions[asked])
+            near = nearest(queries[asked], references[among], k, np.where(is_here, slot, -1))
+            found.index[asked] = known[near.index]
+            found.squared[asked] = near.squared
+        return found
 
     return reduce(_merge, dataset.visit(search, dataset.labels >= 0, "Finding neighbours"))
 

@@ -8,6 +8,7 @@ from .._utils.arrays import Floats
 
 MOST_DECIMALS = 10
 FIRST_LOOK = 16  # values that are tried first, to rule out most precisions cheaply
+ARITHMETIC_ERROR = 1e-3  # of the gap between two real values: above float32's error, and yet negligible
 
 
 class Precision(NamedTuple):
@@ -50,3 +51,18 @@ def precision_of(values: Floats) -> Precision:
                 step / 10**decimals, decimals, bool(error and single), bool(error and not single)
             )
     return Precision(single=single)
+
+
+def snap(values: Floats, real: Floats) -> Floats:
+    """Replace each value that differs from one of the sorted, distinct `real` ones only by arithmetic error.
+
+    >>> snap(np.array([0.1 + 0.2, 0.35]), np.array([0.3, 0.4])).tolist()
+    [0.3, 0.35]
+    """
+    if len(real) < 2:
+        return values
+    above = real.searchsorted(values).clip(1, len(real) - 1)
+    lower = real[above - 1]
+    upper = real[above]
+    nearest = np.where(values - lower < upper - values, lower, upper)
+    return np.where(np.abs(values - nearest) < ARITHMETIC_ERROR * (upper - lower), nearest, values)

@@ -24,7 +24,7 @@ def ignored_settings(settings: Settings) -> dict[str, str]:
     if clean.undersample is None:
         causes["undersampler"] = "undersample unset"
     if clean.overlap == "off":
-        causes |= dict.fromkeys(("rule", "neighbours", "max_deleted"), "overlap off")
+        causes |= dict.fromkeys(("rule", "neighbours", "max_deleted", "exact"), "overlap off")
     now, default = settings.flat(), Settings().flat()
     return {name: cause for name, cause in causes.items() if now[name] != default[name]}
 

@@ -119,6 +119,7 @@ class CleanSettings:
     rule: Rule = setting("xie", f"which rows count as overlap: {', '.join(get_args(Rule))}")
     neighbours: Count | None = setting(None, "neighbours that the rule looks at; null: 5 for xie, else 3")
     max_deleted: Share = setting(0.1, "largest share of a class that the rule may delete")
+    exact: bool = setting(False, "search for overlap exactly above 300,000 rows too, instead of by regions")
     undersample: Annotated[Share, Field(gt=0)] | None = setting(
         None, "first drop rows of large classes until the smallest is this share of each"
     )

@@ -10,13 +10,14 @@ from ...preprocessing.dataset import EncodedDataset
 from ...settings import CleanSettings
 from .condensing import cnn, oss
 from .editing import allknn, enn, ncr, renn, tomek
+from .regions import Search, count_regions
 from .xie import xie
 
 
 class CleaningRule(NamedTuple):
     """A rule, its usual number of neighbours, and the reason that lineage gives for its deletions."""
 
-    find: Callable[[EncodedDataset, int, int], Positions]
+    find: Callable[[EncodedDataset, Search], Positions]
     neighbours: int
     reason: str
 
@@ -39,7 +40,8 @@ def find_overlap(dataset: EncodedDataset, clean: CleanSettings, seed: int) -> tu
     if not dataset.width:  # no row is nearer than another
         return np.empty(0, np.int64), []
     rule = CLEANING_RULES[clean.rule]
-    ranked = rule.find(dataset, min(clean.neighbours or rule.neighbours, int(dataset.counts.sum()) - 1), seed)
+    k = min(clean.neighbours or rule.neighbours, int(dataset.counts.sum()) - 1)
+    ranked = rule.find(dataset, Search(k, seed, count_regions(dataset.counts, clean.exact)))
     caps = np.clip(np.floor(clean.max_deleted * dataset.counts + 1e-9), 0, np.maximum(dataset.counts - 2, 0))
     wanted = np.bincount(dataset.labels[ranked], minlength=len(caps))
     notes = [

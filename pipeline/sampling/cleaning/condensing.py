@@ -13,18 +13,19 @@ from ...preprocessing.dataset import EncodedDataset
 from ...preprocessing.rows import Points
 from .borderline import smallest_class
 from .editing import tomek_links
+from .regions import Search
 
 BLOCK_ROWS = 64  # taken in turn between two searches
 
 
-def cnn(dataset: EncodedDataset, k: int, seed: int) -> Positions:
+def cnn(dataset: EncodedDataset, search: Search) -> Positions:
     """Condensed nearest neighbours (Hart 1968).
 
     Starting from one random row, go through the class in order. Keep a row unless a kept row of its class is
     nearer to it than every row of the smallest class.
     """
     deleted = []
-    for positions, points, radius, start, covered in _classes_to_condense(dataset, seed):
+    for positions, points, radius, start, covered in _classes_to_condense(dataset, search.seed):
         kept = np.arange(len(positions)) == start
         queue = np.flatnonzero(~covered & ~kept)
         while len(queue):
@@ -48,7 +49,7 @@ def _keep_in_turn(points: Points, radius: Floats) -> Mask:
     return kept
 
 
-def oss(dataset: EncodedDataset, k: int, seed: int) -> Positions:
+def oss(dataset: EncodedDataset, search: Search) -> Positions:
     """One-sided selection (Kubat and Matwin 1997).
 
     Delete the rows that are nearer to one random row of their class than to the smallest class. Then delete
@@ -57,10 +58,11 @@ def oss(dataset: EncodedDataset, k: int, seed: int) -> Positions:
     redundant = _farthest_first(
         [
             (rows.positions[rows.covered], rows.radius[rows.covered])
-            for rows in _classes_to_condense(dataset, seed)
+            for rows in _classes_to_condense(dataset, search.seed)
         ]
     )
-    return np.concatenate([tomek_links(dataset.without(redundant), smallest_class(dataset)), redundant])
+    links = tomek_links(dataset.without(redundant), search, [smallest_class(dataset)])
+    return np.concatenate([links, redundant])
 
 
 class _ClassRows(NamedTuple):

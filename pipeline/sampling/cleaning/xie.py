@@ -9,6 +9,7 @@ from ...preprocessing.matrix_view import MatrixView
 from ...preprocessing.rows import Points
 from ...statistics.moments import Moments, class_moments
 from .borderline import find_borderline_rows
+from .regions import Search
 
 
 def distances_to_centre(points: Points, moments: Moments, dataset: EncodedDataset) -> Floats:
@@ -26,9 +27,9 @@ def distances_to_centre(points: Points, moments: Moments, dataset: EncodedDatase
     return squared
 
 
-def xie(dataset: EncodedDataset, k: int, seed: int) -> Positions:
+def xie(dataset: EncodedDataset, search: Search) -> Positions:
     """Section 4.1: delete a row whose k nearest are all of other classes, and no farther from its centre."""
-    found = find_borderline_rows(dataset, k, needed=k)
+    found = find_borderline_rows(dataset, search, needed=search.k)
     to_delete = np.asarray(found.other_class.all(axis=1))
     if to_delete.any():
         involved = np.unique(found.neighbours.index[to_delete])

@@ -41,6 +41,11 @@ class ClassShape:
             range(len(whole)),
             len(minority),
         )
+        self.derived = {
+            rule.target: np.unique(pool.ordered[rule.target, : pool.counts[rule.target]])
+            for rule in rules
+            if isinstance(rule, Equation) and rule.derived
+        }
         self.fixed = np.ones(self.base.shape, bool)
         self.outliers = np.zeros(len(self.base), bool)  # the rows that have an outlier in any column
         self.strata = np.zeros(self.base.shape[::-1], np.uint32)  # T
@@ -83,7 +88,7 @@ class ClassShape:
 
         jobs = [(one, random.random(len(one.values) * one.smooths)) for one in self.columns if one]
         threads.each_column(smooth, jobs, turns * size)
-        for target in {rule.target for rule in self.rules if isinstance(rule, Equation) and rule.derived}:
+        for target in self.derived:
             if (free := ~self.fixed[:, target]).any():  # a derived value follows its inputs across strata
                 low[target, free], high[target, free] = low[target, free].min(), high[target, free].max()
         if easing and turns * size > count:
@@ -105,7 +110,7 @@ class ClassShape:
         low, high = np.fmax(low, self.categories.low), np.fmin(high, self.categories.high)
         bounds = (low.T.copy(), high.T.copy()) if self.bounded else None
         shorten = None if self.scored and step == 1 else partial(self._limit.apply, share=step)
-        return Restorer(self.base, shorten, self.strata, ranks, smoothed, bounds, self.rules)
+        return Restorer(self.base, shorten, self.strata, ranks, smoothed, bounds, self.rules, self.derived)
 
     @lazy
     def _limit(self) -> StepLimit:

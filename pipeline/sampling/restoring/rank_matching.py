@@ -5,7 +5,7 @@ lightly smoothed, and are assigned in that order within each stratum. So a colum
 values and outliers at their real shares, whatever the method did to it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._utils.arrays import Codes, Floats, Mask, Positions, order_within, take_rows
+from ...preprocessing.precision import snap
 from ...preprocessing.rows import Rows
 from ...preprocessing.scaler import Scaler
 from ...statistics.rules.enforcing import enforce
@@ -55,6 +56,7 @@ class Restorer(Postprocessor):
     ordered: Floats  # T: the smoothed values in that order
     bounds: tuple[Floats, Floats] | None  # of each cell; None if rank matching cannot leave them
     rules: Sequence[Rule]
+    derived: Mapping[int, Floats]  # each column that an equation derives, with its real values in order
 
     def __call__(
         self, drawn: Floats, base_rows: Positions, start: int, random: np.random.Generator
@@ -79,7 +81,21 @@ class Restorer(Postprocessor):
                 base.values,
                 *(take_rows(b, base_rows) for b in self.bounds),
             )
+            self._drop_arithmetic_errors(Rows(values, base.codes))
         return values
+
+    def _drop_arithmetic_errors(self, rows: Rows) -> None:
+        """Make a derived value that all but equals a real one exactly that, in place.
+
+        Otherwise a sum of scaled columns lands 1e-15 from the real value, and a model can tell it by that.
+        """
+        for column, real in self.derived.items():
+            exact = snap(rows.values[:, column], real)
+            changed = np.flatnonzero(np.abs(exact - rows.values[:, column]) > 0)
+            trial = rows.take(changed)
+            trial.values[:, column] = exact[changed]
+            broken = np.any([rule.broken(trial) for rule in self.rules if column in rule.columns], axis=0)
+            rows.values[changed[~broken], column] = exact[changed[~broken]]
 
     def _order(self, drawn: Floats, base_rows: Positions) -> Positions:
         """For each column, sort the rows by stratum, then drawn value, then position.
