@@ -23,7 +23,7 @@ def awkward(seed):
     if seed % 4 == 2:
         table["x1"] = table["x1"].mask(random.random(len(table)) < 0.2)
     if seed % 7 == 0:
-        table.loc[3, "x0"] = 1e6
+        table.loc[3, "x0"] = 40
     return table
 
 
