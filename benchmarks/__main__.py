@@ -29,6 +29,7 @@ SUITES = {
     "speed": Suite("search, overlap deletion, SMOTE and whole commands against their peers"),
     "everyday": Suite("the default on small and middling tables, serving one row, compare and dvc repro"),
     "interfaces": Suite("each feature through Python, the command line and dvc repro, small and large"),
+    "serving": Suite("predict_row and apply_row against a scikit-learn Pipeline"),
     "catalogue": Suite("the other rules and the undersamplers against imbalanced-learn"),
     "methods": Suite("each oversampler and cleaner against imbalanced-learn or smote_variants"),
     "scale": Suite("time and peak memory at ten times the rows, and on other shapes"),

@@ -18,7 +18,6 @@ from .rows import EncodedBlock, Rows
 from .scaler import Scaler, min_max
 from .tails import Bulk, find_bulk
 
-AS_RELEASED = "steelyard_as_released"  # marks, in its attrs, a frame that a release has scaled
 EXACT = 2.0**53  # above this, floats skip whole numbers
 SCREENED_ROWS = 1024  # that show which columns may have wild values, so that only those are read whole
 

@@ -53,6 +53,7 @@ class BalancingPlan:
     deletions: Deletions
     synthetic_rows: SyntheticRows
     notes: tuple[str, ...]
+    attempts: int  # how often the class that needed most was drawn
 
 
 def propose_deletions(dataset: EncodedDataset, clean: CleanSettings, seed: int) -> Deletions:
@@ -89,7 +90,7 @@ def plan_balancing(
     if oversample.restore:
         deletions = _halve_until_passing(deletions, Forecast(dataset, table, np.sort(ranked)), MARGIN)
     last = ["Overlap was deleted last, so counts may end under the target."] * bool(len(deletions.overlap))
-    return BalancingPlan(deletions, plan.synthetic_rows, (*deletions.notes, *plan.notes, *last))
+    return replace(plan, deletions=deletions, notes=(*deletions.notes, *plan.notes, *last))
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class _Planner:
         if used > 1 and len(plan.deletions.overlap):
             nothing = _limit_deletions(deletions, self.undersampled, np.zeros_like(self.undersampled.counts))
             cautious, used = self._best_draw(nothing, forecast)
-            return cautious if used <= 1 else plan
+            return replace(cautious if used <= 1 else plan, attempts=plan.attempts + cautious.attempts)
         return plan
 
     def _best_draw(self, deletions: Deletions, forecast: Forecast | None) -> tuple[BalancingPlan, float]:
@@ -121,7 +122,8 @@ class _Planner:
         draws = Draws(partial(self._builder, rest, additions), np.flatnonzero(additions).tolist())
         used = draws.improve(forecast, deletions.overlap) if forecast and additions.any() else 0.0
         made = SyntheticRows(tuple(draws.samplers.values()), self.dataset.blocks.engine)
-        return BalancingPlan(deletions, made, (*deletions.notes, *chain(*draws.notes.values()))), used
+        notes = (*deletions.notes, *chain(*draws.notes.values()))
+        return BalancingPlan(deletions, made, notes, draws.attempts), used
 
     def _builder(self, rest: EncodedDataset, additions: Positions, label: int) -> SamplerBuilder:
         settings, constraints = self.oversample, None

@@ -25,6 +25,7 @@ class Draws:
         """Make each class's first attempt. `build(label)` prepares a class, alike every time."""
         self.samplers: dict[int, ClassSampler] = {}
         self.notes: dict[int, list[str]] = {}
+        self.attempts = 0  # of the class that took most
         self._build, self._builders = build, dict[int, SamplerBuilder]()
         for label in progress.track(iter(labels), len(labels), "Planning"):
             # A builder takes many times the memory of its class's rows, and most are not needed again.
@@ -60,6 +61,7 @@ class Draws:
     def _attempt(self, label: int, number: int) -> ClassSampler:
         if label not in self._builders:
             self._builders[label] = self._build(label)
+        self.attempts = max(self.attempts, number + 1)
         return self._builders[label].sampler(number)
 
     def _keep(self, sampler: ClassSampler) -> None:

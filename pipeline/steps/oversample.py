@@ -38,6 +38,7 @@ class Oversampled(NamedTuple):
     parents: Callable[[], Codes]  # computes their parents' positions: the base row first, padded with -1
     notes: tuple[str, ...]
     assembled: pd.DataFrame | None = None  # the whole balanced table, if it was built in one piece
+    attempts: int = 0  # how often the class that needed most was drawn
 
 
 def check_engine(settings: Settings) -> None:
@@ -107,7 +108,9 @@ def oversample(
         kept = np.flatnonzero(dataset.without(deleted).labels >= 0) if whole else NONE
         rows = assemble(table.in_memory, kept, batches, transform)
         synthetic, assembled = Table.of(rows.iloc[len(kept) :]), rows if whole else None
-    return Oversampled(plan.deletions, synthetic, new.labels, cache(new.parents), plan.notes, assembled)
+    return Oversampled(
+        plan.deletions, synthetic, new.labels, cache(new.parents), plan.notes, assembled, plan.attempts
+    )
 
 
 def _batch(chunk: Chunk, held: Positions | None) -> Batch:
