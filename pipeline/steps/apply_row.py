@@ -90,7 +90,7 @@ class _CellReader:
         self._kind = "number" if item.role in NUMBERS else "text" if item.role == "id" else item.kind
         self._is_category = bool(levels)
         self._spelling = Spelling(levels or [])
-        self._reads_points = like.reading.reads_points(item.name, "") if like.reading.decimal_marks else True
+        self._reads_points = like.reading.reads_points(item.name, "")
 
     def read(self, value: Any) -> Any:
         plain = self._plain(value)

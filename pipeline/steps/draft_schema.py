@@ -54,7 +54,8 @@ def draft_schema(blocks: Iterable[pd.DataFrame], target: str, roles: Mapping[str
 
 
 def _column(summary: ColumnSummary) -> Iterator[str]:
-    kind = summary.kind
+    # An ID or a group only names something. Numbered ones may get a letter next month.
+    kind = None if summary.role in ("id", "group") else summary.kind
     nullable = summary.role == "id" or (summary.missing > 0 and summary.role != "target")
     if kind is not None:
         dtype = "uint64" if kind == "integer" and summary.high > 2**63 else _DTYPES[kind]

@@ -1,5 +1,8 @@
 """New rows are read by what the release recorded, so a row's result never depends on its batch."""
 
+import hashlib
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +13,9 @@ from repos import loans, run_stages
 
 from steelyard import DataError, load_model, load_release
 from steelyard.dvc.graph import ORDER
+from steelyard.modeling.models import ModelSpec
+from steelyard.releases.manifest import release_id
+from steelyard.settings import Settings
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 HEADER = "amount;fee;grade;member;town\n"
@@ -122,3 +128,105 @@ def test_format_1_recorded_no_number_format_and_guesses_none(here):
     release, header = load_release(FIXTURES / "release-1"), "region;age;income;debt\n"
     with pytest.raises(DataError, match="reads two ways"):
         served(release, header + "north;30;50,5;1.000\nnorth;30;40;20,5\n")
+
+
+def fitted(release, name="logistic"):
+    data = release.matrices(name)
+    return data.calibrate(ModelSpec.of(name).fit(data.train, Settings().changed(trees=30)))
+
+
+def shops(rows, seed=0):
+    """The first shop has five times the others' fraud, and so has a low income."""
+    random = np.random.default_rng(seed)
+    shop = random.choice(list("abcdefgh"), rows)
+    income = random.normal(50, 10, rows).round(1)
+    risk = 0.06 + 0.3 * (shop == "a") + 0.3 * (income < 38) + 0.3 * (income > 68)
+    return pd.DataFrame({"income": income, "shop": shop, "label": (random.random(rows) < risk).astype(int)})
+
+
+@pytest.mark.parametrize("training", ["shops.csv", "shops.parquet"])
+def test_outer_spaces_change_nothing_in_a_file_a_frame_or_a_dict(here, training):
+    def padded(table):
+        return table.assign(shop=table["shop"] + np.resize([" ", "", "  "], len(table)))
+
+    table = padded(shops(600))
+    table.to_csv(training, index=False) if training.endswith("csv") else table.to_parquet(training)
+    release = load_release(run_stages(here, input=training, validation_size=0.2, enforce=False))
+    assert sorted(release.train["shop"].unique()) == list("abcdefgh")
+    model = fitted(release)
+    expected = model.predict_table(shops(30, 1)).table
+    rows = padded(shops(30, 1))
+    rows.to_csv("new.csv", index=False)
+    rows.to_parquet("new.parquet")
+    for source in ("new.csv", "new.parquet", rows, rows.astype({"shop": "category"}), rows.astype(object)):
+        assert_frame_equal(model.predict_table(source).table, expected)
+    assert_frame_equal(pd.DataFrame(map(model.predict_row, rows.to_dict("records"))), expected)
+
+
+@pytest.fixture(scope="module")
+def shops_release(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shops")
+    shops(3000).to_csv(folder / "loans.csv", index=False)
+    return load_release(run_stages(folder, validation_size=0.2, enforce=False))
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "catboost", "boosting"])
+def test_what_training_never_saw_is_scored_as_a_typical_value(shops_release, name):
+    model = fitted(shops_release, name)
+    rows = shops(500, 1)
+
+    def scores(**changes):
+        return model.predict_table(rows.assign(**changes)).table["probability"]
+
+    median = shops_release.transform.unscaled(shops_release.unbalanced)["income"].median()
+    assert scores(income=np.nan).tolist() == pytest.approx(scores(income=median).tolist())
+    assert scores(shop=None).equals(scores(shop="new"))
+    assert 0.65 < scores(shop="new").mean() / scores().mean() < 1.35
+
+
+@pytest.mark.parametrize("normalized", [True, False])
+def test_a_model_converts_the_rows_of_another_release(shops_release, here, normalized):
+    model = fitted(shops_release)
+    later = shops(400, 1)
+    later.loc[::50, "income"] = 150.0
+    later.to_csv("loans.csv", index=False)
+    release = load_release(run_stages(here, normalized=normalized, enforce=False))
+    positions = np.sort(release.lineage.query("status == 'test'")["source_row"].to_numpy(int))
+    expected = model.predict_table(later.iloc[positions]).table["probability"].to_numpy()
+    sources = [release.test, release.test[release.features], release.apply(later.iloc[positions]).table]
+    for rows in (*sources, pd.read_parquet(release.path / "test.parquet")):
+        assert model.predict_proba(rows)[:, 1] == pytest.approx(expected)
+
+
+def test_rows_that_lost_a_column_to_another_releases_scaling_are_refused(shops_release, here):
+    shops(400, 1).assign(income=50.0).to_csv("loans.csv", index=False)
+    release = load_release(run_stages(here, enforce=False))
+    with pytest.raises(DataError, match=r"another release.*'income'"):
+        fitted(shops_release).predict(release.test)
+
+
+def test_scaled_rows_are_not_scaled_again(shops_release):
+    for rows in (shops_release.test[:1], shops_release.path / "test.parquet"):
+        with pytest.raises(DataError, match="scaled already"):
+            shops_release.apply(rows)
+
+
+def test_a_release_of_a_later_version_opens_or_names_that_version(shops_release, tmp_path):
+    def later(**oversample):
+        folder = shutil.copytree(shops_release.path, tmp_path / "release", dirs_exist_ok=True)
+        profile = json.loads((folder / "profile.json").read_bytes())
+        profile["rules"].append({"kind": "spline", "knots": [1, 2]})
+        (folder / "profile.json").write_text(json.dumps(profile))
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        manifest["steelyard"] = "9.1.0"
+        manifest["files"]["profile.json"] = hashlib.sha256((folder / "profile.json").read_bytes()).hexdigest()
+        manifest["settings"]["oversample"] |= oversample
+        manifest["settings"]["augment"] = {"noise": 1}
+        (folder / "manifest.json").write_text(json.dumps(manifest | {"id": release_id(manifest)}))
+        return load_release(folder)
+
+    release = later(temperature=2)
+    assert release.matrices().train.X.tolist() == shops_release.matrices().train.X.tolist()
+    assert len(release.apply(shops(100, 1)).table) == 100
+    with pytest.raises(DataError, match=r"(?s)Steelyard 9.1.0, and needs that version.*diffusion"):
+        later(method="diffusion").matrices()
