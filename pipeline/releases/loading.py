@@ -160,12 +160,25 @@ class Release:
         rows = self._as_released(concat_frames([self.train[self._is_real], self._read("deleted")]))
         return rows.take(np.argsort(np.concatenate([real, np.sort(deleted)]))).reset_index(drop=True)
 
-    @cached_property
-    def unbalanced_units(self) -> Positions | None:
-        """A number for each row of `unbalanced`, which related rows share. None before format 4."""
-        if UNITS not in self.manifest["files"]:
+    def units(self, table: str) -> Positions | None:
+        """A number for each row of a table, which related rows share, such as one customer's.
+
+        Parameters
+        ----------
+        table : {'unbalanced', 'validation', 'test'}
+            All three share one numbering.
+
+        Returns
+        -------
+        ndarray or None
+            None for a release before format 4, and for test rows that came from a `test_table`.
+        """
+        statuses = {"unbalanced": ["real", "deleted"], "validation": ["validation"], "test": ["test"]}
+        sources = self.lineage["source_row"][self.lineage["status"].isin(statuses[table])]
+        supplied = table == "test" and len(sources) != self.manifest["rows"]["test"]
+        if UNITS not in self.manifest["files"] or supplied:
             return None
-        return self._read("units")["unit"].to_numpy(np.int64)
+        return self._read("units")["unit"].to_numpy(np.int64)[np.sort(sources.to_numpy(np.int64))]
 
     @property
     def _is_real(self) -> Mask:

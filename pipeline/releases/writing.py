@@ -11,7 +11,7 @@ from .._utils.user_code import file_behind
 from ..blocks.frames import filter_table
 from ..io.write import write_frames, write_table
 from ..settings import PATHS, Settings
-from ..steps.lineage import lineage, training_units
+from ..steps.lineage import lineage, unit_numbers
 from ..steps.run import Run
 from ..steps.units import scaling_of, with_scaling
 from .manifest import SCHEMA, TRANSFORM, UNITS, write_manifest
@@ -38,7 +38,7 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
         )
     write_reference(run, folder)
     write_table(lineage(run), folder / "lineage.parquet")
-    write_table(training_units(run), folder / UNITS)
+    write_table(unit_numbers(run), folder / UNITS)
     roles = {
         "target": transform.target,
         "classes": data.classes,
