@@ -1,7 +1,7 @@
 """Read new rows as the training rows were read, and spell their columns and categories alike."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property, partial
@@ -84,6 +84,28 @@ def _aligned(like: TrainingLayout, names: dict[Any, Any], sheet: bool, frame: pd
     return pd.DataFrame(columns, frame.index, copy=False)
 
 
+def with_tidy_categories(table: Frames, head: pd.DataFrame, names: Iterable[Any]) -> Frames:
+    """Remove the outer spaces that a Parquet file keeps, from those categories whose `head` shows any.
+
+    Training then has one level for "web" and "web ", as it has if the rows come in a text file.
+    """
+    texts = [name for name in names if kind_of(head[name]) == "text"]
+    untidy = [name for name in texts if any(_trimmed(text) != text for text in head[name].dropna().unique())]
+    return table.view(partial(_with_trimmed, untidy)) if untidy else table
+
+
+def _with_trimmed(names: list[Any], frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name in (name for name in names if name in frame):
+        frame[name] = _mapped(frame[name], _trimmed).astype(TEXT)
+    return frame
+
+
+def _trimmed(text: str) -> str:
+    """Blank text stays a value, since a schema may not allow a missing one."""
+    return normalize_label(text) or ""
+
+
 class Spelling:
     """Finds the level that a value of a text category stands for, whether it is from a file, frame or dict.
 
@@ -114,7 +136,7 @@ class Spelling:
 
     @cached_property
     def _by_tidy_text(self) -> dict[Any, Any]:
-        """A Parquet file keeps outer spaces, so training's own levels may have them."""
+        """Training's own levels may be untidy: earlier versions kept a Parquet file's outer spaces."""
         return {normalize_label(level): level for level in self._levels}
 
     @cached_property
