@@ -13,6 +13,7 @@ from sklearn.utils import InputTags, Tags
 from .._utils import threads
 from .._utils.arrays import Positions, count_codes, is_sparse
 from ..errors import SettingsError
+from ..modeling.protocols import seed_from
 from ..sampling.ignored_settings import ignored_notes
 from ..settings import SECTION_OF, Settings, no_such_setting
 from ..steps.run import Run
@@ -46,6 +47,8 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     {settings}
+    random_state : int or RandomState, default=None
+        scikit-learn's name for the seed, which ensembles set for each member. None goes by `seed`.
 
     Attributes
     ----------
@@ -112,7 +115,9 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         carried: ColumnNames = Settings.validate.carried,
         weight: ColumnName | None = Settings.validate.weight,
         group: ColumnName | None = Settings.validate.group,
+        entity: ColumnNames | None = Settings.validate.entity,
         seed: int = Settings.seed,
+        random_state: Any = None,
         threads: int | None = Settings.run.threads,
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
@@ -160,11 +165,14 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         source = SparseInput(X, target) if is_sparse(X) else containers.join_target(X, target)
         *columns, label = [*range(X.shape[1]), None] if isinstance(source, SparseInput) else source.columns
         keywords = {name: value for name, value in vars(self).items() if name in SECTION_OF}
+        if self.random_state is not None:
+            keywords["seed"] = seed_from(self.random_state)
         run = run_to_end(Run(settings_from_keywords(keywords | {"target": label}, columns), source))
         self._result, self.n_features_in_ = Result(run), len(columns)
         if all(isinstance(column, str) for column in columns):
             self.feature_names_in_ = np.array(columns, object)
-        gained = count_codes(run.oversampled.labels, len(run.data.classes)).tolist()
+        kept = run.oversampled.labels[run.kept[len(run.data.labels) :]]
+        gained = count_codes(kept, len(run.data.classes)).tolist()
         self.sampling_strategy_ = {name: n for name, n in zip(run.data.classes, gained, strict=True) if n}
         for note in ignored_notes(run.settings):  # nobody reads the report inside a grid search
             logging.getLogger("steelyard").warning(note)

@@ -1,34 +1,41 @@
 """`steelyard.BalancedClassifier`: balancing inside `fit`, where it cannot leak into cross-validation."""
 
-import re
-from copy import deepcopy
-from functools import partial
-from typing import Any, Protocol, Self
+import warnings
+from copy import copy
+from dataclasses import replace
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import check_array, column_or_1d, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._utils.arrays import Floats, is_sparse
 from ..errors import DataError, SettingsError
 from ..modeling.calibration import OutOfFoldPredictions
-from ..modeling.decisions import DecisionRule, Priors, fit_decision_rule, objective_of
+from ..modeling.costs import amounts_in
+from ..modeling.decisions import DecisionRule, fit_decision_rule, objective_of
 from ..modeling.folds import FoldData
+from ..modeling.given_folds import given_folds
 from ..modeling.metrics import Scorer
-from ..modeling.out_of_fold import out_of_fold
-from ..modeling.protocols import gives_probabilities, outputs, weight_keyword
+from ..modeling.out_of_fold import inner_folds, out_of_fold
+from ..modeling.protocols import outputs, requesting_weights, seed_from, seeded, unfitted_copy
 from ..preprocessing.relations import Relations, number_values
 from ..settings import Settings
 from ..validation.roles import given_roles
 from ..validation.validated import Validated
 from . import containers
 from .balancer import Balancer
-from .draws import AveragedClassifier, Draw, Drawer, reseeded
+from .draws import Drawer
+from .fitting import Fitter, averaged
+from .searches import check_nesting
+
+OWN_ROWS = 20_000  # of its training rows are predicted, to see that a threshold is within the model's reach
 
 
 class Sampler(Protocol):
@@ -51,6 +58,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     ----------
     estimator : classifier
         Any scikit-learn classifier. It sees every column but those that `balancer` names as `id` or `weight`.
+        A search, such as GridSearchCV, is scored on real rows, with balancing inside its folds.
     balancer : sampler, default=None
         A `Balancer`, or anything else with `fit_resample`. None is `Balancer()`.
     draws : int, default=1
@@ -58,12 +66,16 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     threshold : str or float, default='balanced'
         How `predict` decides: 'balanced' as the estimator does; a number from that probability of the
         positive class on; or at the best threshold on real out-of-fold rows for 'tuned' (G-mean),
-        'f_measure', 'cost:50', 'recall_at_precision:0.8' or 'precision_at_top:0.01'.
+        'f_measure', 'cost:50', 'cost:amount/5', 'recall_at_precision:0.8' or 'precision_at_top:0.01'.
     positive : class label, default=None
         The class, of two, that the threshold is about. None is the rarer one.
     calibrate : bool, default=True
         Calibrate probabilities on real out-of-fold rows, with up to five more fits. False only shifts
         the prior.
+    cv : splitter, iterable of (train, test) or int, default=None
+        The folds that calibrate and set the threshold. None is five, with groups and copies whole.
+    random_state : int or RandomState, default=None
+        Sets each `random_state` of the balancer and the estimator that was left as None.
 
     Attributes
     ----------
@@ -74,7 +86,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     classes_ : ndarray of shape (n_classes,)
         The class labels, in the order of the columns of `predict_proba`.
     threshold_ : float or None
-        The calibrated probability at which the decision turns. None with more than two classes.
+        The calibrated probability at which the decision turns. None with more than two classes, or with a
+        cost by row.
     hidden_columns_ : list
         The columns that are dropped before the estimator.
 
@@ -89,6 +102,9 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     0.1
     """
 
+    # Under metadata routing. Calibration must count rows as the estimator does, and keep groups whole.
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+
     def __init__(
         self,
         estimator: Any,
@@ -98,6 +114,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         threshold: str | float = Settings.train.threshold,
         positive: Any = Settings.train.positive,
         calibrate: bool = True,
+        cv: Any = None,
+        random_state: Any = None,
     ) -> None:
         self.estimator = estimator
         self.balancer = balancer
@@ -105,6 +123,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         self.threshold = threshold
         self.positive = positive
         self.calibrate = calibrate
+        self.cv = cv
+        self.random_state = random_state
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. A grid may name `balancer__method` even if `balancer` was left as None."""
@@ -126,8 +146,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         sample_weight : array-like of shape (n_samples,), default=None
             The weight of each row. A synthetic row has the weight of its base row.
         groups : array-like of shape (n_samples,), default=None
-            Rows that share a value stay together in the folds that calibrate. They are also passed on to an
-            estimator that cross-validates, such as GridSearchCV.
+            Rows that share a value stay together in the folds that calibrate. They are also given to `cv`,
+            and to the splitter of an estimator that cross-validates, such as GridSearchCV.
         **fit_params
             Passed on to every fit of the estimator. One that has a value for each row follows the rows, and
             `eval_set` stays as it is, but for the hidden columns.
@@ -136,6 +156,44 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         -------
         self
         """
+        threshold = self._checked_threshold()
+        for name, values in {"y": y, "sample_weight": sample_weight, "groups": groups}.items():
+            containers.check_aligned(X, values, name)
+        X = self._checked(X, reset=True)
+        y = _checked_labels(y)
+        if groups is not None and np.shape(groups) != y.shape:
+            raise DataError(f"groups needs one value for each of {len(y):,} rows.")
+        estimator = self.estimator
+        balancer = Balancer() if self.balancer is None else self.balancer
+        if self.random_state is not None:
+            seed = seed_from(self.random_state)
+            estimator = seeded(estimator, seed)
+            balancer = seeded(balancer, seed)
+
+        drawer = Drawer(balancer, X, y)
+        data = drawer.data
+        self.balancer_ = drawer.sampler
+        named = given_roles(drawer.settings, data.roles, data.name)
+        self.hidden_columns_ = [name for name in data.named("id", "weight") if name in named]
+        weights = self._weights(X, sample_weight, data)
+        if groups is None:
+            groups = Relations(data).groups
+        fitter = Fitter(drawer, self.hidden_columns_, weights, groups, fit_params)
+
+        search = fitter.search(estimator)
+        if search:
+            estimator = search.best
+        members = fitter.members(estimator, self.draws)
+        self.estimator_ = averaged([search.around(member) for member in members] if search else members)
+        self.classes_ = fitter.classes_of(self.estimator_)
+        self.decision_rule_ = self._decision_rule(fitter, estimator, threshold)
+        self.threshold_ = self.decision_rule_.effective_threshold(len(self.classes_))
+        if self.decision_rule_.shortfall:
+            warnings.warn(self.decision_rule_.shortfall, stacklevel=2)
+        return self
+
+    def _checked_threshold(self) -> str | float:
+        """Check every parameter, and return the threshold as the settings read it."""
         threshold = Settings().changed(threshold=self.threshold).train.threshold
         if not (self.balancer is None or hasattr(self.balancer, "fit_resample")):
             raise SettingsError(
@@ -145,67 +203,42 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             raise SettingsError(f"draws is {self.draws!r}, but should be a whole number from 1.")
         if threshold != "balanced" and not _ranks(self):
             raise SettingsError("A threshold needs an estimator with predict_proba or decision_function.")
-        containers.check_aligned(X, y, "y")
-        containers.check_aligned(X, sample_weight, "sample_weight")
-        containers.check_aligned(X, groups, "groups")
-        X, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
-        if y.dtype != object:
-            check_classification_targets(y)
-        drawer = Drawer(Balancer() if self.balancer is None else self.balancer, X, y)
-        self.balancer_, run, data = drawer.sampler, drawer.run, drawer.run.data
-        objective = objective_of(threshold, len(data.classes))
-        named = given_roles(run.settings, data.roles, data.name)
-        self.hidden_columns_ = [name for name in data.named("id", "weight") if name in named]
-        weights = self._weights(X, sample_weight, data)
+        check_nesting(self.estimator)
+        return threshold
 
-        if groups is not None and np.shape(groups) != y.shape:
-            raise DataError(f"groups needs one value for each of {len(y):,} rows.")
-        if weights is not None:
-            fit_params[weight_keyword(self.estimator)] = weights
-        if groups is not None and (
-            has_fit_parameter(self.estimator, "groups") or hasattr(self.estimator, "refit")
-        ):
-            fit_params["groups"] = groups
-
-        def fit_on(fold: FoldData, final: bool) -> Any:
-            members = []
-            for number in range(self.draws):
-                draw = drawer.first if final and not number else drawer.draw(fold, number)
-                params = {
-                    name: self._fit_param(name, v, draw, len(y), final) for name, v in fit_params.items()
-                }
-                members.append(reseeded(self.estimator, number))
-                members[-1].fit(containers.drop(draw.X, self.hidden_columns_), draw.y, **params)
-            return members[0] if self.draws == 1 else AveragedClassifier(members)
+    def _decision_rule(self, fitter: Fitter, estimator: Any, threshold: str | float) -> DecisionRule:
+        """Calibrate `estimator_` and set its threshold, by fitting copies of `estimator` in folds."""
+        drawer = fitter.drawer
+        labels = fitter.labels(self.estimator_)
+        objective = objective_of(threshold, len(self.classes_))
+        scorer = Scorer.of(self.classes_.tolist(), np.bincount(labels), self.positive, objective)
+        if not _ranks(self):
+            return DecisionRule(scorer.positive)
+        amounts = _amounts(drawer.X, objective.column)
 
         def predict(fold: FoldData) -> Floats:
-            unseen = containers.drop(containers.take(X, np.flatnonzero(fold.test)), self.hidden_columns_)
-            return outputs(fit_on(fold, final=False), unseen)
+            fitted = averaged(fitter.members(estimator, self.draws, fold))
+            return outputs(fitted, fitter.visible(np.flatnonzero(fold.test)))
 
-        self.estimator_ = fit_on(FoldData(data), final=True)
-        # Some estimators, such as XGBoost's, call False and True 0 and 1.
-        self.classes_ = self.estimator_.classes_ if y.dtype != bool else np.unique(y)
-        # Each class's column in the estimator's outputs.
-        column = pd.Index(self.classes_).get_indexer(pd.Index(drawer.spelled)).astype(np.int32)
-        labels, own = column[data.labels], np.ones(len(y)) if weights is None else weights
-        scorer = Scorer.of(self.classes_.tolist(), np.bincount(labels), self.positive, objective)
+        def held_out() -> OutOfFoldPredictions:
+            data = drawer.data
+            if fitter.groups is not None:
+                data = replace(data, links=number_values(pd.Series(np.asarray(fitter.groups))))
+            if self.cv is None:
+                folds = inner_folds(data, drawer.settings.seed)
+            else:
+                folds = given_folds(self.cv, drawer.X, data, fitter.groups)
+            weights = np.ones(len(labels)) if fitter.weights is None else fitter.weights
+            found = out_of_fold(predict, data, folds, weights)
+            rows = np.empty(0, int) if found.positions is None else found.positions
+            return found._replace(labels=labels[rows], amounts=None if amounts is None else amounts[rows])
 
-        def predictions() -> OutOfFoldPredictions:
-            relations = Relations(
-                data, None if groups is None else number_values(pd.Series(np.asarray(groups)))
-            )
-            found = out_of_fold(predict, relations, own, run.settings.seed)
-            return found._replace(labels=column[found.labels])
+        def on_training_rows() -> Floats:
+            rows = np.linspace(0, len(labels) - 1, min(len(labels), OWN_ROWS)).astype(np.int64)
+            return outputs(self.estimator_, fitter.visible(rows))
 
-        self.decision_rule_ = DecisionRule(scorer.positive)
-        if _ranks(self):
-            drawn = pd.Index(self.classes_).get_indexer(pd.Index(drawer.first.y))
-            followed = None if weights is None else weights[drawer.first.source_rows()]
-            shares = np.bincount(labels, own), np.bincount(drawn, followed, len(self.classes_))
-            priors = Priors(*shares, not gives_probabilities(self.estimator_))
-            self.decision_rule_ = fit_decision_rule(priors, predictions, threshold, scorer, self.calibrate)
-        self.threshold_ = self.decision_rule_.effective_threshold(len(self.classes_))
-        return self
+        priors = fitter.priors(self.estimator_, drawer.first)
+        return fit_decision_rule(priors, held_out, threshold, scorer, self.calibrate, on_training_rows)
 
     @available_if(_ranks)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
@@ -239,21 +272,15 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         if self.decision_rule_.defers:
             predicted = np.ravel(self.estimator_.predict(visible))
             return predicted.astype(bool) if self.classes_.dtype == bool else predicted
-        return np.asarray(self.classes_[self.decision_rule_.decisions(outputs(self.estimator_, visible))])
+        amounts = _amounts(X, self.decision_rule_.cost_column)
+        decisions = self.decision_rule_.decisions(outputs(self.estimator_, visible), amounts)
+        return np.asarray(self.classes_[decisions])
 
-    def _fit_param(self, name: str, value: Any, draw: Draw, rows: int, final: bool) -> Any:
-        """Adapt a fit parameter to a draw from so many `rows`."""
-        name, hide = name.rpartition("__")[2], partial(containers.drop, names=self.hidden_columns_)
-        if name == "eval_set" and isinstance(value, list | tuple):
-            pairs = [value] if len(value) == 2 and not isinstance(value[0], list | tuple) else value
-            return [(hide(pair[0]), *pair[1:]) if isinstance(pair, list | tuple) else pair for pair in pairs]
-        if name in ("eval_X", "X_val"):
-            return tuple(map(hide, value)) if isinstance(value, tuple) else hide(value)
-        if name == "callbacks":  # which may record what they see
-            return value if final else deepcopy(value)
-        sized = len(value) if isinstance(value, list | tuple) else (*getattr(value, "shape", ()), None)[0]
-        per_row = sized == rows and not re.search("^eval_|_val$|features?$", name)
-        return containers.take(value, draw.source_rows()) if per_row else value
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Under metadata routing, take weights and groups, and whatever else the estimator requests."""
+        estimator = requesting_weights(unfitted_copy(self.estimator))
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
 
     def _checked(self, X: Any, reset: bool) -> Any:
         if not containers.is_frame(X):
@@ -283,14 +310,44 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         """Open pickles of earlier versions too: see `steelyard.training`."""
         if "decider_" in state:
             state["decision_rule_"] = DecisionRule(*vars(state.pop("decider_")).values())
-        super().__setstate__({"draws": 1} | state)
+        super().__setstate__({"draws": 1, "cv": None, "random_state": None} | state)
+
+    def __sklearn_clone__(self) -> Self:
+        """scikit-learn's own would refuse a CatBoostClassifier with `cat_features`."""
+        params = {name: unfitted_copy(value) for name, value in self.get_params(deep=False).items()}
+        bare = copy(self)  # without its parameters, but with its requests for metadata
+        vars(bare).update(dict.fromkeys(params))
+        cloned: Self = BaseEstimator.__sklearn_clone__(bare)
+        return cloned.set_params(**params)
 
     def __sklearn_tags__(self) -> Any:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags = super().__sklearn_tags__()
+        if not hasattr(self.estimator, "__sklearn_tags__"):
+            return tags
+        inner = get_tags(self.estimator)
         tags.input_tags = inner.input_tags
         tags.input_tags.pairwise = False
         tags.classifier_tags.multi_class = not inner.classifier_tags or inner.classifier_tags.multi_class
         return tags
+
+
+def _checked_labels(y: Any) -> NDArray[Any]:
+    """y as an array. Booleans and whole numbers that are held as objects get their own type."""
+    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    if labels.dtype == object and pd.api.types.infer_dtype(labels, skipna=False) in ("boolean", "integer"):
+        labels = np.array(labels.tolist())
+    if labels.dtype != object:
+        check_classification_targets(labels)
+    return labels
+
+
+def _amounts(X: Any, column: str | None) -> Floats | None:
+    """What missing each row would cost, if the threshold names a column."""
+    if column is None:
+        return None
+    if is_sparse(X):
+        raise SettingsError(f"A cost by row reads the column {column!r}, so X should be a table or an array.")
+    return amounts_in(containers.as_pandas(X), column)
 
 
 def _has_text(X: Any) -> bool:

@@ -1,7 +1,8 @@
 """`steelyard.compare`: find out by cross-validation whether balancing helps, and which kind."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -18,6 +19,8 @@ from ..settings import Settings, check_usable
 from .balance import start_run
 from .keywords import ColumnName, ModelLike, documents_settings
 
+UNUSED = ("version", "input", "reference", "enforce", "release", "refit", "scheduler", "workers")
+
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
@@ -26,10 +29,10 @@ class Comparison:
     Attributes
     ----------
     ranking : pandas.DataFrame
-        A row for each candidate, indexed by name: those that ran most `folds` first, and then the best.
-        It has the mean of each score; the chosen metric at the candidate's own best threshold as `tuned`;
-        its `gain` over no balancing, with half of that gain's 95% interval as `gain_margin`; and whether
-        it `passed` the fidelity check.
+        A row for each candidate, indexed by name, the best first. It has the mean of each score over the same
+        `folds`, with a scikit-learn scorer's as `scorer`; the chosen metric at the candidate's own best
+        threshold as `tuned`; its `gain` over no balancing, with half of that gain's 95% interval as
+        `gain_margin`; and whether it `passed` the fidelity check.
     winner : str
         The name of the candidate to use.
     conclusion : str
@@ -37,7 +40,7 @@ class Comparison:
     params : dict
         The winner's settings, in the sections of params.yaml.
     scores : pandas.DataFrame
-        A row for each candidate, model, repeat and fold that was run.
+        A row for each candidate, model, repeat and fold.
     report : dict
         Everything that `steelyard compare --json` prints.
     """
@@ -75,17 +78,21 @@ def compare(
     target: ColumnName,
     *,
     model: Sequence[ModelLike] | ModelLike = "forest",
-    metric: str = Settings.compare.metric,
+    params: Mapping[str, Any] | None = Settings.train.params,
+    categories: str = Settings.train.categories,
+    metric: str | Callable[..., float] = "g_mean",
     time: ColumnName | None = Settings.split.time,
+    cv: Any = None,
     folds: int = Settings.compare.folds,
     repeats: int = Settings.compare.repeats,
     grid: Mapping[str, Sequence[Any]] | None = Settings.compare.grid,
+    exhaustive: bool = Settings.compare.exhaustive,
+    samplers: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Comparison:
     """Compare ways of balancing with no balancing, class weights and a tuned threshold.
 
-    Each candidate is balanced inside every fold, and is scored on real rows only. Without a `grid`,
-    those that trail are dropped after the first folds.
+    Each candidate is balanced inside every fold, and is scored on real rows only.
 
     Parameters
     ----------
@@ -96,11 +103,19 @@ def compare(
     model : str, classifier or list of those, default='forest'
         'forest', 'svm', 'logistic', 'boosting', 'lightgbm', 'xgboost', 'catboost' or 'file.py:name'; or any
         classifier, or a function that makes one. The scores of several are averaged.
+    metric : str or callable, default='g_mean'
+        'g_mean', 'f_measure', 'roc_auc' or 'average_precision'; an objective such as 'cost:50' or
+        'cost:amount/5'; or any scikit-learn scorer, or the name of one.
     time : str or int, default=None
         A column that orders the rows. Each fold is then scored on rows later than its training rows.
+    cv : splitter, iterable of (train, test) or int, default=None
+        Takes the place of `folds` and `repeats`. A splitter's groups are the `group` column. A number is
+        the same as `folds`.
+    samplers : dict, default=None
+        Further candidates by name: anything with `fit_resample`, such as imbalanced-learn's samplers.
     {settings}
     **settings
-        Any other keyword of `steelyard.balance`, such as `group` or `seed`, and `trees` or `positive`.
+        Any other keyword of `steelyard.balance`, such as `group`, `gap` or `seed`, and `trees` or `positive`.
 
     Returns
     -------
@@ -115,18 +130,24 @@ def compare(
     >>> sorted(found.ranking.index)
     ['class weights', 'no balancing', 'smote', 'tuned threshold']
     """
-    check_usable(
-        settings, "compare()", ("version", "input", "reference", "enforce", "release", "scheduler", "workers")
-    )
+    check_usable(settings, "compare()", UNUSED)
+    if isinstance(cv, Integral):
+        folds = int(cv)
+        cv = None
     own: dict[str, Any] = {
         "models": model,
+        "params": params,
+        "categories": categories,
+        "exhaustive": exhaustive,
         "metric": metric,
         "time": time,
         "folds": folds,
         "repeats": repeats,
         "grid": grid,
     }
-    found = cross_validate(start_run(table, target=target, **own | settings))
+    found = cross_validate(
+        start_run(table, target=target, **own | settings), cv, {} if samplers is None else samplers
+    )
     report = leaderboard(found)
     lines = {
         item["name"]: {name: score["mean"] for name, score in item["scores"].items()}

@@ -1,86 +1,91 @@
 """Balance rows for `BalancedClassifier` with any sampler, and average models that saw different draws."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from .._utils import threads
-from .._utils.arrays import Floats, Positions
+from .._utils.arrays import Floats, Mask, Positions
 from ..errors import SettingsError
 from ..modeling.folds import FoldData
-from ..modeling.models import outputs
+from ..modeling.protocols import next_seed, outputs, reseeded, unfitted_copy
 from ..steps.run import Run
 from . import containers
 from .balancer import Balancer
 
 
-class Draw(NamedTuple):
-    """Balanced rows, ready for an estimator."""
+@dataclass(frozen=True)
+class Draw:
+    """Balanced rows, ready for an estimator. They are ours, from a `run`, or another sampler's."""
 
     X: Any
     y: NDArray[Any]
-    source_rows: Callable[[], Positions]  # for each, the input row that it is or that it came from
+    run: Run | None = None
+    sources: Positions | None = None  # of another sampler's rows, if it tells
 
+    @property
+    def is_traced(self) -> bool:
+        """Whether it is known where each row came from."""
+        return self.run is not None or self.sources is not None
 
-def reseeded(estimator: Any, number: int) -> Any:
-    """A clone for draw `number`, with other seeds. Draw 0 keeps the estimator's own."""
-    copy = clone(estimator)
-    seeds = {
-        name: (value + number * 1_000_003) % 2**31
-        for name, value in (copy.get_params() if number else {}).items()
-        if name.rpartition("__")[2] in ("random_state", "random_seed", "seed")
-        and isinstance(value, int | np.integer)
-    }
-    return copy.set_params(**seeds) if seeds else copy
+    def source_rows(self) -> Positions:
+        """For each row, the input row that it is or that it came from."""
+        if self.run is not None:
+            return self.run.source_rows
+        if self.sources is None:
+            raise SettingsError(
+                "The balancer does not say which row each of its rows came from, so weights and other values "
+                "for each row cannot follow them. Use a steelyard.Balancer."
+            )
+        return self.sources
+
+    def real_rows(self) -> Mask:
+        """Which rows are the input's own. Of another sampler's rows from one source, that is the first."""
+        if self.run is not None:
+            return np.asarray(self.run.output_rows < len(self.run.data.labels))
+        return ~pd.Index(self.source_rows()).duplicated()
 
 
 class Drawer:
     """Draws from all rows or from a fold's training rows. `sampler` is the one that made the first draw."""
 
     def __init__(self, sampler: Any, X: Any, y: NDArray[Any]) -> None:
-        self.X, self.y, self.sampler = X, y, clone(sampler)
+        self.X = X
+        self.y = y
+        self.sampler = unfitted_copy(sampler)
         self.ours = isinstance(sampler, Balancer)
         # With another library's sampler, a Balancer that adds nothing validates the rows.
         balancer = self.sampler if self.ours else Balancer("none", overlap="off", enforce=False)
         balanced = balancer.fit_resample(X, y)[0]
-        self.run = balancer._fitted._run
-        data = self.run.data
-        self.spelled = y[containers.spelling_rows(pd.Series(y), data.classes, data.labels)]
-        self.first = (
-            self._of_run(balanced, self.run) if self.ours else self._by_other(self.sampler, np.arange(len(y)))
-        )
+        run = balancer._fitted._run
+        self.data = run.data
+        self.settings = run.chosen_settings
+        self.spelled = y[containers.spelling_rows(pd.Series(y), run.data.classes, run.data.labels)]
+        if self.ours:
+            self.first = Draw(balanced, self.spelled[run.kept_labels], run)
+        else:
+            self.first = self._by_other(self.sampler, np.arange(len(y)))
 
     def draw(self, fold: FoldData, number: int) -> Draw:
         """Draw `number` from a fold's training rows."""
         if not self.ours:
-            return self._by_other(
-                reseeded(self.sampler, number), np.flatnonzero(fold.run.dataset.labels >= 0)
-            )
-        settings = replace(self.run.chosen_settings, seed=reseeded(self.sampler, number).seed)
+            rows = np.flatnonzero(fold.run.dataset.labels >= 0)
+            return self._by_other(reseeded(self.sampler, number), rows)
+        settings = replace(self.settings, seed=next_seed(self.settings.seed, number))
         with threads.limit(settings.run.threads):
-            part = fold.balance(settings, in_one_piece=True)
-            return self._of_run(containers.balanced_like(self.X, part), part)
-
-    def _of_run(self, balanced: Any, run: Run) -> Draw:
-        return Draw(balanced, self.spelled[run.kept_labels], lambda: run.source_rows)
+            run = fold.balance(settings, in_one_piece=True)
+            return Draw(containers.balanced_like(self.X, run), self.spelled[run.kept_labels], run)
 
     def _by_other(self, sampler: Any, rows: Positions) -> Draw:
-        def source_rows() -> Positions:
-            if not hasattr(sampler, "sample_indices_"):
-                raise SettingsError(
-                    f"{type(sampler).__name__} does not say which row each of its rows came from, so weights "
-                    "and other values for each row cannot follow them. Use a steelyard.Balancer."
-                )
-            return np.asarray(rows[sampler.sample_indices_])
-
         X, y = sampler.fit_resample(containers.take(self.X, rows), self.y[rows])
-        return Draw(X, np.asarray(y), source_rows)
+        sources = rows[sampler.sample_indices_] if hasattr(sampler, "sample_indices_") else None
+        return Draw(X, np.asarray(y), sources=sources)
 
 
 def _members_have(method: str) -> Callable[["AveragedClassifier"], bool]:
@@ -112,10 +117,5 @@ class AveragedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest mean output, or with the most votes if the members only vote."""
-        if hasattr(self, "predict_proba") or hasattr(self, "decision_function"):
-            support = outputs(self, X)
-        else:
-            support = np.sum(
-                [np.ravel(m.predict(X))[:, None] == self.classes_ for m in self.estimators], axis=0
-            )
+        support = np.sum([outputs(member, X) for member in self.estimators], axis=0)
         return np.asarray(self.classes_[support.argmax(axis=1)])

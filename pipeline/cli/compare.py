@@ -11,12 +11,16 @@ from .._utils.json import to_json
 from ..reports.writing import check_report_name, write_report
 from . import options as o
 
-UNUSED = ("enforce", "release", "model", "scheduler", "workers")
+UNUSED = ("enforce", "release", "model", "refit", "scheduler", "workers")
 
 
 @o.with_options(
     *o.SETTING_OPTIONS["Cross-validation"],
+    "model_params",
     "time",
+    "test_from",
+    "gap",
+    "label_delay",
     "validation_size",
     "seed",
     "schema",

@@ -1,7 +1,7 @@
 """Find the form in which the user's estimator reads categories, by fitting it on a few rows."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,8 +47,10 @@ def kind_by_trial(
         return True
 
     table = examples("table")
-    worded = _with_words(table.X)
-    if worded is not None and reads(table._replace(X=worded)):
+    coded = [item.name for item in features.transform.categories if len(item.levels or ()) > 2]
+    if not has_words(table.X):  # a scaler accepts the codes 1 to 60, and would read them as a quantity
+        table = table._replace(X=as_words(table.X, coded))
+    if has_words(table.X) and reads(table):
         return "table"
     for kind in ("indicators", "dense", "table"):
         if reads(examples(kind)):
@@ -69,16 +71,15 @@ def _trial_rows(features: Features, real: pd.DataFrame, labels: Codes) -> Mask:
     return picked
 
 
-def _with_words(table: pd.DataFrame) -> pd.DataFrame | None:
-    """The table with a category that cannot pass for a number. None if it has only numbers and flags.
+def has_words(table: pd.DataFrame) -> bool:
+    """Whether some category of the table has a level that cannot pass for a number."""
+    levels = (values.cat.categories for _, values in table.select_dtypes("category").items())
+    return any(pd.to_numeric(found.astype(object), errors="coerce").hasnans for found in levels)
 
-    A scaler accepts the codes 1 to 60, and would silently read them as a quantity.
-    """
-    levels = {name: values.cat.categories for name, values in table.items() if values.dtype == "category"}
-    if any(pd.to_numeric(found.astype(object), errors="coerce").hasnans for found in levels.values()):
-        return table
-    coded = [name for name, found in levels.items() if len(found) > 2]
-    worded = table.copy()
-    for name in coded:
+
+def as_words(table: pd.DataFrame, names: Sequence[Any]) -> pd.DataFrame:
+    """The table with the levels of some categories spelt as words."""
+    worded = table.copy(deep=False)
+    for name in names:
         worded[name] = table[name].cat.rename_categories(lambda level: f"level {level!r}")
-    return worded if coded else None
+    return worded

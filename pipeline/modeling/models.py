@@ -18,10 +18,10 @@ from ..steps.layout import TrainingLayout
 from ..validation.labels import labels_among
 from . import boosters, forms
 from .features import Examples, Features, MatrixKind
+from .protocols import fit_keyword, params_of, requesting_weights, seeded
 from .protocols import gives_probabilities as gives_probabilities
 from .protocols import outputs as outputs
 from .protocols import own_decisions as own_decisions
-from .protocols import params_of, requesting_weights, seeded, weight_keyword
 
 KINDS: dict[str, MatrixKind] = {
     "forest": "codes",
@@ -172,7 +172,9 @@ def _set_params(estimator: Any, params: dict[str, Any]) -> None:
 
 def _fit(estimator: Any, train: Examples, validation: Examples | None, **options: Any) -> Any:
     if np.ptp(train.weights):  # only their proportions count, so their unit cannot change the regularisation
-        options[weight_keyword(requesting_weights(estimator))] = train.weights / train.weights.mean()
+        options[fit_keyword(requesting_weights(estimator), "sample_weight")] = (
+            train.weights / train.weights.mean()
+        )
     if boosters.library_of(estimator):
         options |= boosters.prepare(estimator, train, validation)
     estimator.fit(train.X, train.y, **options)

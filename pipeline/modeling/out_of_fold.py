@@ -1,36 +1,47 @@
 """Predict real rows out of fold, for calibrating a model and tuning its threshold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from .._utils.arrays import Floats, count_codes
 from ..blocks.frames import to_memory
 from ..preprocessing.relations import Relations
+from ..preprocessing.splitting import Fold
 from ..settings import Settings
 from ..validation.validated import Validated
 from .calibration import OutOfFoldPredictions
 from .features import weights_of
 from .folds import FoldData, folds_of
-from .models import ModelSpec, outputs
+from .models import ModelSpec
+from .protocols import outputs
 
 INNER_FOLDS = 5
 ENOUGH_ROWS = 300  # no more folds are fitted once every class has this many out-of-fold rows
 
 
+def inner_folds(data: Validated, seed: int) -> list[Fold]:
+    """The folds that calibrate. By time, the latest come first, as they are most like the model."""
+    folds = folds_of(Relations(data).splitter(), INNER_FOLDS, seed)[0]
+    return folds if data.time is None else folds[::-1]
+
+
 def out_of_fold(
-    predict: Callable[[FoldData], Floats], relations: Relations, weights: Floats, seed: int
+    predict: Callable[[FoldData], Floats],
+    data: Validated,
+    folds: Sequence[Fold],
+    weights: Floats,
 ) -> OutOfFoldPredictions:
     """Collect a model's outputs for real rows that neither balancing nor fitting has seen.
 
     `predict(fold)` balances the fold's training rows, fits on them, and returns the outputs for its test
     rows.
     """
-    data, splitter = relations.data, relations.splitter()
-    labels, size = data.labels, len(data.classes)
-    parts, seen = [OutOfFoldPredictions.none(size)], np.zeros(size, np.int64)
-    folds = folds_of(splitter, INNER_FOLDS, seed)[0]
-    for fold in folds if splitter.times is None else reversed(folds):  # the latest are most like the model
+    labels = data.labels
+    size = len(data.classes)
+    parts = [OutOfFoldPredictions.none(size)]
+    seen = np.zeros(size, np.int64)
+    for fold in folds:
         left = (labels >= 0) & ~fold.test & ~fold.unused
         if seen.min() < ENOUGH_ROWS and np.bincount(labels[left], weights[left]).all():
             rows = np.flatnonzero(fold.test)
@@ -48,4 +59,4 @@ def model_out_of_fold(data: Validated, model: ModelSpec, settings: Settings) -> 
         return outputs(estimator, fold.real(model.kind).where(fold.test).X)
 
     weights = weights_of(to_memory(data.table), data.named("weight"))
-    return out_of_fold(predict, Relations(data), weights, settings.seed)
+    return out_of_fold(predict, data, inner_folds(data, settings.seed), weights)

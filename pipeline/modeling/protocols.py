@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from .._utils.arrays import Codes, Floats
+from ..errors import SettingsError
 
 SEED_NAMES = ("random_state", "random_seed", "seed")  # scikit-learn's, CatBoost's and the older boosters'
 # Exactly these classes decide for the likeliest class, so their `predict` need not be run as well.
@@ -69,6 +70,17 @@ def reseeded(estimator: Any, number: int) -> Any:
     return copy
 
 
+def seed_from(random_state: Any) -> int:
+    """A seed from scikit-learn's `random_state`: a number, or a generator, of which it takes one draw."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    if isinstance(random_state, int | np.integer) and 0 <= random_state < 2**32:
+        return int(random_state)
+    raise SettingsError(f"random_state is {random_state!r}, but should be None, a seed or a RandomState.")
+
+
 def next_seed(seed: Any, number: int) -> int:
     """The seed of draw `number`. Draws of nearby seeds, such as 0 and 1, share none."""
     return (int(seed) + number * 1_000_003) % 2**31 if number else int(seed)
@@ -109,14 +121,14 @@ def requesting_weights(estimator: Any) -> Any:
     return estimator
 
 
-def weight_keyword(estimator: Any) -> str:
-    """The keyword by which `fit` takes sample weights. Without routing, it names a Pipeline's last step."""
+def fit_keyword(estimator: Any, name: str) -> str:
+    """The keyword by which `fit` takes metadata such as weights. Without routing, it names the last step."""
     if routes_metadata():
-        return "sample_weight"
+        return name
     if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return f"{name}__{weight_keyword(last)}"
-    return weight_keyword(estimator.estimator) if is_search(estimator) else "sample_weight"
+        step, last = estimator.steps[-1]
+        return f"{step}__{fit_keyword(last, name)}"
+    return fit_keyword(estimator.estimator, name) if is_search(estimator) else name
 
 
 def gives_probabilities(estimator: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from .._utils.yaml import dump_yaml
 from ..modeling.metric_names import METRICS
 from ..selection.conclusion import PLAIN, signed
-from ..settings.values import MEASURES, Objective
+from ..settings.values import MEASURES
 from .page import fill_template
 from .scores import CLASS_HEADER, class_lines
 from .terminal import format_table, printable
@@ -14,34 +14,27 @@ from .terminal import format_table, printable
 
 def leaderboard_table(report: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header, and a line of text for each candidate."""
-    metric, value = Objective.parse(report["metric"])
-    others = (
-        [name for name in MEASURES if name != metric]
-        if value is None
-        else ["recall", "precision", "average_precision"]
-    )
-    tuned = metric in ("g_mean", "f_measure")
-    uneven = any(item["folds"] < report["fits"] for item in report["candidates"])
+    metric = report["objective"]
+    others = ["recall", "precision", "average_precision"]
+    if metric in (*MEASURES, "scorer"):
+        others = [name for name in MEASURES if name != metric]
+    # With a cost, every candidate but no balancing is at its best threshold already.
+    shows_tuned = report["uses_threshold"] and metric != "cost"
     lines = [
         [
             item["name"],
             _verdict(item),
-            *[str(item["folds"])] * uneven,
             signed(item["scores"][metric]).lstrip("+"),
             "" if item["kind"] == "plain" else signed(item["gain"]),
-            *[_mean(item["tuned"])] * tuned,
+            *([_mean(item["tuned"])] if shows_tuned else []),
             *(_mean(item["scores"][name]) for name in others),
         ]
         for item in report["candidates"]
     ]
-    header = [
-        "candidate",
-        "fidelity",
-        *["folds"] * uneven,
-        METRICS[metric].label,
-        "saving" if metric == "cost" else "gain",
-    ]
-    return [*header, *["at best threshold"] * tuned, *(METRICS[name].label for name in others)], lines
+    header = ["candidate", "fidelity", METRICS[metric].label, "saving" if metric == "cost" else "gain"]
+    if shows_tuned:
+        header.append("at best threshold")
+    return [*header, *(METRICS[name].label for name in others)], lines
 
 
 def winner_by_class(report: Mapping[str, Any]) -> list[list[str]]:
@@ -56,6 +49,15 @@ def describe_folds(report: Mapping[str, Any]) -> str:
     return f"Scored by {report['metric']} with {models}, on the real rows of {folds}. ± is a 95% interval."
 
 
+def winners_params(report: Mapping[str, Any]) -> str:
+    """The winner's settings as YAML."""
+    winner = next(item for item in report["candidates"] if item["name"] == report["winner"])
+    text = dump_yaml(report["params"]) if report["params"] else ""
+    if winner["own_sampler"]:
+        return f"# No setting gives this sampler. Pass it to BalancedClassifier as its balancer.\n{text}"
+    return text
+
+
 def format_leaderboard(report: Mapping[str, Any]) -> str:
     """The table of candidates, the notes, the conclusion and the winner's settings."""
     entries, by_class = report["candidates"], winner_by_class(report)
@@ -66,7 +68,7 @@ def format_leaderboard(report: Mapping[str, Any]) -> str:
         ["From no balancing to the winner:", *format_table(CLASS_HEADER, by_class)] if by_class else [],
         [f"Note: {printable(note)}" for note in notes],
         list(map(printable, report["conclusion"])),
-        [f"# Winner: {printable(report['winner'])}. For params.yaml:", dump_yaml(report["params"]).rstrip()],
+        [f"# Winner: {printable(report['winner'])}. For params.yaml:", winners_params(report).rstrip()],
     ]
     return "\n\n".join("\n".join(section) for section in sections if section)
 
@@ -87,14 +89,10 @@ def _verdict(item: Mapping[str, Any]) -> str:
 def render_leaderboard(source: str, report: Mapping[str, Any]) -> str:
     """The same as an HTML page, with each candidate's gain and its interval drawn."""
     header, lines = leaderboard_table(report)
-    # The interval from a few folds is so wide that it would squeeze the others.
-    gains = [
-        (item["gain"]["mean"] or 0, (item["gain"]["margin"] or 0) * (item["folds"] == report["fits"]))
-        for item in report["candidates"]
-    ]
+    gains = [(item["gain"]["mean"] or 0, item["gain"]["margin"] or 0) for item in report["candidates"]]
     low, high = min(mean - margin for mean, margin in gains), max(mean + margin for mean, margin in gains)
     values = {"header": header, "rows": list(zip(lines, gains, strict=True)), "low": low, "span": high - low}
-    texts = {"about": describe_folds(report), "params": dump_yaml(report["params"])}
+    texts = {"about": describe_folds(report), "params": winners_params(report)}
     return fill_template(
         "comparison.html", source, report=report, per_class=winner_by_class(report), **values, **texts
     )

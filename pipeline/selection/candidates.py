@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any, Literal, get_args
 
 from .._utils.arrays import Positions
-from ..errors import SettingsError, suggestion
+from ..errors import SettingsError, listing, suggestion
 from ..sampling.ignored_settings import effective_settings, ignored_settings
 from ..settings import NO_BALANCING, SECTION_OF, Settings, setting_named
 from ..settings.values import Method
@@ -14,18 +14,19 @@ from ..settings.values import Method
 CandidateKind = Literal["sampled", "plain", "weighted", "tuned"]
 
 # svm-smote is left out because it fits a model of its own, at a cost that grows with the square of the rows.
-DEFAULT_METHODS = [method for method in get_args(Method) if method not in ("auto", "none", "svm-smote")]
+ALL_METHODS = [method for method in get_args(Method) if method not in ("auto", "none", "svm-smote")]
 SHARES = (0.25, 0.5, 1.0)  # of the largest class, that the usual candidates bring the smallest to
 VARIABLE = [name for name, section in SECTION_OF.items() if section in ("clean", "oversample")]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A named change to the settings."""
+    """A named change to the settings, or a sampler of the user's."""
 
     name: str
     changes: Mapping[str, Any]  # to the settings
     kind: CandidateKind = "sampled"
+    sampler: Any = None  # anything with fit_resample, which then takes the place of the settings
 
 
 BASELINES = (
@@ -65,19 +66,53 @@ def name_candidates(changes: Iterable[Mapping[str, Any]], settings: Settings) ->
     return list(found.values())
 
 
-def all_candidates(settings: Settings, counts: Positions) -> list[Candidate]:
-    """The baselines, then the grid's candidates, or else the usual ones that would change this table."""
+def all_candidates(settings: Settings, counts: Positions, samplers: Mapping[str, Any]) -> list[Candidate]:
+    """The baselines, then the grid's candidates or else the usual ones, then the user's samplers."""
     if settings.compare.grid:
-        return [*BASELINES, *grid_candidates(settings.compare.grid, settings)]
-    changes: list[dict[str, Any]] = [{"method": method} for method in DEFAULT_METHODS]
+        ours = [*BASELINES, *grid_candidates(settings.compare.grid, settings)]
+    else:
+        ours = [*BASELINES, *_usual_candidates(settings, counts)]
+    if taken := [one.name for one in ours if one.name in samplers]:
+        raise SettingsError(f"samplers has {listing(taken)}, as other candidates are named. Use other names.")
+    return [*ours, *(Candidate(name, {}, sampler=sampler) for name, sampler in samplers.items())]
+
+
+def check_samplers(samplers: object) -> None:
+    """Raise SettingsError unless these are samplers by their names."""
+    if not isinstance(samplers, Mapping) or not all(isinstance(name, str) for name in samplers):
+        raise SettingsError("samplers should give each sampler a name, as in {'SMOTE': SMOTE()}.")
+    for name, sampler in samplers.items():
+        if isinstance(sampler, type) or not hasattr(sampler, "fit_resample"):
+            raise SettingsError(f"The sampler {name!r} should be an object with fit_resample.")
+
+
+def _usual_candidates(settings: Settings, counts: Positions) -> list[Candidate]:
+    """The settings' own method, the same at a lower ratio, and undersampling. `exhaustive` adds the rest.
+
+    Methods differ from one another by less than folds can tell. The number of rows matters more.
+    """
+    method = settings.oversample.method
+    if method in ("auto", "none"):
+        method = ALL_METHODS[0]
     shares = [share for share in SHARES if share > counts.min() / counts.max()]
-    if settings.oversample.counts is None:
-        changes += [{"method": DEFAULT_METHODS[0], "ratio": share} for share in shares if share < 1]
+    ratios = [
+        share for share in shares if share < settings.oversample.ratio and not settings.oversample.counts
+    ]
+    methods = [method, *ALL_METHODS]
+    undersampled = shares[-2:]
+    rules = ["xie", "enn"]
+    if not settings.compare.exhaustive:
+        methods = [method]
+        ratios = ratios[:1]
+        undersampled = shares[-1:]
+        rules = []
+    changes: list[dict[str, Any]] = [{"method": name} for name in methods]
+    changes += [{"method": method, "ratio": ratio} for ratio in ratios]
     fewer = [
-        Candidate(f"undersample={share:g}", NO_BALANCING | {"undersample": share}) for share in shares[-2:]
+        Candidate(f"undersample={share:g}", NO_BALANCING | {"undersample": share}) for share in undersampled
     ]
     cleaning = [
         Candidate(f"cleaning alone, rule={rule}", NO_BALANCING | {"overlap": "before", "rule": rule})
-        for rule in ("xie", "enn")
+        for rule in rules
     ]
-    return [*BASELINES, *name_candidates(changes, settings), *fewer, *cleaning]
+    return [*name_candidates(changes, settings), *fewer, *cleaning]

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..modeling.metric_names import METRICS
-from ..settings.values import Objective
+from ..modeling.metrics import Scorer
 from .candidates import BASELINES
-from .tournament import THRESHOLD_MEASURES
 
 Entry = dict[str, Any]
 PLAIN, WEIGHTED, TUNED = (candidate.name for candidate in BASELINES)
@@ -19,7 +18,7 @@ PLAIN, WEIGHTED, TUNED = (candidate.name for candidate in BASELINES)
 class Findings:
     """What a conclusion is drawn from. `gain(a, b)` is the mean and margin by which candidate a beats b."""
 
-    objective: Objective
+    scorer: Scorer
     negligible: float
     entries: Mapping[str, Entry]
     best: Entry | None  # among the candidates that change the rows and pass the check
@@ -32,7 +31,8 @@ class Findings:
 
     def conclusion(self) -> list[str]:
         """A few sentences, of which the first answers the question."""
-        movable, lines = self.objective.name in THRESHOLD_MEASURES, []
+        movable = self.scorer.uses_threshold
+        lines = []
         if self.best is None:
             lines.append("No candidate that balances the rows passes the fidelity check.")
         else:
@@ -46,7 +46,7 @@ class Findings:
                 f"{name}, is {self._against(lead, 'the real rows alone')}."
             )
             unmoved = self.best["gain"], self.gain(name, TUNED)
-            if movable and self.objective.value is None and any(map(self._sign, unmoved)):
+            if movable and self.scorer.objective.value is None and any(map(self._sign, unmoved)):
                 moved = self._sign(self.best["gain"]) > 0 and not self.balancing_helps
                 lines.append(
                     f"At the model's own threshold it is {self._against(self.best['gain'], PLAIN)}"
@@ -68,7 +68,7 @@ class Findings:
         words = {1: "clearly better than", -1: "clearly worse than", 0: "not clearly different from"}[
             self._sign(gain)
         ]
-        label, direction = METRICS[self.objective.name]
+        label, direction = METRICS[self.scorer.objective.name]
         change = gain | {"mean": gain["mean"] and gain["mean"] * direction}
         return f"{words} {rival} ({label} {signed(change)})"
 

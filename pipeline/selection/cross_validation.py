@@ -1,101 +1,121 @@
 """Cross-validate candidates, with scaling, cleaning and oversampling inside each fold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._utils import threads
 from .._utils.arrays import Positions
+from ..blocks.frames import to_memory
 from ..checks.leakage import leak_notes
 from ..errors import DataError, SettingsError
-from ..modeling.folds import FoldData
+from ..modeling.boosters import declared_categories
+from ..modeling.folds import FoldData, folds_of
+from ..modeling.given_folds import given_folds
 from ..modeling.metric_names import METRICS
 from ..modeling.models import ModelSpec
 from ..preprocessing.relations import Relations
-from ..preprocessing.splitting import MIN_TRAINING_ROWS
+from ..preprocessing.splitting import MIN_TRAINING_ROWS, Fold
+from ..settings import Settings
 from ..steps.run import Run
+from ..steps.split import split
+from ..validation.roles import NUMBERS
 from ..validation.validated import Validated
-from .candidates import BASELINES, Candidate, all_candidates
-from .halving import best_first, successive_halving
+from .candidates import Candidate, all_candidates, check_samplers
 from .tournament import Tournament
-
-ENOUGH_ROWS = 500  # of the smallest class, or all that it has, are scored before any candidate is dropped
-FINALISTS = 3
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """Every candidate's scores in the folds that it ran."""
+    """Every candidate's scores in every fold."""
 
     tournament: Tournament
     candidates: Sequence[Candidate]
     scores: pd.DataFrame  # a line per candidate, model, repeat and fold: `passed`, `error` and each score
-    folds: int
     notes: tuple[str, ...]
 
 
-def cross_validate(run: Run) -> CrossValidation:
-    """Score every candidate on a run's table. Test rows take no part, so they can still score the winner."""
+def cross_validate(run: Run, cv: Any = None, samplers: Mapping[str, Any] = {}) -> CrossValidation:
+    """Score every candidate on a run's table. Test rows take no part, so they can still score the winner.
+
+    `cv` is a scikit-learn splitter to use instead of our folds, and `samplers` are further candidates.
+    """
     settings = run.settings
     if settings.run.engine != "local":
         raise SettingsError("compare fits models in memory. Use the local engine, on a sample if need be.")
-    for model in settings.compare.models:  # so that a wrong one is refused before the table is read
-        ModelSpec.of(model)
+    models = [ModelSpec.of(model) for model in settings.compare.models]  # refused before the table is read
+    check_samplers(samplers)
     with threads.limit(settings.run.threads):
-        data, notes = run.data, list(run.data.notes)
-        if settings.split.test_size and (tested := run.split.held_out).any():
-            data = data.without(tested)
-            notes.append(f"The {tested.sum():,} test rows of the split take no part.")
-        if data.time is not None:
-            settings = settings.changed(repeats=1)
-            notes.append(
-                f"Folds go forward in {data.time!r}: each is scored on rows after its training rows."
-            )
-        folds = _fold_count(data, Relations(data).splitter().units, settings.compare.folds, notes)
-        tournament = Tournament(data, folds, settings, True)
-        candidates = all_candidates(settings, data.counts)
-        if not tournament.folds:
+        run = _with_declared_categories(run, models)
+        notes = list(run.data.notes)
+        data = _without_test_rows(run, notes)
+        repeats = _our_folds(data, settings, notes) if cv is None else [_given_folds(cv, data, notes)]
+        if not any(repeats):
             raise DataError(
                 f"No fold of {data.name} has two training rows of each class. It needs more rows."
             )
         whole = FoldData(data).run
         notes += leak_notes(whole.dataset, whole.transform)
-        if settings.compare.grid:
-            tournament.play(candidates, [*tournament.folds, None])
-        else:
-            _drop_early(tournament, [one for one in candidates if one.kind == "sampled"])
-        if any(len(tournament.results[one.name]) < len(tournament.folds) for one in candidates):
-            notes.append(
-                "Candidates that trailed were dropped after fewer folds, so their figures are rougher. "
-                "Those in a grid run every fold."
-            )
-        known = pd.DataFrame([row for candidate in candidates for row in tournament.scores(candidate.name)])
+        candidates = all_candidates(settings, data.counts, samplers)
+        tournament = Tournament(data, repeats, settings)
+        tournament.play(candidates, in_processes=True, checking_whole=True)
+        known = pd.DataFrame([row for candidate in candidates for row in tournament.scores(candidate)])
     if "tuned" not in known or known[tournament.scorer.objective.name].isna().all():
         raise DataError(f"No fold of {data.name} has test rows of two classes. It needs more rows or groups.")
     names = [name for name in (*METRICS, "tuned") if name in known]
     scores = known[["candidate", "model", "repeat", "fold", "passed", "error", *names]]
-    return CrossValidation(
-        tournament, candidates, scores.astype(dict.fromkeys(names, float)), folds, tuple(notes)
-    )
+    return CrossValidation(tournament, candidates, scores.astype(dict.fromkeys(names, float)), tuple(notes))
 
 
-def _drop_early(tournament: Tournament, candidates: Sequence[Candidate]) -> None:
-    """Run every fold only for the baselines, and for the leader of a successive halving.
+def _with_declared_categories(run: Run, models: Sequence[ModelSpec]) -> Run:
+    """Read the table again if a model names as categories some columns that were taken for numbers."""
+    features = run.data.named(*NUMBERS, "categorical")
+    declared = {name for model in models for name in declared_categories(model.prototype, features)}
+    numbers = [name for name in run.data.named(*NUMBERS) if name in declared]
+    if not numbers:
+        return run
+    settings = run.settings.changed(categorical=[*run.settings.validate.categorical, *numbers])
+    return Run(settings, run.source, run.schema, run.test_table)
 
-    If the leader then fails the check, the next one that has passed so far takes its place.
-    """
-    everything, repeat = [*tournament.folds, None], sum(key[0] == 0 for key in tournament.folds)
-    first = min(max(ceil(ENOUGH_ROWS * repeat / tournament.data.counts.min()), 2), repeat)
-    tournament.play(BASELINES, everything)
-    rounds = [(first, FINALISTS), (first * 5 // 2, 1)]
-    records = successive_halving(tournament, candidates, rounds, tuning=True)
-    for leader in (one for one in best_first(candidates, records) if records[one.name].passed):
-        tournament.play([leader], everything)
-        if all(result.passed for result in tournament.results[leader.name].values()):
-            return
+
+def _without_test_rows(run: Run, notes: list[str]) -> Validated:
+    """The table without the split's test rows, and without the gap before them."""
+    asked = run.settings.split
+    if not asked.test_size and asked.test_from is None:
+        return run.data
+    made = split(run.data, run.settings.changed(validation_size=0), run.schema, run.test_table)
+    if made.held_out.any():
+        notes.append(f"The {made.held_out.sum():,} test rows of the split take no part.")
+    return run.data.without(made.taken)
+
+
+def _our_folds(data: Validated, settings: Settings, notes: list[str]) -> list[list[Fold]]:
+    splitter = Relations(data).splitter()
+    if data.time is not None:
+        notes.append(f"Folds go forward in {data.time!r}: each is scored on rows after its training rows.")
+    count = _fold_count(data, splitter.units, settings.compare.folds, notes)
+    return folds_of(splitter, count, settings.seed, settings.compare.repeats)
+
+
+def _given_folds(cv: Any, data: Validated, notes: list[str]) -> list[Fold]:
+    relations = Relations(data)
+    groups = relations.entity_units if relations.groups is None else relations.groups
+    folds = given_folds(cv, to_memory(data.table).drop(columns=[data.target]), data, groups)
+    units = relations.units if data.time is None else None
+    if units is None:
+        return folds
+    for fold in folds:
+        trained = (data.labels >= 0) & ~fold.test & ~fold.unused
+        if shared := np.isin(units[fold.test], units[trained]).sum():
+            notes.append(
+                f"In a fold of cv, {shared:,} test rows have a group, an entity or a copy among the training "
+                "rows, which can flatter the scores. Without cv, such rows stay together."
+            )
+            break
+    return folds
 
 
 def _fold_count(data: Validated, groups: Positions | None, wanted: int, notes: list[str]) -> int:

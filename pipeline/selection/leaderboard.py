@@ -10,93 +10,48 @@ from ..settings.values import MEASURES
 from .candidates import Candidate
 from .conclusion import PLAIN, TUNED, Entry, Findings
 from .cross_validation import CrossValidation
+from .schedule import test_to_training_ratio
 
 DIGITS = 6
-NEGLIGIBLE = 0.005  # a gain this small is not worth a change; for a cost, this share of it
+NEGLIGIBLE = 0.005  # a gain this small is not worth a change; for a cost or a user's scorer, this share of it
 
 
-def estimate(scores: "pd.Series[float]", folds: int) -> Entry:
+def estimate(scores: "pd.Series[float]", ratio: float) -> Entry:
     """Return the mean score over folds, and half of its 95% interval.
 
-    Folds share training rows, so the variance is corrected as in Nadeau and Bengio 2003.
+    Folds share training rows, so the variance is corrected as in Nadeau and Bengio 2003, by the `ratio` of
+    test rows to training rows. That is 1/4 for five folds, and 0.46 for five that go forward in time.
     """
     values = scores.dropna().to_numpy()
     if len(values) < 2:
         return {"mean": round(float(values[0]), DIGITS) if len(values) else None, "margin": None}
-    variance = values.var(ddof=1) * (1 / len(values) + 1 / (folds - 1))
+    variance = values.var(ddof=1) * (1 / len(values) + ratio)
     margin = stdtrit(len(values) - 1, 0.975) * np.sqrt(variance)
     return {"mean": round(float(values.mean()), DIGITS) + 0.0, "margin": round(float(margin), DIGITS)}
 
 
 def leaderboard(found: CrossValidation) -> Entry:
     """Rank the candidates, which must include the baselines, and return the result as JSON-ready data."""
-    tournament, settings = found.tournament, found.tournament.settings
-    metric, objective = tournament.scorer.objective.name, tournament.scorer.objective
-    shown = list(dict.fromkeys((*MEASURES, "recall", "precision", metric)))
-    direction = METRICS[metric].direction
-    grouped = found.scores.groupby(["candidate", "repeat", "fold"])
-    by_fold, passed = grouped[[*shown, "tuned"]].mean(), grouped[["passed"]].all()
-
-    def gain(name: str, over: str, column: str = metric, its: str = metric) -> Entry:
-        """How much better one candidate is than another, fold by fold. For a cost, that is the saving."""
-        return estimate(direction * (by_fold[column].loc[name] - by_fold[its].loc[over]), found.folds)
-
-    def entry(candidate: Candidate) -> Entry:
-        name, whole = candidate.name, tournament.results[candidate.name].get(None)
-        verdicts = passed.loc[name].to_numpy()
-        errors = [one.error for one in tournament.results[name].values()]
-        scores = {key: estimate(values, found.folds) for key, values in by_fold.loc[name].items()}
-        by_class = len(tournament.data.classes) > 2 and not any(errors)
-        return {
-            "name": name,
-            "kind": candidate.kind,
-            "tuned": scores.pop("tuned"),
-            "scores": scores,
-            "gain": gain(name, PLAIN),
-            "gain_when_tuned": gain(name, PLAIN, "tuned", "tuned"),
-            "per_class": tournament.per_class(name) if by_class else None,
-            "folds": len(verdicts),
-            "passed": bool(verdicts.all() and (whole is None or whole.passed)),
-            "passed_on_whole": whole and whole.passed,
-            "dropped": whole is None,
-            "folds_passed": int(verdicts.sum()),
-            "error": (whole and whole.error) or next(filter(None, errors), None),
-        }
-
-    def merit(item: Entry, column: str = metric) -> float:
-        mean = (item["tuned"] if column == "tuned" else item["scores"][metric])["mean"]
-        return -np.inf if mean is None else float(direction * mean)
-
-    entries = {candidate.name: entry(candidate) for candidate in found.candidates}
-    negligible = NEGLIGIBLE * (entries[TUNED]["scores"][metric]["mean"] or 0 if metric == "cost" else 1)
+    tournament = found.tournament
+    standings = _Standings(found)
+    entries = standings.entries
     for candidate in found.candidates:
-        item = entries[candidate.name]
-        tuned = candidate.kind == "tuned" or merit(item, "tuned") > merit(item) + negligible
-        tuned |= candidate.kind != "plain" and objective.value is not None
-        threshold = (
-            _threshold_for(settings.compare.metric) if tuned and candidate.kind != "plain" else "balanced"
-        )
-        item["params"] = None if candidate.kind == "weighted" else _params(candidate, settings, threshold)
-    ranked = sorted(entries.values(), key=lambda item: (item["folds"], merit(item)), reverse=True)
-    sampled = [
-        item for item in ranked if item["kind"] == "sampled" and item["passed"] and not item["dropped"]
-    ]
-    best = max(sampled, key=lambda item: max(merit(item), merit(item, "tuned")), default=None)
-    # A threshold is no use to ROC AUC, but an objective such as precision in the top share needs one.
-    worth_tuning = merit(entries[TUNED]) > merit(entries[PLAIN]) + negligible or (
-        objective.value and metric != "cost"
-    )
-    winner = entries[TUNED if worth_tuning else PLAIN]
-    if best:  # changing the rows must gain about a standard error
-        lead = gain(best["name"], winner["name"], "tuned" if merit(best, "tuned") > merit(best) else metric)
-        winner = best if (lead["mean"] or 0) > max(negligible, (lead["margin"] or 0) / 2) else winner
-    findings = Findings(objective, negligible, entries, best, gain)
+        entries[candidate.name]["params"] = standings.params(candidate)
+    ranked = sorted(entries.values(), key=standings.merit, reverse=True)
+    passing = [item for item in ranked if item["kind"] == "sampled" and item["passed"]]
+    best = max(passing, key=standings.best_merit, default=None)
+    winner = standings.winner(best)
+    findings = Findings(tournament.scorer, standings.negligible, entries, best, standings.gain)
+    scored = [place for place in tournament.rounds if place.number is not None]
+    repeats = scored[-1].repeat + 1
     return {
-        "metric": settings.compare.metric,
-        "models": [model.name for model in tournament.models],
-        "folds": found.folds,
-        "repeats": settings.compare.repeats,
-        "fits": entries[PLAIN]["folds"],
+        "metric": str(tournament.settings.compare.metric),
+        "objective": standings.metric,
+        "uses_threshold": tournament.scorer.uses_threshold,
+        "models": [judge.model.name for judge in tournament.judges],
+        "folds": -(-len(scored) // repeats),
+        "repeats": repeats,
+        "fits": len(scored),
         "candidates": ranked,
         "balancing_helps": findings.balancing_helps,
         "conclusion": findings.conclusion(),
@@ -106,13 +61,98 @@ def leaderboard(found: CrossValidation) -> Entry:
     }
 
 
-def _threshold_for(metric: str) -> str:
-    return metric if metric == "f_measure" or metric not in MEASURES else "tuned"
+class _Standings:
+    """Each candidate's entry in the report, and the comparisons between them."""
+
+    def __init__(self, found: CrossValidation) -> None:
+        self.tournament = found.tournament
+        self.objective = found.tournament.scorer.objective
+        self.metric = self.objective.name
+        self.direction = METRICS[self.metric].direction
+        self.ratio = test_to_training_ratio(found.tournament.rounds)
+        shown = list(dict.fromkeys((*MEASURES, "recall", "precision", self.metric, "tuned")))
+        self.by_fold = found.scores.groupby(["candidate", "repeat", "fold"])[shown].mean()
+        self.entries = {candidate.name: self._entry(candidate) for candidate in found.candidates}
+        size = self.entries[TUNED]["scores"][self.metric]["mean"] or 0
+        self.negligible = NEGLIGIBLE * (abs(size) if self.metric in ("cost", "scorer") else 1)
+
+    def gain(self, name: str, over: str, column: str | None = None, its: str | None = None) -> Entry:
+        """How much better one candidate is than another, fold by fold. For a cost, that is the saving."""
+        own = self.by_fold[column or self.metric].loc[name]
+        other = self.by_fold[its or self.metric].loc[over]
+        return estimate(self.direction * (own - other), self.ratio)
+
+    def _entry(self, candidate: Candidate) -> Entry:
+        name = candidate.name
+        results = [result for _, result in self.tournament.scored(candidate)]
+        whole = self.tournament.on_whole[PLAIN if candidate.kind == "tuned" else name]
+        error = next(filter(None, (result.error for result in (whole, *results))), None)
+        if any(result.error for result in results):  # a mean over its other folds could not be compared
+            self.by_fold.loc[[name]] = np.nan
+        scores = {key: estimate(values, self.ratio) for key, values in self.by_fold.loc[name].items()}
+        by_class = len(self.tournament.data.classes) > 2 and not error
+        return {
+            "name": name,
+            "kind": candidate.kind,
+            "own_sampler": candidate.sampler is not None,
+            "tuned": scores.pop("tuned"),
+            "scores": scores,
+            "gain": self.gain(name, PLAIN),
+            "gain_when_tuned": self.gain(name, PLAIN, "tuned", "tuned"),
+            "per_class": self.tournament.per_class(candidate) if by_class else None,
+            "folds": len(results),
+            "passed": all(result.passed for result in (whole, *results)),
+            "passed_on_whole": whole.passed,
+            "folds_passed": sum(result.passed for result in results),
+            "error": error,
+        }
+
+    def merit(self, item: Entry, tuned: bool = False) -> float:
+        """A candidate's mean score, signed so that higher is better."""
+        mean = (item["tuned"] if tuned else item["scores"][self.metric])["mean"]
+        return -np.inf if mean is None else float(self.direction * mean)
+
+    def best_merit(self, item: Entry) -> float:
+        """The merit at the model's own threshold or at the candidate's best, whichever is higher."""
+        return max(self.merit(item), self.merit(item, tuned=True))
+
+    def winner(self, best: Entry | None) -> Entry:
+        """The real rows, unless the `best` candidate that changes them gains about a standard error."""
+        tuning_gains = self.merit(self.entries[TUNED]) > self.merit(self.entries[PLAIN]) + self.negligible
+        # A threshold is no use to ROC AUC, but an objective such as precision in the top share needs one.
+        needs_threshold = self.objective.value is not None and self.metric != "cost"
+        baseline = self.entries[TUNED if tuning_gains or needs_threshold else PLAIN]
+        if best is None:
+            return baseline
+        column = "tuned" if self.merit(best, tuned=True) > self.merit(best) else self.metric
+        lead = self.gain(best["name"], baseline["name"], column)
+        return best if (lead["mean"] or 0) > max(self.negligible, (lead["margin"] or 0) / 2) else baseline
+
+    def params(self, candidate: Candidate) -> Entry | None:
+        """The settings that give a candidate, with the threshold that it needs."""
+        if candidate.kind == "weighted":
+            return None
+        return _params(candidate, self.tournament.settings, self._threshold(candidate))
+
+    def _threshold(self, candidate: Candidate) -> str | float:
+        item = self.entries[candidate.name]
+        tuning_gains = self.merit(item, tuned=True) > self.merit(item) + self.negligible
+        tuned = candidate.kind == "tuned" or tuning_gains or self.objective.value is not None
+        if candidate.kind == "plain" or not tuned:
+            return "balanced"
+        if self.metric == "scorer":  # which no setting can name, so its best threshold is given as a number
+            probability = self.tournament.best_probability(candidate)
+            return "tuned" if probability is None else float(f"{probability:.3g}")
+        if self.metric == "f_measure" or self.metric not in MEASURES:
+            return str(self.tournament.settings.compare.metric)
+        return "tuned"
 
 
-def _params(candidate: Candidate, settings: Settings, threshold: str) -> Entry:
-    """A candidate's settings in the sections of params.yaml, with the threshold that it needs."""
-    changes, now, sections = dict(candidate.changes), settings.flat(), Entry()
+def _params(candidate: Candidate, settings: Settings, threshold: str | float) -> Entry:
+    """A candidate's settings in the sections of params.yaml."""
+    changes = dict(candidate.changes)
+    now = settings.flat()
+    sections = Entry()
     if threshold != "balanced" or settings.train.threshold != "balanced":
         changes["threshold"] = threshold
     (model, *others) = settings.compare.models

@@ -118,7 +118,9 @@ def test_counts_shrink_with_the_folds(events, count):
 def test_a_class_of_two_rows_and_sparse_rows(events):
     X, y = events((60, 2))
     model = BalancedClassifier(LogisticRegression(), Balancer(enforce=False), threshold="tuned")
-    assert model.fit(sparse.csr_matrix(X), y).predict_proba(X)[:, 1].mean() < 0.1
+    with pytest.warns(UserWarning, match="No threshold could be set"):
+        model.fit(sparse.csr_matrix(X), y)
+    assert model.predict_proba(X)[:, 1].mean() < 0.1
 
 
 def test_searches_in_a_plain_pipeline_and_pickles_without_rows(events):

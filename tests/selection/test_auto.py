@@ -17,10 +17,24 @@ def test_records_its_search_and_gives_the_rows_of_its_choice(loans):
     choice = json.loads(json.dumps(result.report["choice"], allow_nan=False))
     pd.testing.assert_frame_equal(result.table, steelyard.balance(loans, "label", **choice["settings"]).table)
     names = {item["name"] for item in choice["candidates"]}
-    assert {"akn-random-smote clusters=16 k=3", "normal-smote sigma=0.333"} <= names
-    finalists = [item for item in choice["candidates"] if item["folds"] == 10 and item["passed_in_folds"]]
+    assert names == {"copula", "random-smote", "normal-smote", "duplicate"}
+    assert {item["folds"] for item in choice["candidates"]} == {5}
+    finalists = [item for item in choice["candidates"] if item["passed_in_folds"]]
     best = max(finalists, key=lambda item: item["score"])
     assert (best["name"], best["passed_on_whole"]) == (choice["name"], True)
+
+
+def test_an_exhaustive_search_has_the_papers_settings(loans):
+    choice = steelyard.balance(loans, "label", **QUICK, exhaustive=True).report["choice"]
+    names = {item["name"] for item in choice["candidates"]}
+    assert {"akn-random-smote clusters=16 k=3", "normal-smote sigma=0.333"} <= names
+
+
+def test_chooses_by_a_cost_by_row_or_by_a_scorer(loans):
+    for metric, best in (("cost:income/5", min), ("matthews_corrcoef", max)):
+        choice = steelyard.balance(loans, "label", **QUICK, grid=FEW, metric=metric).report["choice"]
+        scores = [item["score"] for item in choice["candidates"] if item["passed_in_folds"]]
+        assert choice["candidates"][0]["score"] == best(scores) > 0
 
 
 def test_test_rows_and_threads_do_not_sway_it(loans):
@@ -60,7 +74,7 @@ def test_a_class_too_small_to_score(events):
 
 def test_a_classifier_chooses_once(events, monkeypatch):
     calls, choose = [], auto.choose
-    monkeypatch.setattr(auto, "SEARCHED", [{"method": "kernel"}])
+    monkeypatch.setattr(auto, "USUAL", [{"method": "kernel"}])
     monkeypatch.setattr(auto, "choose", lambda *given: calls.append(1) or choose(*given))
     model = BalancedClassifier(LogisticRegression(), Balancer("auto")).fit(*events())
     assert (calls, model.balancer_.report_["method"]) == ([1], "kernel")

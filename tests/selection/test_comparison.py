@@ -19,6 +19,7 @@ from steelyard.reports.leaderboard import format_leaderboard
 from steelyard.selection.leaderboard import estimate, leaderboard
 from steelyard.settings import Settings, parse
 
+BASELINES = ("no balancing", "class weights", "tuned threshold")
 QUICK = (
     Settings()
     .standalone()
@@ -72,7 +73,7 @@ def test_processes_change_nothing(loans):
 def test_the_interval_is_nadeau_and_bengios():
     values = pd.Series([0.1, 0.4, 0.2, 0.3, 0.5, 0.3])
     margin = stats.t.ppf(0.975, 5) * np.sqrt((1 / 6 + 100 / 200) * values.var())
-    assert estimate(values, 3) == pytest.approx({"mean": 0.3, "margin": margin}, abs=1e-6)
+    assert estimate(values, 100 / 200) == pytest.approx({"mean": 0.3, "margin": margin}, abs=1e-6)
 
 
 def test_a_candidate_that_fails_the_check_cannot_win(table):
@@ -199,9 +200,22 @@ def test_a_bad_objective_is_refused(table, metric):
         quickly(table(), metric=metric)
 
 
-def test_the_usual_candidates_include_milder_ones(table):
-    names = set(quickly(table(), grid=None, folds=2, repeats=1).ranking.index)
-    assert {"copula", "copula ratio=0.5", "undersample=1", "cleaning alone, rule=xie"} <= names
+def test_the_usual_candidates_are_few_and_the_rest_are_one_flag_away(table):
+    usual = quickly(table(), grid=None, folds=2, repeats=1, method="kernel").ranking
+    assert set(usual.index[usual["folds"] == 2]) - set(BASELINES) == {
+        "kernel",
+        "kernel ratio=0.25",
+        "undersample=1",
+    }
+    every = quickly(table(), grid=None, folds=2, repeats=1, method="kernel", exhaustive=True).ranking
+    assert {"adasyn", "copula", "kernel ratio=0.5", "cleaning alone, rule=xie"} <= set(every.index)
+    pd.testing.assert_frame_equal(every.loc[usual.index], usual)
+
+
+def test_figures_in_one_column_are_of_the_same_folds(table):
+    found = quickly(table((900, 100)), grid=None, metric="cost:20")
+    assert found.scores.groupby("candidate").size().eq(10).all()
+    assert found.ranking["cost"].is_monotonic_increasing
 
 
 def test_several_classes_are_scored_each_and_the_page_shows_them(table, tmp_path):
