@@ -71,7 +71,7 @@ def test_a_booster_stops_early_is_stored_safely_and_gives_real_probabilities(fol
     new.drop(columns="label").assign(plan=["c", *new["plan"][1:]]).to_csv("new.csv", index=False)
     assert "a category that training lacks" in predict().stdout
     out = pd.read_csv("out.csv")
-    assert list(out) == ["loan_id", "prediction", "probability"]
+    assert list(out) == ["loan_id", "prediction", "probability", "unusual"]
     assert out["loan_id"].equals(new["loan_id"])
     assert out["probability"].mean() == pytest.approx(0.125, abs=0.03)
     assert roc_auc_score(new["label"] == "bad", out["probability"]) > 0.85
