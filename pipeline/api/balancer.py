@@ -13,6 +13,7 @@ from sklearn.utils import InputTags, Tags
 from .._utils import threads
 from .._utils.arrays import Positions, count_codes, is_sparse
 from ..errors import SettingsError
+from ..io.other_frames import in_memory
 from ..modeling.protocols import seed_from
 from ..sampling.ignored_settings import ignored_notes
 from ..settings import SECTION_OF, Settings, no_such_setting
@@ -161,6 +162,8 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         """
         for name in [name for name in vars(self) if name.endswith("_") or name == "_result"]:
             delattr(self, name)
+        X = in_memory(X)
+        y = in_memory(y)
         target = containers.target_of(X, y)
         source = SparseInput(X, target) if is_sparse(X) else containers.join_target(X, target)
         *columns, label = [*range(X.shape[1]), None] if isinstance(source, SparseInput) else source.columns

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._utils.arrays import Floats, is_sparse
 from ..errors import DataError, SettingsError
+from ..io.other_frames import in_memory
 from ..modeling.calibration import OutOfFoldPredictions
 from ..modeling.costs import amounts_in
 from ..modeling.decisions import DecisionRule, fit_decision_rule, objective_of
@@ -268,6 +269,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         -------
         ndarray of shape (n_samples,)
         """
+        X = in_memory(X)
         visible = self._visible(X)
         if self.decision_rule_.defers:
             predicted = np.ravel(self.estimator_.predict(visible))
@@ -283,6 +285,7 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         return router.add(estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
 
     def _checked(self, X: Any, reset: bool) -> Any:
+        X = in_memory(X)
         if not containers.is_frame(X):
             text = _has_text(X)
             options = {"accept_sparse": ["csr", "csc"], "ensure_all_finite": "allow-nan"}

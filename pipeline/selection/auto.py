@@ -55,7 +55,7 @@ def choose(run: Run) -> dict[str, Any]:
     settings = replace(run.settings, train=TrainSettings(trees=TREES))
     data = run.data.without(run.dataset.labels < 0)
     candidates = _candidates(settings)
-    sample = _sample(data, settings.seed)
+    sample = _sample(Relations(data).settled(), settings.seed)
     repeats = folds_of(Relations(sample).splitter(), FOLDS, settings.seed)
     tournament = Tournament(sample, repeats, scale_counts(settings, data.classes, data.counts, sample.counts))
     tournament.play(candidates, in_processes=False, checking_whole=False)

@@ -66,7 +66,9 @@ def name_candidates(changes: Iterable[Mapping[str, Any]], settings: Settings) ->
     return list(found.values())
 
 
-def all_candidates(settings: Settings, counts: Positions, samplers: Mapping[str, Any]) -> list[Candidate]:
+def all_candidates(
+    settings: Settings, counts: Positions, samplers: Mapping[str, Any] = {}
+) -> list[Candidate]:
     """The baselines, then the grid's candidates or else the usual ones, then the user's samplers."""
     if settings.compare.grid:
         ours = [*BASELINES, *grid_candidates(settings.compare.grid, settings)]

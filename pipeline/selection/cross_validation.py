@@ -52,6 +52,10 @@ def cross_validate(run: Run, cv: Any = None, samplers: Mapping[str, Any] = {}) -
         run = _with_declared_categories(run, models)
         notes = list(run.data.notes)
         data = _without_test_rows(run, notes)
+        if data.time is None:
+            relations = Relations(data)
+            data = relations.settled()
+            notes += relations.notes if cv is None else []
         repeats = _our_folds(data, settings, notes) if cv is None else [_given_folds(cv, data, notes)]
         if not any(repeats):
             raise DataError(

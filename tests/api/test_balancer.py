@@ -225,7 +225,6 @@ def test_refusals(events, snapshot):
         (Balancer(), (X[:0], y[:0])),
         (Balancer(), (X[:, :0], y)),
         (Balancer(), (np.ma.masked_less(X, 0), y)),
-        (Balancer(), (pl.LazyFrame(X), y)),
         (Balancer(), (pd.DataFrame(X, columns=list("aabc")), y)),
         (Balancer(), (gapped, y)),
         (Balancer(), (sparse.csr_array(X), np.where(y, None, "a"))),
