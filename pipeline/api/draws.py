@@ -82,6 +82,10 @@ class Drawer:
             run = fold.balance(settings, in_one_piece=True)
             return Draw(containers.balanced_like(self.X, run), self.spelled[run.kept_labels], run)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A search's worker processes draw their own rows."""
+        return vars(self) | {"first": None}
+
     def _by_other(self, sampler: Any, rows: Positions) -> Draw:
         X, y = sampler.fit_resample(containers.take(self.X, rows), self.y[rows])
         sources = rows[sampler.sample_indices_] if hasattr(sampler, "sample_indices_") else None

@@ -140,6 +140,10 @@ class Fitter:
         per_row = length == len(self.drawer.y) and not re.search("^eval_|_val$|features?$", name)
         return containers.take(value, draw.source_rows()) if per_row else value
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A search's worker processes draw their own rows."""
+        return vars(self) | {"_draws": {}}
+
 
 def averaged(members: list[Any]) -> Any:
     """The only member, or else one classifier that averages them."""

@@ -121,6 +121,15 @@ def requesting_weights(estimator: Any) -> Any:
     return estimator
 
 
+def routes_weights_past(estimator: Any) -> bool:
+    """Whether metadata routing would fit no step with the weights, and give them to a scorer at most."""
+    if not routes_metadata() or not hasattr(estimator, "get_metadata_routing"):
+        return False
+    parts = parts_of(requesting_weights(unfitted_copy(estimator)))
+    plain = (part for part in parts if not isinstance(get_routing_for_object(part), MetadataRouter))
+    return not any(get_routing_for_object(part).fit.requests.get("sample_weight") for part in plain)
+
+
 def fit_keyword(estimator: Any, name: str) -> str:
     """The keyword by which `fit` takes metadata such as weights. Without routing, it names the last step."""
     if routes_metadata():

@@ -13,7 +13,7 @@ from ..modeling.decisions import Priors
 from ..modeling.features import Examples, MatrixKind
 from ..modeling.folds import FoldData
 from ..modeling.models import ModelSpec
-from ..modeling.protocols import gives_probabilities, outputs, own_decisions
+from ..modeling.protocols import gives_probabilities, outputs, own_decisions, routes_weights_past
 from ..settings import Settings
 from .candidates import Candidate
 from .samplers import resample
@@ -91,6 +91,9 @@ def _predict(fold: FoldData, judge: Judge, train: Examples) -> FoldPredictions:
 
 def _predict_with_class_weights(fold: FoldData, judge: Judge, train: Examples) -> FoldPredictions:
     """Every class gets the same total weight."""
+    refusal = SettingsError(f"{judge.model.name} takes no sample weights.")
+    if routes_weights_past(judge.model.prototype):
+        raise refusal
     totals = np.bincount(train.y, train.weights)
     weighted = train._replace(weights=train.weights / np.where(totals, totals, 1)[train.y])
     try:
@@ -99,4 +102,4 @@ def _predict_with_class_weights(fold: FoldData, judge: Judge, train: Examples) -
             warnings.filterwarnings("error", ".*does not appear to accept sample_weight")
             return _predict(fold, judge, weighted)
     except SettingsError as error:
-        raise SettingsError(f"{judge.model.name} takes no sample weights.") from error
+        raise refusal from error
