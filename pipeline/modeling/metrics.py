@@ -11,23 +11,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Codes, Floats, Mask, Positions, safe_divide
+from .._utils.arrays import Codes, Floats, Mask, Positions
 from ..errors import SettingsError
 from ..sampling.counts import find_class
 from ..settings.values import Objective
 from .costs import costs_of_misses
+from .metric_names import ALERT_OBJECTIVES
 
 if TYPE_CHECKING:
     from .own_scorers import OwnScorer
 
 Scores = dict[str, float | None]
 CLASS_SCORES = ("recall", "precision", "f_measure", "roc_auc")
-ALERT_OBJECTIVES = ("recall_at_precision", "precision_at_top")
-DECISION_SCORES = ("accuracy", "precision", "recall", "specificity", "f_measure", "g_mean")
 
 
 class RankingCurve(NamedTuple):
-    """For each distinct score, from the highest down: the weight of the rows that reach it."""
+    """For each distinct score, from the highest down: the weight of the rows that reach it.
+
+    `hits` and `alarms` may have a first axis for resamples, and `measure` then gives a value for each.
+    """
 
     levels: Floats
     hits: Floats  # of the class
@@ -36,30 +38,87 @@ class RankingCurve(NamedTuple):
     @staticmethod
     def of(scores: Floats, truth: Mask, weights: Floats) -> "RankingCurve":
         """The curve of one class against the rest. Rows without weight are left out."""
-        levels, level = np.unique(scores[weights > 0], return_inverse=True)
-        hits, alarms = (
-            np.bincount(level, (weights * own)[weights > 0])[::-1].cumsum() for own in (truth, ~truth)
-        )
-        return RankingCurve(levels[::-1], hits, alarms)
+        counted = weights > 0
+        levels, level = np.unique(scores[counted], return_inverse=True)
+        hits = np.bincount(level, (weights * truth)[counted])
+        alarms = np.bincount(level, (weights * ~truth)[counted])
+        return RankingCurve(levels[::-1], hits[::-1].cumsum(), alarms[::-1].cumsum())
 
     @property
     def precision(self) -> Floats:
-        """The precision at each level."""
-        return self.hits / (self.hits + self.alarms)
+        """The precision at each level, and 0 where no row reaches it."""
+        return _ratio(self.hits, self.hits + self.alarms, 0.0)
 
-    def measure(self, objective: Objective) -> float:
+    def measure(self, objective: Objective) -> Floats:
         """One of the measures that need no threshold."""
-        hits, alarms = np.append(0, self.hits), np.append(0, self.alarms)
+        all_hits = self.hits[..., -1]
+        all_alarms = self.alarms[..., -1]
+        new_hits = np.diff(self.hits, prepend=0)
         if objective.name == "roc_auc":
-            return float(np.trapezoid(hits, alarms) / (hits[-1] * alarms[-1]))
+            outranked_by = self.alarms - np.diff(self.alarms, prepend=0) / 2  # a tie counts half
+            return 1 - _ratio((new_hits * outranked_by).sum(axis=-1), all_hits * all_alarms)
         if objective.name == "average_precision":
-            return float(np.diff(hits) @ self.precision / hits[-1])
+            return _ratio((new_hits * self.precision).sum(axis=-1), all_hits)
         if objective.name == "recall_at_precision":
-            return float(
-                self.hits[self.precision >= (objective.value or 0) - 1e-12].max(initial=0) / hits[-1]
-            )
-        top = (objective.value or 0) * (hits[-1] + alarms[-1])  # tied rows at its edge count in proportion
-        return float(np.interp(top, hits + alarms, hits) / top)
+            reached = self.precision >= (objective.value or 0) - 1e-12
+            return _ratio((self.hits * reached).max(axis=-1), all_hits)
+        top = (objective.value or 0) * (all_hits + all_alarms)
+        flagged = self.hits + self.alarms
+        new_rows = np.diff(flagged, prepend=0)
+        room = top[..., None] - (flagged - new_rows)
+        inside = _ratio(room, new_rows, 0.0).clip(0, 1)  # tied rows at the edge count in proportion
+        return _ratio((new_hits * inside).sum(axis=-1), top)
+
+
+class Confusion(NamedTuple):
+    """The weight of each class's rows, of the decisions for it, and of the right ones among those.
+
+    The classes run along the last axis, so there may be a first one for resamples. scikit-learn gives the
+    same scores, but its input checks take far longer than the sums.
+    """
+
+    support: Floats
+    called: Floats
+    hits: Floats
+
+    @staticmethod
+    def of(labels: Codes, decisions: Codes, weights: Floats, classes: int) -> "Confusion":
+        """Count the decisions on some rows."""
+        return Confusion(
+            np.bincount(labels, weights, classes),
+            np.bincount(decisions, weights, classes),
+            np.bincount(labels, weights * (labels == decisions), classes),
+        )
+
+    def by_class(self) -> dict[str, Floats]:
+        """Each class's scores against the rest, with NaN for those that the rows cannot give."""
+        others = self.support.sum(axis=-1, keepdims=True) - self.support
+        return {
+            "recall": _ratio(self.hits, self.support),
+            "precision": _ratio(self.hits, self.called),
+            "f_measure": _ratio(2 * self.hits, (self.called + self.support) * (self.support > 0)),
+            "specificity": 1 - _ratio(self.called - self.hits, others),
+        }
+
+    def scores(self, positive: int) -> dict[str, Floats]:
+        """The scores of the positive class among two, or else their means over the classes that occur."""
+        by_class = self.by_class()
+        total = self.support.sum(axis=-1)
+        present = self.support > 0
+        classes = present.sum(axis=-1)
+        if self.support.shape[-1] == 2:
+            scores = {name: values[..., positive] for name, values in by_class.items()}
+            scores["alert_rate"] = _ratio(self.called[..., positive], total)
+        else:
+            by_class["precision"] = np.nan_to_num(by_class["precision"])  # a class never decided for has 0
+            scores = {
+                name: _ratio(np.where(present, values, 0).sum(axis=-1), classes)
+                for name, values in by_class.items()
+            }
+        roots = np.where(present, by_class["recall"], 1) ** (1 / np.maximum(classes, 1))[..., None]
+        scores["g_mean"] = np.where(classes > 1, roots.prod(axis=-1), np.nan)
+        scores["accuracy"] = _ratio(self.hits.sum(axis=-1), total)
+        return scores
 
 
 @dataclass(frozen=True)
@@ -114,6 +173,12 @@ class Scorer:
         """Whether calibrating can change the objective's score. It keeps the order of rows of two classes."""
         return self.objective.name in ("cost", "scorer") or len(self.counts) > 2
 
+    @property
+    def ranking_measures(self) -> list[Objective]:
+        """The scores that go by the order of the rows, and so need no threshold."""
+        usual = [Objective("roc_auc"), Objective("average_precision")]
+        return [*usual, self.objective] if self.objective.name in ALERT_OBJECTIVES else usual
+
     @cached_property
     def own(self) -> "OwnScorer":
         """The user's scorer, if that is the objective."""
@@ -138,10 +203,7 @@ class Scorer:
         scores = self.score_decisions(labels, decisions, weights, amounts)
         ranked = ranked_classes(labels, weights, len(self.counts), self.positive)
         curves = [RankingCurve.of(ranks[:, label], labels == label, weights) for label in ranked]
-        wanted = [Objective("roc_auc"), Objective("average_precision")]
-        if self.objective.name in ALERT_OBJECTIVES:
-            wanted.append(self.objective)
-        for objective in wanted:
+        for objective in self.ranking_measures:
             scores[objective.name] = _mean([curve.measure(objective) for curve in curves])
         if self.objective.name == "scorer":
             scores["scorer"] = self.own(labels, decisions, ranks, weights, X)
@@ -151,26 +213,11 @@ class Scorer:
         self, labels: Codes, decisions: Codes, weights: Floats, amounts: Floats | None = None
     ) -> Scores:
         """The scores that the decisions alone give. Precision is None if no row was flagged."""
-        scores: Scores = dict.fromkeys(DECISION_SCORES)
+        found = Confusion.of(labels, decisions, weights, len(self.counts)).scores(self.positive)
         if self.objective.name == "cost":
             losses = self.costs_of_errors(labels, amounts) * (decisions != labels)
-            scores["cost"] = float(np.average(losses, weights=weights)) if weights.any() else None
-        if not weights.any():
-            return scores
-        precision, recall, f_measure, support, specificity = self._by_class(labels, decisions, weights)
-        present = np.flatnonzero(support)
-        binary = len(self.counts) == 2
-        scored = present[present == self.positive] if binary else present
-        opposed = [label for label in ([self.positive] if binary else present) if (present != label).any()]
-        no_alerts = binary and not weights[decisions == self.positive].any()
-        return scores | {
-            "accuracy": float(np.average(recall, weights=support)),
-            "precision": None if no_alerts else _mean(precision[scored]),
-            "recall": _mean(recall[scored]),
-            "specificity": _mean(specificity[opposed]),
-            "f_measure": _mean(f_measure[scored]),
-            "g_mean": float(np.prod(recall[present] ** (1 / len(present)))) if len(present) > 1 else None,
-        }
+            found["cost"] = _ratio(losses @ weights, weights.sum())
+        return {name: _known(value) for name, value in found.items()}
 
     def costs_of_errors(self, labels: Codes, amounts: Floats | None) -> Floats:
         """What a wrong decision on each row would cost."""
@@ -181,33 +228,15 @@ class Scorer:
 
     def per_class(self, labels: Codes, decisions: Codes, ranks: Floats, weights: Floats) -> list[Scores]:
         """Each class's scores against the rest."""
-        precision, recall, f_measure, support, _ = self._by_class(labels, decisions, weights)
-        found: list[Scores] = []
-        for label, weight in enumerate(support):
-            scores = {"recall": recall[label], "precision": precision[label], "f_measure": f_measure[label]}
-            if 0 < weight < support.sum():
-                scores["roc_auc"] = RankingCurve.of(ranks[:, label], labels == label, weights).measure(
-                    Objective("roc_auc")
-                )
-            found.append(
-                {n: round(float(scores[n]), 6) if weight and n in scores else None for n in CLASS_SCORES}
-            )
-        return found
-
-    def _by_class(self, labels: Codes, decisions: Codes, weights: Floats) -> tuple[Any, ...]:
-        """Each class's precision, recall, F-measure, weight and specificity.
-
-        scikit-learn gives the same, but its input checks take far longer than the sums.
-        """
         size = len(self.counts)
-        confusion = np.bincount(labels * size + decisions, weights, size * size).reshape(size, size)
-        hits, support, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-        scores = (
-            safe_divide(hits, called),
-            safe_divide(hits, support),
-            safe_divide(2 * hits, called + support),
-        )
-        return *scores, support, 1 - safe_divide(called - hits, support.sum() - support)
+        scores = Confusion.of(labels, decisions, weights, size).by_class()
+        scores["roc_auc"] = np.full(size, np.nan)
+        for label in np.unique(labels[weights > 0]):
+            curve = RankingCurve.of(ranks[:, label], labels == label, weights)
+            scores["roc_auc"][label] = curve.measure(Objective("roc_auc"))
+        return [
+            {name: _known(scores[name][label].round(6)) for name in CLASS_SCORES} for label in range(size)
+        ]
 
 
 def ranked_classes(labels: Codes, weights: Floats, size: int, positive: int) -> list[int]:
@@ -216,13 +245,26 @@ def ranked_classes(labels: Codes, weights: Floats, size: int, positive: int) -> 
     return [] if len(present) < 2 else [positive] if size == 2 else present
 
 
+def squared_errors(labels: Codes, probabilities: Floats) -> Floats:
+    """Each row's part in the Brier score. With more than two classes, it sums over the classes."""
+    own = probabilities[np.arange(len(labels)), labels]
+    errors = (probabilities**2).sum(axis=1) - 2 * own + 1
+    return np.asarray(errors.clip(min=0) / (2 if probabilities.shape[1] == 2 else 1))
+
+
 def brier(labels: Codes, probabilities: Floats, weights: Floats) -> float | None:
-    """The Brier score, or None without rows. With more than two classes, it sums over the classes."""
-    if not weights.sum():
-        return None
-    errors = ((probabilities - np.eye(probabilities.shape[1])[labels]) ** 2).sum(axis=1)
-    return float(np.average(errors, weights=weights) / (2 if probabilities.shape[1] == 2 else 1))
+    """The Brier score, or None without rows."""
+    return _known(_ratio(squared_errors(labels, probabilities) @ weights, weights.sum()))
 
 
-def _mean(values: Sequence[float]) -> float | None:
+def _ratio(part: Any, whole: Any, undefined: float = np.nan) -> Floats:
+    found = np.full(np.broadcast(part, whole).shape, undefined)
+    return np.asarray(np.divide(part, whole, out=found, where=whole > 0))
+
+
+def _known(value: Any) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _mean(values: Sequence[Floats]) -> float | None:
     return float(np.mean(values)) if len(values) else None

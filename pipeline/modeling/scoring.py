@@ -1,78 +1,125 @@
-"""Train on a release and score its test rows, beside the same model trained without balancing."""
+"""Train on a release with and without balancing, score both models, and choose the one to serve."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from .._utils import threads
-from .._utils.arrays import Mask
-from ..preprocessing.relations import number_values
-from ..preprocessing.splitting import Splitter
+from .._utils import progress, threads
 from ..settings import NO_BALANCING, Settings
+from ..statistics.row_record import RowRecord
 from ..steps.layout import TrainingLayout
+from .calibration import OutOfFoldPredictions
 from .curves import curves
-from .intervals import intervals
-from .metrics import Scores, brier
+from .decisions import objective_text
+from .guard import choose_model
+from .history import History
+from .intervals import DIGITS, Predicted, Truth
+from .judging import assess
 from .models import ModelSpec, take_out_of_bag_error
 from .predictor import Predictor
-from .training_data import Tables, TrainingData
+from .protocols import outputs
+from .refitting import refit
+from .training_data import Calibrated, Tables, TrainingData
 
 OUT_OF_BAG = {"balanced": "oob_error_including_synthetic", "unbalanced": "oob_error"}
-DIGITS = 6
+UNFAITHFUL_REFIT = (
+    "The rows that were balanced for refitting miss the fidelity check, though the release passed."
+)
 
 
 @dataclass(frozen=True)
 class Scored:
-    """The scores and plots of both models, and the balanced model itself."""
+    """The scores and plots of both models, and the model to serve."""
 
-    metrics: dict[str, Any]  # "balanced", "unbalanced", "intervals", and with over two classes "per_class"
+    metrics: dict[str, Any]  # as in scores.json
     plots: dict[str, pd.DataFrame]  # "roc", "precision_recall", and "confusion" with a line per test row
     predictor: Predictor
 
 
-def train_and_score(tables: Tables, layout: TrainingLayout, settings: Settings) -> Scored:
-    """Fit on the balanced rows and on the real ones, and score both models on the test rows."""
-    model = ModelSpec.of(settings.train.model)
-    data = TrainingData(tables, layout, settings, model.kind)
-    scorer, (_, labels, weights) = data.scorer(settings), data.test
-    sides = {
-        "balanced": (data.train, settings),
-        "unbalanced": (data.unbalanced, settings.changed(**NO_BALANCING)),
-    }
-    predictors, extras = {}, {}
-    for name, (rows, own) in sides.items():
-        with threads.limit(settings.run.threads):
-            estimator = model.fit(rows, own, data.validation, out_of_bag=True)
-        extras[name] = (
-            {OUT_OF_BAG[name]: take_out_of_bag_error(estimator, rows.y)} if model.name == "forest" else {}
+def train_and_score(
+    tables: Tables, layout: TrainingLayout, settings: Settings, record: RowRecord | None = None
+) -> Scored:
+    """Fit on the balanced rows and on the real ones, and score both models on the test rows, if any."""
+    with threads.limit(settings.run.threads):
+        return _train_and_score(tables, layout, settings, record)
+
+
+def _train_and_score(
+    tables: Tables, layout: TrainingLayout, settings: Settings, record: RowRecord | None
+) -> Scored:
+    model = ModelSpec.of(settings.train.model).suited_to_release(tables.unbalanced, layout, settings)
+    data = TrainingData(tables, layout, settings, model.kind, record)
+    scorer = data.scorer(settings)
+    test = data.truth("test", scorer)
+    settings_of = {"balanced": settings, "unbalanced": settings.changed(**NO_BALANCING)}
+    models: dict[str, Calibrated] = {}
+    extras: dict[str, dict[str, float | None]] = {}
+    for name, rows in (("balanced", data.train), ("unbalanced", data.unbalanced)):
+        with progress.waiting(f"Fitting the {name} model"):
+            estimator = model.fit(rows, settings_of[name], data.validation, out_of_bag=True)
+        extras[name] = {}
+        if model.name == "forest":
+            extras[name][OUT_OF_BAG[name]] = take_out_of_bag_error(estimator, rows.y)
+        with progress.waiting(f"Trying the {name} model on held-out rows"):
+            models[name] = data.calibrated(estimator, model, settings_of[name], rows)
+            models[name].held_out()
+        extras[name]["threshold"] = models[name].predictor.threshold
+
+    with progress.waiting("Scoring"):
+        guard = choose_model(data, models, scorer)
+        said = {name: Predicted(*one.predictor.read(tables.test)) for name, one in models.items()}
+        scores = assess(test, said, scorer)
+    for name, found in extras.items():
+        scores[name] |= {key: value and round(value, DIGITS) for key, value in found.items()}
+    served = "balanced" if guard["outcome"] == "kept" else "unbalanced"
+    predictor = models[served].predictor
+    warnings = [predictor.decision_rule.shortfall]
+    refitting = settings.train.refit and len(tables.test) + len(tables.validation) > 0
+    if refitting:
+        with progress.waiting("Refitting on all rows"):
+            held_out = _with_test_rows(models[served], data, test)
+            predictor, faithful = refit(predictor, held_out, tables, model, settings_of[served], scorer)
+        # A release has no record of the rows of a test table.
+        seen = (
+            record.only("train", "validation", "test") if record and not settings.split.test_table else None
         )
-        predictors[name] = data.predictor(estimator, model, own, rows)
-        extras[name]["threshold"] = predictors[name].decision_rule.effective_threshold(len(layout.classes))
-    said = {name: predictor.read(tables.test) for name, predictor in predictors.items()}
+        predictor = History.of(settings, scorer.ordinary, seen).attached_to(predictor)
+        warnings = [predictor.decision_rule.shortfall, None if faithful else UNFAITHFUL_REFIT]
 
-    def score(rows: Mask) -> dict[str, Scores]:
-        return {
-            name: scorer.score(labels[rows], decisions[rows], probabilities[rows], weights[rows])
-            | {"brier": brier(labels[rows], probabilities[rows], weights[rows])}
-            for name, (probabilities, decisions) in said.items()
-        }
-
-    whole, groups = score(np.ones(len(labels), bool)), layout.transform.named("group")
-    metrics: dict[str, Any] = {
-        name: {key: value and round(value, DIGITS) for key, value in (whole[name] | extras[name]).items()}
-        for name in sides
+    facts = {
+        "served": served,
+        "model": model.name,
+        "objective": objective_text(settings.train.threshold),
+        "refit": refitting,
+        "test_rows": len(test.labels),
+        "weighted_by": next(map(str, layout.transform.named("weight")), None),
+        "guard": guard,
+        "warnings": list(filter(None, warnings)),
     }
-    units = number_values(tables.test[groups[0]]) if groups else None
-    metrics["intervals"] = intervals(score, whole, Splitter(labels, units))
-    if len(layout.classes) > 2 and len(labels):
-        by_class = {name: scorer.per_class(labels, *said[name][::-1], weights) for name in sides}
-        metrics["per_class"] = {
-            name: dict(zip(map(str, layout.classes), by_class[name], strict=True)) for name in sides
-        }
-    lines = [curves(name, labels, said[name][0], weights, scorer.positive) for name in sides]
+    plots = _plots(test, said, served, layout.classes, scorer.positive)
+    return Scored(facts | scores, plots, predictor)
+
+
+def _with_test_rows(model: Calibrated, data: TrainingData, test: Truth) -> OutOfFoldPredictions:
+    """The model's outputs for all the real rows that it has not seen."""
+    parts = [model.held_out()]
+    if len(test.labels):
+        found = outputs(model.predictor.estimator, data.test.X)
+        parts.append(OutOfFoldPredictions(found, test.labels, test.weights, test.amounts))
+    return OutOfFoldPredictions.join(parts)._replace(positions=None)
+
+
+def _plots(
+    test: Truth, said: Mapping[str, Predicted], served: str, classes: list[Any], positive: int
+) -> dict[str, pd.DataFrame]:
+    lines = [
+        curves(name, test.labels, one.probabilities, test.weights, positive) for name, one in said.items()
+    ]
     plots = {key: pd.concat([line[key] for line in lines], ignore_index=True) for key in lines[0]}
-    names = pd.Series(layout.classes).to_numpy()
-    plots["confusion"] = pd.DataFrame({"actual": names[labels], "predicted": names[said["balanced"][1]]})
-    return Scored(metrics, plots, predictors["balanced"])
+    names = pd.Series(classes).to_numpy()
+    plots["confusion"] = pd.DataFrame(
+        {"actual": names[test.labels], "predicted": names[said[served].decisions]}
+    )
+    return plots

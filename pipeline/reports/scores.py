@@ -1,71 +1,212 @@
-"""Put the train stage's test scores into lines for the terminal and the page."""
+"""Put the train stage's scores into findings and tables, for the terminal and the pages."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from ..modeling.metric_names import METRICS
-from .terminal import format_table
+from ..modeling.metric_names import METRICS, clear_gain, falls_short, judged_by
+from ..settings.values import Objective
+from .terminal import format_table, printable
 
+Scores = Mapping[str, Any]  # as in scores.json
+Table = tuple[list[str], list[list[str]]]  # a header, and the rows under it
+
+SIDES = "unbalanced", "balanced"
 MOST_CLASSES = 20
 CLASS_HEADER = ["class", "recall", "precision", "F-measure", "ROC AUC"]
+COUNTS = {"flagged": "Rows flagged", "rightly_flagged": "Rows rightly flagged", "missed": "Rows missed"}
+SHARE_LEEWAY = 1.5  # the factor by which the share flagged may differ from the top share without a warning
 
 
-def score_lines(scores: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """For each score: its values and intervals without and with balancing, and their difference.
+class Finding(NamedTuple):
+    """A sentence or two that a person should read before trusting a model."""
 
-    `gain` is 1 or -1 if balancing is clearly better or worse, which needs an interval that excludes 0.
-    """
-    lines, intervals = [], scores.get("intervals", {})
-    for key, (label, direction) in METRICS.items():
-        values: list[Any] = [(scores.get(side) or {}).get(key) for side in ("unbalanced", "balanced")]
-        if values == [None, None]:
-            continue
-        *ranges, difference = (
-            intervals.get(side, {}).get(key) for side in ("unbalanced", "balanced", "difference")
+    text: str
+    warning: bool
+
+
+def findings(scores: Scores) -> list[Finding]:
+    """What came of training, the most important first. Empty if no model was trained."""
+    if not scores.get("served"):
+        return []
+    found = [Finding(text, True) for text in scores["warnings"]]
+    if not found:
+        found += broken_promises(scores, scores["served"], "test rows")
+    found += [_choice(scores), _test_result(scores)]
+    if scores["refit"]:
+        found.append(
+            Finding("The saved model was refitted on all rows. The scores are from before that.", False)
         )
-        change = None if None in values else round(values[1] - values[0], 3) + 0.0
-        clear = bool(change and difference and difference[0] * difference[1] > 0)
-        gain = direction * (1 if (change or 0) > 0 else -1) * clear
-        margin = difference and (difference[1] - difference[0]) / 2
-        verdict = {1: "better", -1: "worse"}.get(gain, "within chance" if change and difference else "")
-        shown = "n/a" if change is None else f"{change:+.3f}" + ("" if margin is None else f" ± {margin:.3f}")
-        sides = [
-            {"value": v, "range": r, "text": _with_range(v, r)} for v, r in zip(values, ranges, strict=True)
-        ]
-        name = label[0].upper() + label[1:]
-        lines.append({"name": name, "sides": sides, "change": shown, "gain": gain, "verdict": verdict})
+    if scores["weighted_by"]:
+        found.append(weighting(scores))
+    return found
+
+
+def broken_promises(scores: Scores, side: str, rows: str) -> list[Finding]:
+    """A warning if a model flags none of the scored `rows`, or clearly misses its precision or top share."""
+    objective = Objective.parse(scores["objective"])
+    wanted = objective.value or 0
+    own = scores[side]
+    intervals = scores["intervals"][side]
+    if own["accuracy"] is None:
+        return []
+    if not scores["counts"][side]["flagged"]:
+        return [Finding(f"The model flags none of the {rows}.", True)]
+    if objective.name == "recall_at_precision" and falls_short(intervals["precision"], wanted):
+        precision = with_range(own["precision"], intervals["precision"])
+        return [Finding(f"A precision of {wanted:g} is not reached: on the {rows}, it is {precision}.", True)]
+    if objective.name != "precision_at_top":
+        return []
+    share = intervals["alert_rate"]
+    if share["low"] <= wanted * SHARE_LEEWAY and share["high"] >= wanted / SHARE_LEEWAY:
+        return []
+    text = (
+        f"The model flags {own['alert_rate']:.1%} of the {rows}, and not the top {100 * wanted:g}%. "
+        "Either many rows tie, or these rows differ from those that set its threshold."
+    )
+    return [Finding(text, True)]
+
+
+def weighting(scores: Scores) -> Finding:
+    """Say that the scores are weighted."""
+    return Finding(f"Scores are weighted by {scores['weighted_by']!r}. The counts of rows are not.", False)
+
+
+def _choice(scores: Scores) -> Finding:
+    guard = scores["guard"]
+    served = f"The {scores['served']} model is served ({scores['model']}, objective {scores['objective']})"
+    rows = f"{guard['rows']:,} {guard['judged_on']} rows"
+    if guard["outcome"] == "flags nothing":
+        return Finding(f"{served}, as the balanced one flags no row.", True)
+    if guard["outcome"] == "worse":
+        label = METRICS[judged_by(Objective.parse(scores["objective"]).name)].label
+        figures = f"{label} {guard['balanced']:.3f} against {guard['unbalanced']:.3f}"
+        return Finding(f"{served}, as the balanced one is clearly worse on {rows}: {figures}.", True)
+    if guard["difference"] is None:
+        return Finding(
+            f"{served}. Too few rows can be held out to check it against the unbalanced one.", True
+        )
+    return Finding(f"{served}.", False)
+
+
+def _test_result(scores: Scores) -> Finding:
+    """Whether balancing gained by the objective, and whether it clearly harmed the ranking."""
+    if not scores["test_rows"]:
+        return Finding("There are no test rows, so the model has no scores.", False)
+    rows = f"On {scores['test_rows']:,} test rows"
+    key = judged_by(Objective.parse(scores["objective"]).name)
+    differences = scores["intervals"]["difference"]
+    if differences[key] is None:
+        return Finding(f"{rows}, the models cannot be compared, as a class is missing.", True)
+    gain = clear_gain(differences[key], key)
+    result = {1: "balancing gained", -1: "balancing lost", 0: "balancing made no clear difference"}[gain]
+    text = f"{rows}, {result}: {change_in(scores, key, SIDES)}."
+    ranks_worse = clear_gain(differences["roc_auc"], "roc_auc") < 0
+    if ranks_worse:
+        text += f" The balanced model ranks them worse: {change_in(scores, 'roc_auc', SIDES)}."
+    return Finding(text, scores["served"] == "balanced" and (gain < 0 or ranks_worse))
+
+
+def change_in(scores: Scores, key: str, sides: Sequence[str]) -> str:
+    """A score's change from the first of two models to the second, in words."""
+    before, after = (scores[side][key] for side in sides)
+    interval = scores["intervals"]["difference"][key]
+    ends = f"{_signed(interval['low'])} to {_signed(interval['high'])}"
+    return f"{METRICS[key].label} went from {before:.3f} to {after:.3f} (95% interval of the change: {ends})"
+
+
+def score_lines(scores: Scores, sides: Sequence[str] = SIDES) -> list[dict[str, Any]]:
+    """For each score and count: its value and interval under each model, and the change between two.
+
+    `gain` is 1 or -1 if the last model is clearly better or worse, which needs an interval that excludes 0.
+    """
+    known = {key for side in sides for key, value in scores.get(side, {}).items() if value is not None}
+    if not known & (METRICS.keys() - {"threshold"}):
+        return []
+    known |= {"precision"} & scores[sides[-1]].keys()  # its "n/a" shows that no row was flagged
+    lines = [score_line(scores, key, sides) for key in METRICS if key in known]
+    for key, name in COUNTS.items() if "counts" in scores else ():
+        counts = [scores["counts"][side][key] for side in sides]
+        cells = [{"value": None, "text": f"{count:,}"} for count in counts]
+        change = f"{counts[-1] - counts[0]:+,}"
+        lines.append({"name": name, "sides": cells, "change": change, "gain": 0, "verdict": ""})
     return lines
 
 
-def _with_range(value: float | None, interval: list[float] | None) -> str:
+def score_line(scores: Scores, key: str, sides: Sequence[str]) -> dict[str, Any]:
+    """One of `score_lines`."""
+    label, direction = METRICS[key]
+    if scores.get("weighted_by") and key != "threshold":
+        label = f"weighted {label}"
+    intervals = scores.get("intervals", {})
+    values = [scores[side].get(key) for side in sides]
+    cells = [
+        {
+            "value": None if key == "cost" else value,
+            "text": with_range(value, intervals.get(side, {}).get(key)),
+        }
+        for side, value in zip(sides, values, strict=True)
+    ]
+    difference = intervals.get("difference", {}).get(key)
+    change = "n/a" if None in values else _signed(values[-1] - values[0])
+    gain = clear_gain(difference, key)
+    verdict = ""
+    if difference:
+        change += f" ({_signed(difference['low'])} to {_signed(difference['high'])})"
+        if direction and values[0] != values[-1]:
+            verdict = {1: "better", -1: "worse", 0: "within chance"}[gain]
+    return {
+        "name": label[0].upper() + label[1:],
+        "sides": cells,
+        "change": change,
+        "gain": gain,
+        "verdict": verdict,
+    }
+
+
+def _signed(change: float) -> str:
+    return f"{round(change, 3) + 0.0:+.3f}"
+
+
+def with_range(value: float | None, interval: Mapping[str, float] | None) -> str:
+    """A score with its interval, if it has one."""
     if value is None:
         return "n/a"
-    return f"{value:.3f}" + (f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else "")
+    return f"{value:.3f}" + (f" ({interval['low']:.3f} to {interval['high']:.3f})" if interval else "")
 
 
-def class_lines(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[list[str]]:
-    """Each class's scores under two models, for the classes with the lowest recall if there are many."""
-    names = sorted(after, key=lambda name: after[name]["recall"] or 0)[:MOST_CLASSES]
+def class_lines(*models: Scores) -> list[list[str]]:
+    """Each class's scores under each model. Of many classes, those with the last one's lowest recall."""
+    last = models[-1]
+    shown = sorted(last, key=lambda name: last[name]["recall"] or 0)[:MOST_CLASSES]
     return [
-        [
-            name,
-            *(
-                " to ".join(_with_range(side[name][key], None) for side in (before, after))
-                for key in after[name]
-            ),
-        ]
-        for name in after
-        if name in names
+        [name, *(" to ".join(with_range(model[name][key], None) for model in models) for key in last[name])]
+        for name in last
+        if name in shown
     ]
 
 
-def format_scores(scores: Mapping[str, Any]) -> list[str]:
-    """The scores as tables of text."""
-    rows = [
-        [line["name"], *(side["text"] for side in line["sides"]), line["change"], line["verdict"]]
-        for line in score_lines(scores)
-    ]
-    lines = format_table(["test rows, with 95% intervals", "unbalanced", "balanced", "change", ""], rows)
+def score_table(scores: Scores, sides: Sequence[str] = SIDES, title: str = "test rows") -> Table:
+    """The scores as cells of text. With two models, the change between them follows."""
+    paired = len(sides) == 2
+    header = [f"{title}, with 95% intervals", *sides, *(["change", ""] if paired else [])]
+    rows = []
+    for line in score_lines(scores, sides):
+        change = [line["change"], line["verdict"]] if paired else []
+        rows.append([line["name"], *(side["text"] for side in line["sides"]), *change])
+    return header, rows
+
+
+def format_findings(found: Sequence[Finding]) -> list[str]:
+    """The findings as lines for the terminal."""
+    return [("Warning: " if one.warning else "") + printable(one.text) for one in found]
+
+
+def format_scores(scores: Scores) -> list[str]:
+    """The findings, then the scores as tables of text."""
+    lines = format_findings(findings(scores))
+    header, rows = score_table(scores)
+    if rows:
+        lines += ["", *format_table(header, rows)]
     if by_class := scores.get("per_class"):
-        lines += ["", *format_table(CLASS_HEADER, class_lines(by_class["unbalanced"], by_class["balanced"]))]
+        lines += ["", *format_table(CLASS_HEADER, class_lines(*(by_class[side] for side in SIDES)))]
     return lines

@@ -76,8 +76,8 @@ def test_from_a_stage_that_has_not_run_to_predictions(tmp_path):
     assert release.validation["day"].max() < release.test["day"].min()
     assert 0 < model.estimator.best_iteration_ < 500
     scores = json.loads((repo.path / "artifacts/train/scores.json").read_text())
-    low, high = scores["intervals"]["balanced"]["cost"]
-    assert low < scores["balanced"]["cost"] < high < 20 * release.test["fraud"].mean()
+    interval = scores["intervals"]["balanced"]["cost"]
+    assert interval["low"] < scores["balanced"]["cost"] < interval["high"] < 20 * release.test["fraud"].mean()
 
     later = payments(4000, "2025-01-01", 1)
     later.drop(columns="fraud").to_csv(tmp_path / "raw.csv", index=False)

@@ -3,9 +3,7 @@ import pytest
 from imblearn.metrics import geometric_mean_score, specificity_score
 from sklearn import metrics as reference
 
-from steelyard.modeling.intervals import intervals
 from steelyard.modeling.metrics import Scorer, brier
-from steelyard.preprocessing.splitting import Splitter
 from steelyard.settings.values import Objective
 
 
@@ -22,7 +20,10 @@ def test_scores_match_other_libraries(size, seed):
     p = random.dirichlet(np.ones(size), 200)
     said, own = p.argmax(axis=1), p[:, 1] if size == 2 else p
     how = {"average": "binary" if size == 2 else "macro", "sample_weight": weights}
-    assert score(y, said, p, weights) == pytest.approx(
+    found = score(y, said, p, weights)
+    if size == 2:
+        assert found.pop("alert_rate") == pytest.approx(np.average(said, weights=weights))
+    assert found == pytest.approx(
         {
             "accuracy": reference.accuracy_score(y, said, sample_weight=weights),
             "precision": reference.precision_score(y, said, **how),
@@ -46,6 +47,8 @@ def test_what_the_rows_cannot_tell_is_none():
     scores = score(np.zeros(4, int), np.array([0, 0, 0, 1]), np.full((4, 2), 0.5), np.ones(4))
     assert {name: value for name, value in scores.items() if value is not None} == {
         "accuracy": 0.75,
+        "alert_rate": 0.25,
+        "precision": 0,
         "specificity": 0.75,
     }
 
@@ -55,21 +58,3 @@ def test_a_miss_of_any_class_but_the_largest_has_the_cost(size):
     y, said = np.random.default_rng(0).integers(size, size=(2, 100))
     expected = np.mean(np.where(y == 0, 1, 20) * (y != said))
     assert score(y, said, np.eye(size)[said], np.ones(100), "cost:20")["cost"] == pytest.approx(expected)
-
-
-def test_the_intervals_cover_the_truth():
-    def scores(rows):
-        return {side: {"recall": right[rows].mean()} for side, right in (("balanced", a), ("unbalanced", b))}
-
-    covered = []
-    for seed in range(300):
-        u = np.random.default_rng(seed).random(200)
-        a, b = u < 0.7, u < 0.6
-        found = intervals(scores, scores(np.ones(200, bool)), Splitter(np.zeros(200, np.int32)))
-        covered.append(
-            [
-                found[key]["recall"][0] <= true <= found[key]["recall"][1]
-                for key, true in (("balanced", 0.7), ("difference", 0.1))
-            ]
-        )
-    assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.04)

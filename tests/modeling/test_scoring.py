@@ -28,7 +28,8 @@ def released(table, normalized=True, **settings):
         "unbalanced": run.transform.normalized(real) if normalized else real,
     }
     tables = SimpleNamespace(
-        **{name: frame.drop(columns=run.transform.named("id")) for name, frame in frames.items()}
+        **{name: frame.drop(columns=run.transform.named("id")) for name, frame in frames.items()},
+        units=lambda name: None,
     )
     return tables, TrainingLayout(run.transform, normalized, run.data.classes)
 

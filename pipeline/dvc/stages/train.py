@@ -8,6 +8,7 @@ from ...errors import SettingsError
 from ...io.write import write_table
 from ...modeling.scoring import train_and_score
 from ...releases.loading import load_release
+from ...releases.reference import record_of
 from ...releases.withholding import is_withheld
 from ...reports.page import render
 from ...reports.scores import format_scores
@@ -29,10 +30,8 @@ def train(artifacts: Artifacts, folder: Path) -> str:
     made.pop("chosen", None)
     if release.manifest["table_sha256"] != report["table_sha256"] or not artifacts.has_settings(made):
         raise SettingsError("The release is of another table, or had other settings. Run `dvc repro`.")
-    if not len(release.test):
-        raise SettingsError("The release has no test rows to score. Set split.test_size or split.test_table.")
     settings = replace(release._settings, train=artifacts.settings.train, run=artifacts.settings.run)
-    scored = train_and_score(release, release._profiled, settings)
+    scored = train_and_score(release, release._profiled, settings, record_of(release))
     safe = scored.predictor.save(folder / "model.skops")
     names = {"release": release.id[:SHORT], "trained_on": report["table_sha256"][:SHORT]}
     write_json(scored.metrics | names, folder / "scores.json")
