@@ -22,7 +22,7 @@ def cut_off(endpoint):
         "AWS_DEFAULT_REGION": "us-east-1",
         "AWS_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_CONFIG_FILE": "no-such-file",
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "BOTO_CONFIG": os.devnull,
         "AWS_MAX_ATTEMPTS": "1",  # so that it is Steelyard that waits out a failure

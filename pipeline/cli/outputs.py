@@ -58,7 +58,7 @@ def balance_to_files(
         check_format(path)
     paths = list(filter(None, (outputs.table, test, validation, aside, outputs.lineage, outputs.report)))
     inputs = _inputs(source, settings)
-    _guard(paths, inputs, force)
+    guard_outputs(paths, inputs, force)
     check_no_strays(companions.values(), [*paths, *inputs], outputs.table)
 
     with engine_for(settings.run, inputs[:1], outputs.table) as engine:
@@ -107,7 +107,8 @@ def check_no_strays(companions: Iterable[Location], known: list[Location], table
             )
 
 
-def _guard(outputs: list[Location], inputs: list[Location], force: bool) -> None:
+def guard_outputs(outputs: list[Location], inputs: list[Location], force: bool) -> None:
+    """Refuse outputs that would replace an input, each other, or what Steelyard did not write."""
     seen = set()
     for path in outputs:
         check_output(path, inputs, force)

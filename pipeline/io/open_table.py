@@ -17,8 +17,7 @@ from .failures import join_failures, offset_rows
 from .formats import format_of
 from .kinds import INFERENCE_ROWS, TEXT, Kind, kind_of
 from .names import by_column, find_column
-from .other_frames import in_memory, wrap
-from .parquet import to_frame
+from .other_frames import as_frame
 from .read import read_table
 from .reading import Reading
 
@@ -47,14 +46,7 @@ def as_input(table: Any) -> Input:
     """Turn a path or a URL into a Location, and any library's DataFrame into a pandas one."""
     if isinstance(table, str | os.PathLike | Url):
         return as_location(table)
-    table = in_memory(table)
-    if isinstance(table, pd.DataFrame):
-        return table
-    if hasattr(wrapped := wrap(table), "columns"):
-        return to_frame(wrapped.to_arrow())  # to_pandas would round integers with missing values
-    raise DataError(
-        f"A table is a DataFrame or a path, not {type(table).__name__}. For arrays, use Balancer."
-    )
+    return as_frame(table)
 
 
 def name_of(data: Input, otherwise: str = "the table") -> str:
@@ -116,14 +108,19 @@ def _integers_if_plain(text: "pd.Series[Any]") -> "pd.Series[Any]":
     return text.astype("Int64" if text.hasnans else "int64")
 
 
-def _open_streamed(
-    path: Location, kinds: Mapping[str, Kind], reading: Reading, engine: Engine
-) -> tuple[Frames, pd.DataFrame]:
+def open_stored(path: Location, reading: Reading, engine: Engine) -> Frames:
+    """Open Parquet or a Delta table for the dask engine, with the columns' types as they are stored."""
     from .parquet_folder import open_folder
 
     if path.is_file() and format_of(path) != "parquet":
         raise SettingsError(f"The dask engine reads Parquet, and {path} is not. Use the local engine.")
-    stored = open_folder(path, engine, _delta_files(path, reading))
+    return open_folder(path, engine, _delta_files(path, reading))
+
+
+def _open_streamed(
+    path: Location, kinds: Mapping[str, Kind], reading: Reading, engine: Engine
+) -> tuple[Frames, pd.DataFrame]:
+    stored = open_stored(path, reading, engine)
     head = stored.first.iloc[:INFERENCE_ROWS]
     # What text columns hold is decided once, so that every block is read alike.
     read, strict = conform(head, kinds, reading)[0], replace(reading, strict=True)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from .._utils.arrays import Positions
 from .._utils.locations import Url
 from ..errors import DataError
-from .parquet import to_arrow
+from .parquet import to_arrow, to_frame
 
 Frame: TypeAlias = pd.DataFrame | Any  # pandas, or Polars if the input was
 NOT_OTHER_FRAMES = (pd.DataFrame, pd.Series, np.ndarray, list, tuple, str, os.PathLike, Url, type(None))
@@ -56,6 +56,18 @@ def _from_native(table: Any) -> Any:
             "run `steelyard balance --engine dask`."
         )
     return nw.from_native(table, allow_series=True, pass_through=True)
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """Any library's frame as a pandas one. Anything else is a DataError."""
+    table = in_memory(table)
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(wrapped := wrap(table), "columns"):
+        return to_frame(wrapped.to_arrow())  # to_pandas would round integers with missing values
+    raise DataError(
+        f"A table is a DataFrame or a path, not {type(table).__name__}. For arrays, use Balancer."
+    )
 
 
 def is_polars(table: Any) -> bool:

@@ -3,9 +3,11 @@ import os
 import fsspec
 import pytest
 from buckets import Bucket, cut_off, serving
+from repos import loans, run_stages
 from typer.testing import CliRunner
 
 from steelyard.cli.app import app
+from steelyard.dvc.graph import ORDER
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +43,13 @@ def bucket(server):
     made = Bucket(server)
     yield made
     made.client.close()
+
+
+@pytest.fixture(scope="session")
+def artifacts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stages")
+    loans().to_csv(folder / "loans.csv", index=False)
+    return run_stages(folder, ORDER, model="logistic").parent
 
 
 @pytest.fixture

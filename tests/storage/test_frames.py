@@ -95,3 +95,19 @@ def test_polars_columns_that_were_scaled_or_read_as_numbers_keep_their_new_type(
     result = steelyard.balance(table, "label", normalized=True, numeric="income").table
     assert result["age"].dtype.is_float()
     assert (result["income"].min(), result["income"].max()) == pytest.approx((0, 1), abs=0.2)
+
+
+@pytest.mark.parametrize("library", ["lazy polars", "duckdb"])
+def test_releases_and_models_serve_any_frame(artifacts, library):
+    release, model = steelyard.load_release(artifacts / "release"), steelyard.load_model(artifacts / "train")
+    table = loans(60, seed=1)
+    table.loc[7, "income"] = np.inf
+    for serve in (model.predict_table, release.apply):
+        found, expected = serve(OTHERS[library](table), set_aside=0.1), serve(table, set_aside=0.1)
+        assert isinstance(found.table, pl.DataFrame) == isinstance(found.set_aside, pl.DataFrame)
+        assert isinstance(found.table, pl.DataFrame) == ("polars" in library)
+        assert (
+            pa.table(found.table).to_pylist() == pa.table(expected.table.reset_index(drop=True)).to_pylist()
+        )
+        assert list(found.set_aside["input_row"]) == [8]
+    np.testing.assert_array_equal(model.predict_proba(found.table), model.predict_proba(expected.table))

@@ -12,21 +12,13 @@ import fsspec
 import pandas as pd
 import pytest
 from buckets import KEY, SECRET
-from repos import loans, run_stages
+from repos import loans
 
 import steelyard
 from steelyard._utils import memory
 from steelyard._utils.hashes import digest
 from steelyard._utils.locations import as_location
-from steelyard.dvc.graph import ORDER
 from steelyard.io.write import write_table
-
-
-@pytest.fixture(scope="module")
-def artifacts(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stages")
-    loans().to_csv(folder / "loans.csv", index=False)
-    return run_stages(folder, ORDER, model="logistic").parent
 
 
 @pytest.fixture
