@@ -1,7 +1,7 @@
 """Turn a table into the matrix that a model reads."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -95,34 +95,11 @@ class Features:
             codes[:, position] = item.codes(frame[item.name])
         return EncodedRows(numbers, codes)
 
-    def encode_row(self, row: Mapping[Any, Any]) -> EncodedRows:
-        """`encode` for one row of raw plain values, in which None is missing."""
-        numbers = [
-            np.nan if row[item.name] is None else item.scaled_number(float(row[item.name]))
-            for item in self.transform.numbers
-        ]
-        codes = [known.get(row[name], len(known) - 1) for name, known in self._codes_by_level.items()]
-        return EncodedRows(np.array([numbers], np.float64), np.array([codes], np.int32))
-
     def matrix_of(self, rows: EncodedRows, kind: MatrixKind) -> Any:
         """The matrix that a model of this kind reads."""
         if kind in ("dense", "indicators", "codes"):
             return self._numbers_only(rows, kind)
         return self._frame(rows, kind)
-
-    def plain_matrix(self, rows: EncodedRows) -> Floats:
-        """The "categoricals" frame as an array, with each category as its code and NaN where missing."""
-        codes = self._replaced_codes(rows.codes)
-        known = (codes >= 0) & (codes < self._level_counts)
-        parts = self._replaced_numbers(rows.numbers), np.where(known, codes, np.nan)
-        return np.concatenate(parts, axis=1).take(self._table_order, axis=1)
-
-    def text_matrix(self, rows: EncodedRows) -> NDArray[Any]:
-        """The "text" frame as an array of objects."""
-        codes = self._replaced_codes(rows.codes).T
-        texts = [levels[column][:, None] for levels, column in zip(self._texts.values(), codes, strict=True)]
-        parts = self._replaced_numbers(rows.numbers).astype(object), *texts
-        return np.concatenate(parts, axis=1).take(self._table_order, axis=1)
 
     def unusual(self, rows: EncodedRows) -> NDArray[Any]:
         """For each row, a text that names its values that training never saw. Most are empty."""
@@ -170,8 +147,8 @@ class Features:
 
     def _categories(self, item: Column, codes: Codes, kind: MatrixKind) -> Any:
         if kind == "text":
-            return self._texts[item.name][codes]
-        levels = item.levels or [] if kind == "table" else self._texts[item.name][:-1].tolist()
+            return self.level_texts[item.name][codes]
+        levels = item.levels or [] if kind == "table" else self.level_texts[item.name][:-1].tolist()
         return pd.Categorical.from_codes(np.where(codes < len(levels), codes, -1), pd.Index(levels))
 
     def _frame_columns(self, rows: EncodedRows, kind: MatrixKind) -> Iterator[tuple[Column, NDArray[Any]]]:
@@ -186,7 +163,7 @@ class Features:
                 yield item, np.full(len(rows.codes), _constant_value(item))
 
     def _replaced_numbers(self, numbers: Floats) -> Floats:
-        return _filled(numbers, self._missing_numbers)
+        return _filled(numbers, self.missing_numbers)
 
     def _replaced_codes(self, codes: Codes) -> Codes:
         if self.typical_codes is None:
@@ -196,7 +173,7 @@ class Features:
         return np.where(unknown, np.array(self.typical_codes, np.int32), codes)
 
     @cached_property
-    def _missing_numbers(self) -> Floats:
+    def missing_numbers(self) -> Floats:
         """What a missing number becomes for a model that accepts NaN."""
         replaced = self._never_missing[: len(self.medians)] & (self.typical_codes is not None)
         return np.where(replaced, self.medians, np.nan)
@@ -210,14 +187,7 @@ class Features:
         return np.array([len(item.levels or ()) for item in self.transform.categories], np.int32)
 
     @cached_property
-    def _codes_by_level(self) -> dict[Any, dict[Any, int]]:
-        return {
-            item.name: {None: -1} | {level: code for code, level in enumerate(item.levels or ())}
-            for item in self.transform.categories
-        }
-
-    @cached_property
-    def _texts(self) -> dict[Any, NDArray[Any]]:
+    def level_texts(self) -> dict[Any, NDArray[Any]]:
         """Each category's levels as distinct texts. Then comes "", for a new or missing level."""
         return {
             item.name: np.array([*_as_text(item.levels or []), ""], object)
@@ -237,12 +207,6 @@ class Features:
             *(f"unseen: {item.name}" for item in self.transform.categories),
             *(f"gap: {item.name}" for item in self.transform.measured),
         ]
-
-    @cached_property
-    def _table_order(self) -> NDArray[np.intp]:
-        """The positions in `Transform.measured` of the varying features, in the order of the table."""
-        place = {item.name: position for position, item in enumerate(self.transform.columns)}
-        return np.argsort([place[item.name] for item in self.transform.measured])
 
 
 def weights_of(frame: pd.DataFrame, names: list[Any]) -> Floats:

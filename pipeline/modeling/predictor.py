@@ -1,6 +1,6 @@
 """The train stage's model: how it predicts, and how it is stored without pickles."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -24,9 +24,9 @@ from ..validation.roles import NUMBERS
 from .costs import amounts_in
 from .decisions import DecisionRule
 from .features import EncodedRows, Features, MatrixKind
-from .inference import batch_outputs, one_openmp_thread, predicts_likeliest, row_outputs
+from .inference import batch_outputs, estimators_decisions
 from .model_file import StoredModel, read_model, write_model
-from .protocols import own_decisions
+from .one_row import RowModel
 
 
 @dataclass(frozen=True)
@@ -133,16 +133,12 @@ class Predictor:
         ):
             return first_row(self.predict_table(self._row_reader.as_table(row)).table, missing=None)
 
-        encoded = self.features.encode_row(plain)
-        found = self._row_outputs(encoded)
-        amounts = None if amount is None else np.array([plain[amount]], np.float64)
-        decision = self._decisions(encoded, found, amounts)[0]
-        probabilities = self.decision_rule.probabilities(found)[0].tolist()
-
+        encoded = self._row_model.encode(plain)
+        probabilities, decision = self._row_model.score(encoded, None if amount is None else plain[amount])
         result = {shown: plain[name] for name, shown in self._key_names.items() if name in plain}
         result["prediction"] = self.classes[decision]
         result |= {name: probabilities[label] for name, label in self._probability_names.items()}
-        result["unusual"] = self.features.unusual(encoded)[0]
+        result["unusual"] = encoded.unusual
         return result
 
     def predict_proba(self, rows: pd.DataFrame) -> Floats:
@@ -210,17 +206,13 @@ class Predictor:
         if not len(rows.numbers):
             return np.empty((0, len(self.classes))), np.empty(0, np.int32)
         with threads.limit(None):
-            found = batch_outputs(self.estimator, self.features.matrix_of(rows, self.kind))
-            return self.decision_rule.probabilities(found), self._decisions(rows, found, amounts)
-
-    def _decisions(self, rows: EncodedRows, found: Floats, amounts: Floats | None) -> Codes:
-        """Each row's class number. `found` are the estimator's outputs."""
-        if not self.decision_rule.defers:
-            return self.decision_rule.decisions(found, amounts)
-        if predicts_likeliest(self.estimator):
-            return np.asarray(found.argmax(axis=1), np.int32)
-        with one_openmp_thread(self.estimator):
-            return own_decisions(self.estimator, self.features.matrix_of(rows, self.kind), found)
+            matrix = self.features.matrix_of(rows, self.kind)
+            found = batch_outputs(self.estimator, matrix)
+            if self.decision_rule.defers:
+                decisions = estimators_decisions(self.estimator, found, lambda: matrix)
+            else:
+                decisions = self.decision_rule.decisions(found, amounts)
+        return self.decision_rule.probabilities(found), decisions
 
     @cached_property
     def _raw_layout(self) -> TrainingLayout:
@@ -262,8 +254,8 @@ class Predictor:
         return RowReader(self._raw_layout, [*self._key_names, self._amount_name])
 
     @cached_property
-    def _row_outputs(self) -> Callable[[EncodedRows], Floats]:
-        return row_outputs(self.estimator, self.features, self.kind)
+    def _row_model(self) -> RowModel:
+        return RowModel(self.estimator, self.features, self.kind, self.decision_rule)
 
 
 def _of_one_type(keys: "pd.Series[Any]") -> "pd.Series[Any]":

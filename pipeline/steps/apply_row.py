@@ -182,6 +182,8 @@ class RowServer:
         python_type, stored = self._types[name]
         if type(value) is python_type:
             return value
+        if isinstance(value, datetime) and _holds_time(stored, value):
+            return pd.Timestamp(value)
         try:  # as `TrainingLayout.typed` casts a column
             cells = pd.array([value]) if isinstance(value, datetime) else [value]
             value = pa.array(cells).cast(stored)[0].as_py()
@@ -196,6 +198,14 @@ def _value_type(dtype: Any) -> tuple[type | None, pa.DataType]:
     if pa.types.is_integer(stored):
         return int, stored
     return {"double": float, "bool": bool, "string": str, "large_string": str}.get(str(stored)), stored
+
+
+def _holds_time(stored: pa.DataType, moment: datetime) -> bool:
+    """Whether a column of this type holds a time as it is: precisely enough, and with no change of zone."""
+    precise = (
+        pa.types.is_timestamp(stored) and stored.unit in ("us", "ns") and not getattr(moment, "nanosecond", 0)
+    )
+    return precise and stored.tz is None and moment.tzinfo is None
 
 
 def first_row(table: pd.DataFrame, missing: Any) -> dict[Any, Any]:
