@@ -28,6 +28,7 @@ def predict(
 
     Rows are validated and scaled as the training rows were, and keep their order. Probabilities are at the
     real prevalence: `probability` is the positive class's, and more than two classes get a column each.
+    The column `unusual` names a row's values that training never saw.
 
     `steelyard predict artifacts/train new.csv -o predictions.csv`
     """

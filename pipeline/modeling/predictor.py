@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from .._utils import threads
 from .._utils.arrays import Codes, Floats
 from .._utils.locations import Url, as_location
-from ..io.kinds import kind_of
 from ..io.names import find_column
 from ..io.open_table import TableLike
 from ..steps.apply import Applied, ApplyOptions, apply_release
@@ -99,7 +98,7 @@ class Predictor:
         results = {"prediction": pd.Series(self.classes).to_numpy()[decisions]}
         results |= {name: probabilities[:, label] for name, label in self._probability_names.items()}
         results["unusual"] = self.features.unusual(encoded)
-        keys = {shown: _of_one_type(raw[name]) for name, shown in self._key_names.items() if name in raw}
+        keys = {shown: raw[name] for name, shown in self._key_names.items() if name in raw}
         return replace(applied, table=pd.DataFrame(keys | results, raw.index))
 
     def predict_row(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -191,6 +190,16 @@ class Predictor:
         bool
             False if the estimator holds code of its own, so that loading it needs `trust`.
         """
+        return write_model(StoredModel(self.estimator, self.to_json(), self.seen), as_location(path))
+
+    def to_json(self) -> dict[str, Any]:
+        """All that the model does around its estimator, as plain data, for serving in another language.
+
+        Returns
+        -------
+        dict
+            The `classes`, the `columns` with their ranges and levels, and the `decider` with its calibration.
+        """
         facts = {
             "model": self.model,
             "decider": self.decision_rule.to_json(),
@@ -199,8 +208,7 @@ class Predictor:
             "matrix": self.kind,
             "training": self.training,
         }
-        stored = StoredModel(self.estimator, facts | self.layout.to_json(), self.seen)
-        return write_model(stored, as_location(path))
+        return facts | self.layout.to_json()
 
     def _score(self, rows: EncodedRows, amounts: Floats | None) -> tuple[Floats, Codes]:
         if not len(rows.numbers):
@@ -256,11 +264,6 @@ class Predictor:
     @cached_property
     def _row_model(self) -> RowModel:
         return RowModel(self.estimator, self.features, self.kind, self.decision_rule)
-
-
-def _of_one_type(keys: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A column that files can hold: if text has turned up among numbers, all are text."""
-    return keys.map(str, na_action="ignore") if keys.dtype == object and kind_of(keys) is None else keys
 
 
 def load_model(path: str | PathLike[str] | Url, *, trust: bool = False) -> Predictor:

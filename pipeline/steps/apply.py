@@ -12,6 +12,7 @@ from ..blocks.frames import as_floats, collect, filter_rows
 from ..blocks.table import Table
 from ..checks.drift import FEWEST_ROWS
 from ..errors import DataError, listing
+from ..io.kinds import TEXT
 from ..io.names import find_column
 from ..io.open_table import Input, TableLike, as_input, name_of
 from ..preprocessing.transform import Column
@@ -71,7 +72,9 @@ def apply_release(given: TableLike, like: TrainingLayout, options: ApplyOptions)
     """Validate and transform new rows."""
     rows = as_input(given)
     as_read, unread, ignored = _read(rows, like, options)
-    raw = _with_cells_as_written(as_read, unread, options.any_type)
+    groups = like.transform.named("group")  # which only name something, and may have gained a letter
+    options = options._replace(any_type=[*options.any_type, *groups])
+    raw = _with_cells_as_written(as_read, unread, options.any_type, groups)
     numbers = like.transform.named(*NUMBERS) if like.normalized else []
     frame = like.typed(raw.drop(columns=numbers)).join(raw[numbers])[raw.columns]
     novelties = [found for item in like.transform.columns for found in _novelties(frame, item, like)]
@@ -128,15 +131,20 @@ def _read(
     return frame, aligned.unread, aligned.added
 
 
-def _with_cells_as_written(frame: pd.DataFrame, unread: pd.DataFrame, names: Collection[Any]) -> pd.DataFrame:
-    """Put the text of unreadable cells back in these columns, where reading has left them missing."""
+def _with_cells_as_written(
+    frame: pd.DataFrame, unread: pd.DataFrame, names: Collection[Any], as_text: Collection[Any]
+) -> pd.DataFrame:
+    """Put the text of unreadable cells back in these columns, where reading has left them missing.
+
+    In the columns `as_text` the other cells then become text too, so that a file can hold them.
+    """
     frame = frame.copy(deep=False)
     for column, cells in unread.groupby("column") if len(unread) else ():
         name = find_column(column, names)
         if name is not None and name in frame:
             values = frame[name].to_numpy(object, copy=True)
             values[cells["row"].to_numpy(np.int64)] = cells["value"].str.strip()
-            frame[name] = values
+            frame[name] = pd.Series(values, frame.index, TEXT if name in as_text else object)
     return frame
 
 

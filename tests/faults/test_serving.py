@@ -230,3 +230,18 @@ def test_a_release_of_a_later_version_opens_or_names_that_version(shops_release,
     assert len(release.apply(shops(100, 1)).table) == 100
     with pytest.raises(DataError, match=r"(?s)Steelyard 9.1.0, and needs that version.*diffusion"):
         later(method="diffusion").matrices()
+
+
+def test_a_letter_in_a_numbered_group_or_category_does_not_stop_a_batch(here):
+    table = shops(400).assign(account=np.arange(400) // 2, code=np.resize([5411, 5812, 7995], 400))
+    table.to_csv("loans.csv", index=False)
+    settings = {"group": "account", "categorical": ["code"], "validation_size": 0.2, "enforce": False}
+    model = fitted(load_release(run_stages(here, **settings)))
+    Path("new.csv").write_text("account,income,shop,code\n7,50,a,5411\nA12,50,a,X1\n,50,a,5411\n")
+    served = model.predict_table("new.csv").table
+    assert served["account"].fillna("").tolist() == ["7", "A12", ""]
+    assert served["unusual"].tolist() == ["", "unseen: code", ""]
+    assert (
+        served["probability"][0]
+        == model.predict_row({"income": 50, "shop": "a", "code": 5411})["probability"]
+    )
