@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._utils.arrays import Floats, Mask, Positions
+from .._utils.arrays import Floats, Mask
 from .table import Columns, Partition, Table
 
 Frames: TypeAlias = Table[pd.DataFrame]
@@ -63,22 +63,6 @@ def _read_masked(part: Partition, mask: Mask, columns: Columns) -> Iterator[pd.D
     for frame in part.read(columns):
         own, mask = mask[: len(frame)], mask[len(frame) :]
         yield filter_rows(frame, own).reset_index(drop=True)
-
-
-def row_hashes(table: Frames, names: Sequence[Any]) -> Positions:
-    """Hash each row's values in these columns to 64 bits. Equal numbers of different types hash alike."""
-
-    def digest(frame: pd.DataFrame, start: int) -> Positions:
-        total = np.zeros(len(frame), np.uint64)
-        for name in names:
-            values = frame[name]
-            if values.dtype.kind in "iufb":
-                values = pd.Series(as_floats(values) + 0.0)
-            total *= np.uint64(1_000_003)
-            total += pd.util.hash_pandas_object(values, index=False).to_numpy()
-        return total.view(np.int64)
-
-    return np.concatenate(list(table.map(digest, columns=names)))
 
 
 def as_floats(values: "pd.Series[Any]") -> Floats:
