@@ -141,6 +141,17 @@ class Relations:
         copies = _sparse_copies(self.data.table.first) if self.data.is_sparse else self._copies()
         return _joined([self.entity_units, copies])
 
+    @cached_property
+    def clusters(self) -> Positions | None:
+        """The rows that an interval must resample together: the `units`, if there are enough of those.
+
+        Under a split by time, customers and merchants may link nearly all rows. The finest link then stands.
+        """
+        links = [link for link in self._known_links if link is not None and _has_repeats(link)]
+        if self.units is None or len(links) < 2 or _can_be_split(self.units, self.data.labels):
+            return self.units
+        return max(links, key=lambda link: len(np.unique(link)))
+
     def numbered(self, name: Any) -> Positions:
         """A number for each row's value in a column."""
         return number_values(read_column(self.data.table, name))

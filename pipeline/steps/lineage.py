@@ -70,7 +70,8 @@ def unit_numbers(run: Run) -> pd.DataFrame:
 
     A release has no IDs, so the folds and intervals that are made from its rows go by these numbers.
     """
-    units = Relations(run.data).units
+    relations = Relations(run.data)
+    units = relations.units if run.data.time is None else relations.clusters  # folds in time need none
     return pd.DataFrame({"unit": np.arange(len(run.data.labels)) if units is None else units})
 
 

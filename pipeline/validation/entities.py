@@ -23,8 +23,11 @@ from .roles import NUMBERS, Role, are_dates
 
 PLACEHOLDER_SHARE = 0.25  # a value of this many rows, among many values, stands for no one: 0, or "guest"
 LABEL_FOLLOWS = 0.75  # agreement on the label beyond that of neighbours, as kappa, which is evidence alone
-LABEL_LEANS = 0.2  # the same, if another column is fixed by the value too
-EXPECTED_PAIRS = 12  # an absence of disagreeing or equal pairs counts if chance would have made this many
+LABEL_MOSTLY_FOLLOWS = 0.5  # the same, for a column with too many values to be an ordinary category
+LABEL_LEANS = 0.2  # and if another column is fixed by the value too
+BEYOND_CHANCE = 3.4  # deviations by which the disagreeing pairs must fall short
+FEWEST_CHANGES = 5  # of label from one value to the next
+EXPECTED_PAIRS = 12  # an absence of unequal or equal pairs counts if chance would have made this many
 FIXED = 0.95  # the same kappa for another column, from which the value fixes it
 MOST_PAIRS = 2000  # of rows that are compared in the other columns
 MOST_WITNESSES = 100  # other columns in which they are compared
@@ -66,12 +69,13 @@ def _examine(
     fixed, waves = witnesses.examine(candidate)
     many = candidate.count**2 >= len(values)  # a category has few values for its rows
     profile = many and fixed >= (1 if kappa >= LABEL_LEANS else 2)
-    evidence = sum([named, kappa >= LABEL_FOLLOWS, profile, waves])
+    follows = kappa >= (LABEL_MOSTLY_FOLLOWS if many else LABEL_FOLLOWS)
+    evidence = sum([named, follows, profile, waves])
     if not evidence:
         return None
     stands_in = is_number and not named and WholeNumbers.of(values).look_measured
     strength = (not stands_in, evidence, fixed, candidate.count)
-    return _Suspect(values.name, stands_in, named or kappa >= LABEL_FOLLOWS, strength)
+    return _Suspect(values.name, stands_in, named or follows, strength)
 
 
 def label_follows(values: "pd.Series[Any]", labels: Codes) -> bool:
@@ -145,9 +149,11 @@ class _Candidate:
         if self.ordered:
             between = min(between, 1 - (shares[1:] * shares[:-1]).sum(axis=1).mean())
         # One step in a quantity, or one level that holds a class, is what a feature looks like.
-        if between * len(cells) < 5 or between * (sizes - 1).sum() < EXPECTED_PAIRS:
+        if between * len(cells) < FEWEST_CHANGES:
             return 0.0
-        return float(1 - within / between)
+        kappa = float(1 - within / between)
+        disagreeing_by_chance = between * (sizes - 1).sum()
+        return kappa if kappa * np.sqrt(disagreeing_by_chance) >= BEYOND_CHANCE else 0.0
 
     def pairs(self) -> tuple[Positions, Positions, Positions]:
         """Some rows, each with another row of its value, and with a row of the next value that repeats."""

@@ -5,6 +5,7 @@ from makers import blobs
 from pandas.testing import assert_frame_equal
 
 import steelyard
+from steelyard.api.balance import start_run
 
 
 def held_out(table, **settings):
@@ -98,3 +99,52 @@ def test_validation_rows_are_real_and_take_no_part():
     )
     with pytest.raises(steelyard.SettingsError, match="leave no training rows"):
         steelyard.balance(table, "label", test_size=0.6, validation_size=0.4)
+
+
+def saved(table, path):
+    if path.suffix == ".parquet":
+        table.to_parquet(path)
+    else:
+        table.to_csv(path, index=False)
+    return path
+
+
+def side_of(table, **settings):
+    return start_run(table, target="label", test_size=0.25, **settings).split.held_out
+
+
+CHANGES = {
+    "reordered": lambda table: table.iloc[:, ::-1],
+    "float32": lambda table: table.astype(dict.fromkeys(["x0", "x1", "x2"], "float32")),
+    "text": lambda table: table.astype(dict.fromkeys(table.filter(like="_id"), "str")),
+    "category": lambda table: table.astype(dict.fromkeys(table.filter(like="_id"), "category")),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("first_id", [None, 12_000, 123456789012345678])
+def test_test_rows_stay_however_the_table_is_stored(change, first_id, tmp_path):
+    table = blobs(0, (800, 200))
+    if first_id:
+        table = table.assign(loan_id=first_id + np.arange(1000), case_id=np.arange(1000)[::-1] * 3)
+    changed = CHANGES[change](table)
+    expected = side_of(table)
+    for source in (changed, saved(changed, tmp_path / "t.csv"), saved(changed, tmp_path / "t.parquet")):
+        np.testing.assert_array_equal(side_of(source), expected)
+
+
+@pytest.mark.parametrize("name", ["loan_id", "id", "v1"])
+def test_one_id_with_a_letter_moves_no_other_row(name, tmp_path):
+    table = blobs(0, (800, 200)).assign(**{name: 11_001 + np.arange(1000)})
+    grown = pd.concat([table, blobs(1)[:1].assign(**{name: "A12001"})])
+    before = side_of(saved(table, tmp_path / "old.csv"))
+    after = side_of(saved(grown, tmp_path / "new.csv"))
+    assert (before != after[:-1]).sum() <= 1
+
+
+def test_an_added_column_moves_no_row_that_has_an_id_or_a_row_key():
+    table = blobs(0, (800, 200))
+    added = table.assign(extra=np.random.default_rng(0).random(1000))
+    np.testing.assert_array_equal(side_of(added, row_key=["x2", "x0", "x1"]), side_of(table))
+    ids = {"loan_id": np.arange(1000)}
+    np.testing.assert_array_equal(side_of(added.assign(**ids)), side_of(table.assign(**ids)))
