@@ -47,6 +47,7 @@ def balance(
     rule: str = Settings.clean.rule,
     neighbours: int | None = Settings.clean.neighbours,
     max_deleted: float = Settings.clean.max_deleted,
+    exact: bool = Settings.clean.exact,
     undersample: float | None = Settings.clean.undersample,
     undersampler: str = Settings.clean.undersampler,
     shuffle: bool = Settings.release.shuffle,
