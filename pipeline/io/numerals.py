@@ -61,6 +61,7 @@ CODE_NAME = re.compile(r"(?i)(^|[\W_])(icd\w*|diag\w*|dx\d*|code|version|section
 
 _FLOAT = re.compile(r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _DOUBTFUL = re.compile(f"{INTEGER}|{TWO_WAYS}")
+_LONG_INTEGER = re.compile(LONG_INTEGER)
 _DIGIT_CODE = re.compile(DIGIT_CODE)
 
 
@@ -75,6 +76,8 @@ def start_floats(first: list[str], *, codes_too: bool = False) -> bool:
     With `codes_too`, cells such as 38.9, which could also be codes, count as clear.
     """
     cells = [cell for cell in first if cell not in MISSING_MARKERS]
+    if any(map(_LONG_INTEGER.fullmatch, cells)):  # perhaps IDs, of which one is in E notation
+        return False
     return all(map(_FLOAT.fullmatch, cells)) and any(
         not _DOUBTFUL.fullmatch(cell) and (codes_too or not _DIGIT_CODE.fullmatch(cell)) for cell in cells
     )

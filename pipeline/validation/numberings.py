@@ -18,6 +18,7 @@ LONG_DIGITS = 9  # a quantity that large is rounded, or varies in its number of 
 NAMED_DIGITS = 7  # the fewest of a telephone or account number
 CODE_DIGITS = range(4, 7)  # of merchant, industry and postal codes
 ROWS_PER_CODE = 10  # on average, if nothing but the values says that they are codes
+NARROW = 0.01  # values that differ by less than this share count on from a large base
 BELL_FIT = 0.98  # correlation with the normal quantiles from which values lie as measurements do
 
 _SHARES = np.linspace(0.01, 0.99, 50)
@@ -103,7 +104,7 @@ class WholeNumbers:
         if self.distinct[1] < 0 or self._are_rounded:
             return True
         quantiles = self.distinct[np.searchsorted(counts.cumsum(), _SHARES * counts.sum())].clip(min=0)
-        if quantiles[0] == quantiles[-1]:
+        if quantiles[0] >= (1 - NARROW) * quantiles[-1]:
             return False
         scales = [quantiles, np.cbrt(quantiles), np.log1p(quantiles)]
         bell = max(np.corrcoef(scaled, _NORMAL_QUANTILES)[0, 1] for scaled in scales)
@@ -122,7 +123,7 @@ class WholeNumbers:
             return True
         if self.look_measured or unix_ticks(self.distinct[0], self.distinct[-1]):
             return False
-        spread = self.distinct[0] < 0.99 * self.distinct[-1]  # or they may be small offsets from a large base
+        spread = self.distinct[0] < (1 - NARROW) * self.distinct[-1]
         return named or bool(len(self.distinct) >= MIN_DISTINCT and self._digits and spread)
 
     @property

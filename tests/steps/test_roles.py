@@ -41,7 +41,7 @@ COLUMNS = [
     ("claim_number", dollars, "integer"),
     ("index", lambda random: random.normal(0, 10**4, N).round(), "integer"),
     ("id_spend", lambda random: dollars(random) * (random.random(N) < 0.8), "integer"),
-    ("store_id", lambda random: [f"${amount:.0f}" for amount in random.permutation(N)], "integer"),
+    ("overdid", lambda random: [f"${amount:.0f}" for amount in random.permutation(N)], "integer"),
     ("revenue", lambda random: random.lognormal(21.8, 0.2, N).round(), "integer"),
     ("price", lambda random: random.choice(np.arange(1000, 9000, 250), N), "integer"),
     ("school", lambda random: random.integers(8, 19, N), "integer"),

@@ -15,7 +15,7 @@ from steelyard.preprocessing.relations import Relations
 
 DAY = pd.Timedelta(days=1)
 DAYS = pd.Series(
-    pd.Timestamp("2025-01-01") + DAY * np.random.default_rng(0).permutation(np.arange(1000) // 5)
+    pd.Timestamp("2025-01-01") + DAY * np.random.default_rng(1).permutation(np.arange(1000) // 5)
 )
 FORMS = {
     "datetime": DAYS,
