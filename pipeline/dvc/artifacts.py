@@ -69,7 +69,13 @@ def save_oversampled(run: Run, folder: Path) -> None:
     """Save the result of oversample, with the parents of the synthetic rows."""
     if len(run.oversampled.labels):
         write_frames(run.oversampled.synthetic, folder / "synthetic.parquet")
-    save_deletions(run.deletions, folder, notes=run.oversampled.notes, choice=run.choice)
+    save_deletions(
+        run.deletions,
+        folder,
+        notes=run.oversampled.notes,
+        attempts=run.oversampled.attempts,
+        choice=run.choice,
+    )
     _save_vectors(folder, labels=run.oversampled.labels, parents=run.oversampled.parents())
 
 
@@ -144,7 +150,8 @@ class Artifacts:
         synthetic = self._table("oversample", "synthetic") or Table.of(data.table.first.iloc[:0])
         deletions, labels = self._deletions("oversample"), self._vector("oversample", "labels")
         parents = self._vector("oversample", "parents")
-        return Oversampled(deletions, synthetic, labels, lambda: parents, deletions.notes)
+        attempts = self.json("oversample")["attempts"]
+        return Oversampled(deletions, synthetic, labels, lambda: parents, deletions.notes, attempts=attempts)
 
     def has_settings(self, recorded: dict[str, Any]) -> bool:
         """Whether params.yaml still has the values that an earlier stage recorded."""

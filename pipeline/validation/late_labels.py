@@ -8,6 +8,7 @@ from .._utils.arrays import Codes, Mask, count_codes
 from ..errors import DataError
 from .times import Timeline
 
+LATE = "Labels may be late"  # how the note begins
 TAIL_SHARES = (0.03, 0.05, 0.08, 0.12, 0.17, 0.25, 0.33)  # the ends of a table that are examined
 THIN = 0.7  # a tail is thin if it has less than this share of the rare rows that one would expect
 BEYOND_CHANCE = 3.3  # deviations; a table with a steady rate is then flagged less than once in 100
@@ -41,7 +42,7 @@ def late_label_notes(timeline: Timeline, labels: Codes, classes: list[Any]) -> l
     start = max(evidence, key=evidence.__getitem__)
     span = timeline.span_text(times[-1] - times[start - 1])
     return [
-        f"Labels may be late: class {classes[label]!r} is {rare[start:].mean():.2%} of the newest "
+        f"{LATE}: class {classes[label]!r} is {rare[start:].mean():.2%} of the newest "
         f"{len(rare) - start:,} rows, and {rare[:start].mean():.2%} of those before. Scores on such rows "
         f"mislead. If labels take time to arrive, set label_delay to that time: {span} or more."
     ]
