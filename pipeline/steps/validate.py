@@ -35,6 +35,7 @@ from ..validation.sparse import SparseInput, validate_sparse
 from ..validation.table_checks import find_failures, merge_failures
 from ..validation.times import read_timeline
 from ..validation.validated import Validated
+from .alignment import with_tidy_categories
 
 KIND_OF_ROLE: dict[Role, Kind] = {"numeric": "number", "integer": "integer", "weight": "number"}
 GUESSES: dict[Role, str] = {
@@ -112,6 +113,8 @@ def validate(
     for role, note in GUESSES.items():
         if guessed := [c for c, found in roles.items() if found == role and c not in given and c != time]:
             notes.append(f"{note}: {listing(guessed, len(guessed))}.")
+    if not isinstance(data, pd.DataFrame):  # whose owner will give a model the same text later
+        table = with_tidy_categories(table, head, [c for c, role in roles.items() if role == "categorical"])
     if widened := _widened_dtypes(head, roles, ranges):
         table = table.view(lambda frame: frame.astype({n: t for n, t in widened.items() if n in frame}))
     validated = Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges, reading, time)
