@@ -190,7 +190,7 @@ def _select(
             f"{count:,} {why.replace('_', ' ')}" for why, count in selection.left_out.items() if count
         )
         raise DataError(
-            f"No row of {source} is left to score ({reasons or 'it is empty'}). Give newer, labelled rows."
+            f"No row of {source} is left to score ({reasons or 'it is empty'}). Give labelled rows that came later."
         )
     return selection
 
@@ -284,7 +284,7 @@ def _units(frame: pd.DataFrame, labels: Codes, model: Predictor, history: Histor
     if history.entities is not None:
         named = (find_column(name, roles) for name in history.entities)
         data = replace(data, entities=tuple(name for name in named if name is not None))
-    return Relations(data).units
+    return Relations(data).clusters
 
 
 def _predicted(model: Predictor, raw: pd.DataFrame, like: Predictor) -> Predicted:

@@ -184,7 +184,8 @@ class Bootstrap:
             losses["cost"] = at_stake * (predicted.decisions != labels)
             # Large amounts make most of a cost, so an imagined row has that of a typical unit of money.
             squares = np.bincount(labels, at_stake**2, self._classes)
-            worst["cost"] = safe_divide(squares, np.bincount(labels, at_stake, self._classes))
+            totals = np.bincount(labels, at_stake, self._classes)
+            worst["cost"] = np.where(totals > 0, safe_divide(squares, totals), self._scorer.costs)
         one_cell = np.zeros(len(labels), np.int64)
         total = self._totals(one_cell, 1, weights)[:, 0]
         lost = {name: self._totals(one_cell, 1, weights * loss)[:, 0] for name, loss in losses.items()}

@@ -12,6 +12,7 @@ from .scores import (
     change_in,
     class_lines,
     format_findings,
+    label_of,
     score_line,
     score_lines,
     score_table,
@@ -84,13 +85,13 @@ def _segment_table(report: Scores) -> Table:
     compared = judged_by(objective)
     titles = [METRICS[key].label for key in keys]
     if paired:
-        titles = [f"{METRICS[compared].label}: against", "model", "change", ""]
+        titles = [f"{label_of(compared, report)}: against", "model", "change", ""]
     rows = []
     for segment in report["segments"]:
         cells = [with_range(segment["model"][key], segment["intervals"]["model"][key]) for key in keys]
         if paired:
-            line = score_line(segment, compared, _sides(report))
-            cells = [*(side["text"] for side in line["sides"]), line["change"], line["verdict"]]
+            line = score_line({**report, **segment}, compared, _sides(report))
+            cells = [*line["sides"], line["change"], line["verdict"]]
         rows.append([segment["segment"], f"{segment['rows']:,}", f"{segment['classes'][rarest]:,}", *cells])
     return [report["by"], "rows", f"class {rarest}", *titles], rows
 

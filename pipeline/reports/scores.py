@@ -1,13 +1,14 @@
 """Put the train stage's scores into findings and tables, for the terminal and the pages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..modeling.metric_names import METRICS, clear_gain, falls_short, judged_by
+from ..modeling.metric_names import IDEAL, METRICS, clear_gain, falls_short, judged_by
 from ..settings.values import Objective
 from .terminal import format_table, printable
 
 Scores = Mapping[str, Any]  # as in scores.json
+Interval = Mapping[str, float] | None  # `low` and `high`
 Table = tuple[list[str], list[list[str]]]  # a header, and the rows under it
 
 SIDES = "unbalanced", "balanced"
@@ -78,7 +79,7 @@ def _choice(scores: Scores) -> Finding:
     if guard["outcome"] == "flags nothing":
         return Finding(f"{served}, as the balanced one flags no row.", True)
     if guard["outcome"] == "worse":
-        label = METRICS[judged_by(Objective.parse(scores["objective"]).name)].label
+        label = label_of(judged_by(Objective.parse(scores["objective"]).name), scores)
         figures = f"{label} {guard['balanced']:.3f} against {guard['unbalanced']:.3f}"
         return Finding(f"{served}, as the balanced one is clearly worse on {rows}: {figures}.", True)
     if guard["difference"] is None:
@@ -108,10 +109,18 @@ def _test_result(scores: Scores) -> Finding:
 
 def change_in(scores: Scores, key: str, sides: Sequence[str]) -> str:
     """A score's change from the first of two models to the second, in words."""
-    before, after = (scores[side][key] for side in sides)
     interval = scores["intervals"]["difference"][key]
-    ends = f"{_signed(interval['low'])} to {_signed(interval['high'])}"
-    return f"{METRICS[key].label} went from {before:.3f} to {after:.3f} (95% interval of the change: {ends})"
+    digits = _digits([interval])
+    before, after = (f"{scores[side][key]:.{digits}f}" for side in sides)
+    ends = _signed_range(interval, digits)
+    return f"{label_of(key, scores)} went from {before} to {after} (95% interval of the change: {ends})"
+
+
+def label_of(key: str, scores: Scores) -> str:
+    """A score's name for people."""
+    if key == IDEAL:
+        return f"best possible {METRICS[Objective.parse(scores['objective']).name].label}"
+    return METRICS[key].label
 
 
 def score_lines(scores: Scores, sides: Sequence[str] = SIDES) -> list[dict[str, Any]]:
@@ -126,7 +135,7 @@ def score_lines(scores: Scores, sides: Sequence[str] = SIDES) -> list[dict[str, 
     lines = [score_line(scores, key, sides) for key in METRICS if key in known]
     for key, name in COUNTS.items() if "counts" in scores else ():
         counts = [scores["counts"][side][key] for side in sides]
-        cells = [{"value": None, "text": f"{count:,}"} for count in counts]
+        cells = [f"{count:,}" for count in counts]
         change = f"{counts[-1] - counts[0]:+,}"
         lines.append({"name": name, "sides": cells, "change": change, "gain": 0, "verdict": ""})
     return lines
@@ -134,44 +143,45 @@ def score_lines(scores: Scores, sides: Sequence[str] = SIDES) -> list[dict[str, 
 
 def score_line(scores: Scores, key: str, sides: Sequence[str]) -> dict[str, Any]:
     """One of `score_lines`."""
-    label, direction = METRICS[key]
+    label = label_of(key, scores)
     if scores.get("weighted_by") and key != "threshold":
         label = f"weighted {label}"
-    intervals = scores.get("intervals", {})
+    intervals = {side: scores.get("intervals", {}).get(side, {}).get(key) for side in (*sides, "difference")}
+    digits = _digits(intervals.values())
     values = [scores[side].get(key) for side in sides]
-    cells = [
-        {
-            "value": None if key == "cost" else value,
-            "text": with_range(value, intervals.get(side, {}).get(key)),
-        }
-        for side, value in zip(sides, values, strict=True)
-    ]
-    difference = intervals.get("difference", {}).get(key)
-    change = "n/a" if None in values else _signed(values[-1] - values[0])
-    gain = clear_gain(difference, key)
+    cells = [with_range(scores[side].get(key), intervals[side], digits) for side in sides]
+    change = "n/a" if None in values else _signed(values[-1] - values[0], digits)
+    gain = clear_gain(intervals["difference"], key)
     verdict = ""
-    if difference:
-        change += f" ({_signed(difference['low'])} to {_signed(difference['high'])})"
-        if direction and values[0] != values[-1]:
+    if intervals["difference"]:
+        change += f" ({_signed_range(intervals['difference'], digits)})"
+        if METRICS[key].direction and round(values[-1] - values[0], digits):
             verdict = {1: "better", -1: "worse", 0: "within chance"}[gain]
-    return {
-        "name": label[0].upper() + label[1:],
-        "sides": cells,
-        "change": change,
-        "gain": gain,
-        "verdict": verdict,
-    }
+    name = label[0].upper() + label[1:]
+    return {"name": name, "sides": cells, "change": change, "gain": gain, "verdict": verdict}
 
 
-def _signed(change: float) -> str:
-    return f"{round(change, 3) + 0.0:+.3f}"
+def _digits(intervals: Iterable[Interval]) -> int:
+    """The decimals that show the width of the narrowest interval, as for a Brier score of rare events."""
+    widths = [one["high"] - one["low"] for one in intervals if one and one["high"] > one["low"]]
+    narrowest = min(widths, default=1)
+    return 3 if narrowest >= 0.003 else 4 if narrowest >= 0.0003 else 5
 
 
-def with_range(value: float | None, interval: Mapping[str, float] | None) -> str:
+def _signed(change: float, digits: int) -> str:
+    return f"{round(change, digits) + 0.0:+.{digits}f}"
+
+
+def _signed_range(interval: Mapping[str, float], digits: int) -> str:
+    return f"{_signed(interval['low'], digits)} to {_signed(interval['high'], digits)}"
+
+
+def with_range(value: float | None, interval: Interval, digits: int = 3) -> str:
     """A score with its interval, if it has one."""
     if value is None:
         return "n/a"
-    return f"{value:.3f}" + (f" ({interval['low']:.3f} to {interval['high']:.3f})" if interval else "")
+    text = f"{value:.{digits}f}"
+    return f"{text} ({interval['low']:.{digits}f} to {interval['high']:.{digits}f})" if interval else text
 
 
 def class_lines(*models: Scores) -> list[list[str]]:
@@ -192,7 +202,7 @@ def score_table(scores: Scores, sides: Sequence[str] = SIDES, title: str = "test
     rows = []
     for line in score_lines(scores, sides):
         change = [line["change"], line["verdict"]] if paired else []
-        rows.append([line["name"], *(side["text"] for side in line["sides"]), *change])
+        rows.append([line["name"], *line["sides"], *change])
     return header, rows
 
 
