@@ -4,6 +4,7 @@ balance             Validate, clean, oversample and check a DataFrame or a file.
 compare             Find out by cross-validation whether balancing helps, and which kind.
 Balancer            The same steps as `balance`, behind imbalanced-learn's `fit_resample`.
 BalancedClassifier  A scikit-learn classifier that balances inside `fit`, and gives real probabilities.
+evaluate            Score a saved model on labelled rows, alone or against another.
 diff                Name the columns that have drifted between two tables or releases.
 load_release        Open the training set that `dvc repro` made, and transform new rows like it.
 load_model          Open the model of the train stage.
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from .api.compare import compare as compare
     from .api.diff import Difference as Difference
     from .api.diff import diff as diff
+    from .api.evaluate import Evaluation as Evaluation
+    from .api.evaluate import evaluate as evaluate
     from .api.result import Result as Result
     from .modeling.predictor import Predictor as Predictor
     from .modeling.predictor import load_model as load_model
@@ -36,6 +39,7 @@ _MODULES = {
     ".api.result": ["Result"],
     ".api.compare": ["compare", "Comparison"],
     ".api.diff": ["diff", "Difference"],
+    ".api.evaluate": ["evaluate", "Evaluation"],
     ".api.balancer": ["Balancer"],
     ".api.classifier": ["BalancedClassifier"],
     ".releases.loading": ["load_release", "Release"],

@@ -14,6 +14,7 @@ from .balance import balance
 from .check import check
 from .compare import compare
 from .diff import diff
+from .evaluate import evaluate
 from .init import init
 from .predict import predict
 from .schema import schema
@@ -40,7 +41,8 @@ def steelyard(
     Try `steelyard balance data.csv --target label -o balanced.csv`. To learn whether balancing helps at all,
     use `compare`; to version the work with DVC, `init`.
 
-    Exit status: 0 done, 2 wrong usage or settings, 3 invalid data, 4 fidelity check failed, 5 drift.
+    Exit status: 0 done, 2 wrong usage or settings, 3 invalid data, 4 fidelity check failed, 5 drift,
+    6 the model is clearly worse.
     """
 
 
@@ -65,5 +67,5 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (balance, validate, schema, check, compare, init, stage, apply, predict, diff):
+for _command in (balance, validate, schema, check, compare, init, stage, apply, predict, evaluate, diff):
     app.command()(_reporting_errors(_command))

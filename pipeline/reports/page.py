@@ -19,12 +19,17 @@ LINES = 30  # of failures, notes, or names in a role
 
 def render(report: Data, views: Data, scores: Data | None = None) -> str:
     """Fill in the page of one run. `scores` holds the train stage's `balanced` and `unbalanced` scores."""
+    from .headline import attempts_text, headline, other_notes
+
     by_class = (scores or {}).get("per_class")
     values: dict[str, Any] = {
         k: worst_moments(report["fidelity"], k, FIGURES) for k in ("distances", "variances")
     }
     values |= {
         "ours": "rows" in report,
+        "findings": headline(report, scores)[1:],  # after the verdict, which the page words itself
+        "attempts": attempts_text(report),
+        "notes": other_notes(report),
         "classes": _classes(report["classes"]),
         "distributions": worst_columns(report["columns"], FIGURES),
         "scores": score_lines(scores or {}),

@@ -11,11 +11,13 @@ from .._utils.locations import without_credentials
 from ..checks.leakage import leak_notes
 from ..checks.realism import realism_by_class
 from ..checks.verdict import Measurement
+from ..sampling.cleaning.regions import count_regions
 from ..sampling.ignored_settings import ignored_notes
 from ..steps.check import Fidelity
 from ..steps.check_external import ExternalCheck
 from ..steps.lineage import crossing_groups
 from ..steps.run import Run
+from ..validation.late_labels import LATE
 from ..validation.validated import Validated
 from ..version import VERSION
 
@@ -51,6 +53,9 @@ def build_report(run: Run, brief: bool = False) -> Report:
     rows = {key: sum(values) for key, values in counts.items()}
     unsettled = int(data.unsettled.sum())
     rows |= {
+        "on_both_sides": split.on_both_sides,
+        "shared_groups": split.shared_groups,
+        "former_test_rows": split.former_test_rows,
         "input": size,
         "set_aside": size - rows["input"] - unsettled,
         "left_out": unsettled + int(split.in_gap.sum()),
@@ -63,13 +68,20 @@ def build_report(run: Run, brief: bool = False) -> Report:
     if not brief:
         found = realism_by_class(run.dataset, run.synthetic, kept[size:], kept)
         classes = [item | extra for item, extra in zip(classes, found, strict=True)]
+    leaks = leak_notes(run.dataset, run.transform)
+    regions = _regions(run)
     notes = [
         *data.notes,
         *split.notes,
         *ignored_notes(settings),
-        *leak_notes(run.dataset, run.transform),
+        *leaks,
         *run.oversampled.notes,
     ]
+    if regions > 1:
+        notes.append(
+            f"The table is large, so overlap was sought within {regions:,} regions of it. For the exact search, "
+            "set exact: true."
+        )
     if crossing := crossing_groups(run):
         notes.append(
             f"{crossing:,} synthetic rows mix rows of different groups, but carry only their base row's "
@@ -88,8 +100,12 @@ def build_report(run: Run, brief: bool = False) -> Report:
         notes.append("The classes already have their counts, so there was nothing to add.")
     return {
         **_verdict_sections(run.fidelity, data),
+        "attempts": run.oversampled.attempts,
+        "warnings": [*leaks, *(note for note in data.notes if note.startswith(LATE))],
         "notes": notes,
-        "rows": rows | {"on_both_sides": split.on_both_sides, "shared_groups": split.shared_groups},
+        "test_period": split.period and list(split.period),
+        "search": {0: None, 1: "exact"}.get(regions, "regions"),
+        "rows": rows,
         "classes": classes,
         "method": run.chosen_settings.oversample.method,
         "choice": run.choice,
@@ -155,9 +171,11 @@ def external_report(other: ExternalCheck, brief: bool = False) -> Report:
         final = np.append(np.zeros(len(real.labels), bool), other.balanced.labels >= 0)
         found = realism_by_class(real, other.balanced, other.new_rows(), final)
         classes = [item | extra for item, extra in zip(classes, found, strict=True)]
+    leaks = leak_notes(real, other.fidelity.transform)
     return {
         **_verdict_sections(other.fidelity, other.data),
-        "notes": list(other.data.notes),
+        "warnings": leaks,
+        "notes": [*other.data.notes, *leaks],
         "classes": classes,
     }
 
@@ -202,6 +220,18 @@ def _columns(fidelity: Fidelity) -> list[Report]:
     return found
 
 
+def _regions(run: Run) -> int:
+    """In how many regions overlap was sought: 1 is the exact search, and 0 is none."""
+    clean = run.settings.clean
+    if clean.overlap == "off":
+        return 0
+    counts = run.dataset.without(run.deletions.undersampled).counts
+    if clean.overlap == "after":
+        counts = counts + run.synthetic.counts
+    return count_regions(counts, clean.exact)
+
+
 def _shown(section: Any) -> dict[str, Any]:
     """A section of the settings, without any credentials that a URL in it has."""
-    return {name: without_credentials(value) for name, value in asdict(section).items()}
+    settings = {name: without_credentials(value) for name, value in asdict(section).items()}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}

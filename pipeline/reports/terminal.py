@@ -9,6 +9,9 @@ from ..checks.tolerance import tolerance_used
 from ..errors import listing
 
 MOST_LINES = 12
+RED = 31
+GREEN = 32
+YELLOW = 33
 FEATURES = ("numeric", "integer", "categorical")
 
 
@@ -43,24 +46,35 @@ def format_roles(roles: Mapping[Any, str]) -> list[str]:
 
 
 def format_summary(report: Mapping[str, Any]) -> str:
-    """The roles, counts, worst measurements, rules, notes and verdict."""
-    sections = [format_roles(report["roles"]), _counts(report["classes"]), _figures(report)]
-    sections.append(_rules(report["rules"]))
-    notes = [f"Note: {printable(note)}" for note in report["notes"]]
-    more = [f"and {len(notes) - MOST_LINES} more notes in the report"] * (len(notes) > MOST_LINES)
+    """The headline, then the roles, counts, worst measurements, rules and notes."""
+    from .headline import other_notes
+
+    notes = [f"Note: {printable(note)}" for note in other_notes(report)]
     if report.get("choice"):
         notes.insert(0, f"Note: method auto chose {report['method']}.")
-    sections += [notes[:MOST_LINES] + more, [_verdict(report["passed"])]]
+    if len(notes) > MOST_LINES:
+        notes[MOST_LINES:] = [f"and {len(notes) - MOST_LINES} more notes in the report"]
+    sections = [
+        format_headline(report),
+        format_roles(report["roles"]),
+        _counts(report["classes"]),
+        _figures(report),
+        _rules(report["rules"]),
+        notes,
+    ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def _verdict(passed: bool) -> str:
-    word = "PASSED" if passed else "FAILED"
-    return (
-        f"Fidelity check: \033[1;{32 if passed else 31}m{word}\033[0m"
-        if sys.stdout.isatty()
-        else f"Fidelity check: {word}"
-    )
+def format_headline(report: Mapping[str, Any], scores: Mapping[str, Any] | None = None) -> list[str]:
+    """A line for each finding of the headline. The verdict is green only if nothing else warns."""
+    from .headline import headline
+
+    verdict, *others = headline(report, scores)
+    lines = [f"{'Warning: ' if one.warning else ''}{printable(one.text)}" for one in others]
+    if not sys.stdout.isatty():
+        return [verdict.text, *lines]
+    colour = YELLOW if any(one.warning for one in others) else GREEN
+    return [f"\033[1;{RED if verdict.warning else colour}m{verdict.text}\033[0m", *lines]
 
 
 def _counts(classes: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -73,7 +87,7 @@ def _counts(classes: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def worst_columns(columns: Sequence[Mapping[str, Any]], most: int) -> list[Mapping[str, Any]]:
-    """The report's `format_table` whose distributions use most of their tolerance."""
+    """The report's columns whose distributions use most of their tolerance."""
     return nlargest(most, columns, key=lambda item: tolerance_used(item["distance"], item["allowed"]))
 
 

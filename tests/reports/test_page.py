@@ -86,11 +86,15 @@ def test_scores_are_compared_in_their_own_direction(run):
         "balanced": {"recall": 0.9, "brier": 0.3, "roc_auc": None, "threshold": 0.4},
         "unbalanced": {"recall": 0.5, "brier": 0.1, "roc_auc": 0.7, "threshold": 0.5},
         "release": "abc",
-        "intervals": {"difference": {"recall": [0.3, 0.5], "brier": [0.1, 0.3]}},
+        "intervals": {
+            "difference": {"recall": {"low": 0.3, "high": 0.5}, "brier": {"low": 0.1, "high": 0.3}}
+        },
     }
     text = Page(render(*run, scores)).text
-    assert "Recall 0.500 0.900 +0.400 ± 0.100 better ROC AUC 0.700 n/a n/a" in text
-    assert "0.100 0.300 +0.200 ± 0.100 worse Decision threshold 0.500 0.400 -0.100 Validation" in text
+    assert "Recall 0.500 0.900 +0.400 (+0.300 to +0.500) better ROC AUC 0.700 n/a n/a" in text
+    assert (
+        "0.100 0.300 +0.200 (+0.100 to +0.300) worse Decision threshold 0.500 0.400 -0.100 Validation" in text
+    )
     assert "steelyard compare" not in text
     assert "steelyard compare" in render(*run)
 
@@ -185,5 +189,7 @@ def test_a_notebook_shows_the_verdict_and_the_plots_also_of_a_pickled_result(tmp
 
 def test_a_change_within_its_interval_is_neither_better_nor_worse():
     scores = {"balanced": {"recall": 0.9, "roc_auc": 0.901}, "unbalanced": {"recall": 0.5, "roc_auc": 0.9}}
-    scores["intervals"] = {"difference": {"recall": [0.2, 0.6], "roc_auc": [-0.01, 0.012]}}
+    scores["intervals"] = {
+        "difference": {"recall": {"low": 0.2, "high": 0.6}, "roc_auc": {"low": -0.01, "high": 0.012}}
+    }
     assert [line["verdict"] for line in score_lines(scores)] == ["better", "within chance"]
