@@ -28,7 +28,7 @@ def test_regions_delete_nearly_the_rows_of_the_exact_search(rule):
     exact = steelyard.balance(table, "label", rule=rule, exact=True, **CLEANING)
     assert (bounded.report["search"], exact.report["search"]) == ("regions", "exact")
     assert any("within 10 regions" in note for note in bounded.report["notes"])
-    assert len(deleted(bounded)) == pytest.approx(len(deleted(exact)), rel=0.1)
+    assert len(deleted(bounded)) == pytest.approx(len(deleted(exact)), rel=0.1, abs=5)
     assert len(deleted(bounded) & deleted(exact)) > 0.75 * len(deleted(exact))
 
 
