@@ -1,6 +1,5 @@
 """`steelyard apply`."""
 
-from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -34,5 +33,5 @@ def apply(
     from ..releases.loading import load_release
 
     loaded = load_release(release)
-    report = serve(partial(loaded.apply, keep_ids=keep_ids), [release, input], output, options)
+    report = serve(loaded.serve, loaded._profiled, [release, input], output, options)
     typer.echo(to_json({"release": loaded.id, **report}) if as_json else format_served(report))

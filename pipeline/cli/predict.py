@@ -35,5 +35,6 @@ def predict(
     options = dict(locals())
     from ..modeling.predictor import load_model
 
-    report = serve(load_model(model, trust=trust).predict_table, [model, input], output, options)
+    loaded = load_model(model, trust=trust)
+    report = serve(loaded.serve, loaded.layout, [model, input], output, options)
     typer.echo(to_json(report) if as_json else format_served(report))

@@ -1,48 +1,44 @@
 """What `steelyard apply` and `steelyard predict` share: their options, output files and summary."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from .._utils.locations import Location
-from .._utils.user_code import file_behind
-from ..errors import SettingsError, listing
+from ..errors import listing
+from ..settings import Settings
 from . import options as o
 
 if TYPE_CHECKING:
-    from ..steps.apply import Applied
+    from ..steps.apply_blocks import Work
+    from ..steps.layout import TrainingLayout
 
 SchemaOverride = Annotated[
     str | None,
     Option(metavar="FILE", help="Use this schema, its category lists too, instead of the stored one."),
 ]
-OPTIONS = (*o.READING, "set_aside")
+ENGINE = tuple(o.SETTING_OPTIONS["Where it runs"])
+OPTIONS = (*o.READING, "set_aside", *ENGINE)
 
 
 def serve(
-    work: "Callable[..., Applied]", inputs: list[Location], output: Location, options: Mapping[str, Any]
+    work: "Work", like: "TrainingLayout", inputs: list[Location], output: Location, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Write what `work` makes of the last input, and any rows set aside, as one transaction."""
-    from .._utils.atomic import check_output, transaction
-    from ..io.write import check_format, write_for_spreadsheet, write_table
-    from .outputs import Outputs, check_no_strays
+    from ..steps.apply import ApplyOptions
+    from .serving_outputs import serve_to_files
 
-    schema, force, shared = options["schema"], options["force"], options["shared"]
-    aside = Outputs(output, None, None).beside("set-aside")
-    paths = [output, aside] if shared["set_aside"] else [output]
-    check_format(output)
-    for path in paths:
-        check_output(path, filter(None, (*inputs, file_behind(schema) if schema else None)), force)
-        if path.is_dir():
-            raise SettingsError(f"{path} is a folder. Choose another output.")
-    check_no_strays([aside], [*paths, *inputs], output)
-    result = work(inputs[-1], schema, **shared | {"set_aside": shared["set_aside"] or 0.0})
-    with transaction(paths, force) as new:
-        write_table(result.table, new[output])
-        if shared["set_aside"]:
-            write_for_spreadsheet(result.set_aside, new[aside])
-    return result.report | {"written": paths}
+    shared = options["shared"]
+    run = Settings().changed(**{name: shared[name] for name in ENGINE if shared[name] is not None}).run
+    asked = ApplyOptions(
+        options["schema"],
+        shared["encoding"],
+        shared["header"],
+        shared["set_aside"] or 0.0,
+        options.get("keep_ids", True),
+    )
+    return serve_to_files(work, like, asked, inputs, output, run, options["force"])
 
 
 def format_served(report: Mapping[str, Any]) -> str:

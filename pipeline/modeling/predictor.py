@@ -15,6 +15,7 @@ from .._utils.arrays import Codes, Floats
 from .._utils.locations import Url, as_location
 from ..io.names import find_column
 from ..io.open_table import TableLike
+from ..io.other_frames import as_frame, in_memory
 from ..steps.apply import Applied, ApplyOptions, apply_release
 from ..steps.apply_row import RowReader, first_row
 from ..steps.layout import TrainingLayout, written_by
@@ -89,8 +90,14 @@ class Predictor:
             of the positive class. With more than two classes, it has a `probability_CLASS` for each. Last,
             `unusual` names a row's values that training never saw, and is empty text in other rows.
         """
-        options = ApplyOptions(schema, encoding, header, set_aside, keep_ids=True, any_type=self._not_numbers)
-        applied = apply_release(rows, self._raw_layout, options)
+        rows = in_memory(rows)
+        return self.serve(rows, ApplyOptions(schema, encoding, header, set_aside)).like(rows)
+
+    def serve(self, rows: TableLike, options: ApplyOptions) -> Applied:
+        """What `predict_table` and the command do, with the result in pandas."""
+        applied = apply_release(
+            rows, self._raw_layout, options._replace(keep_ids=True, any_type=self._not_numbers)
+        )
         raw = applied.table
         encoded = self._raw_features.encode(raw)
         probabilities, decisions = self._score(encoded, amounts_in(raw, self.decision_rule.cost_column))
@@ -153,7 +160,7 @@ class Predictor:
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        return self.read(in_units_of(rows, self.layout.transform, self.layout.normalized))[0]
+        return self.read(in_units_of(as_frame(rows), self.layout.transform, self.layout.normalized))[0]
 
     def predict(self, rows: pd.DataFrame) -> NDArray[Any]:
         """Decide each row's class by the model's threshold.
@@ -168,7 +175,7 @@ class Predictor:
         -------
         ndarray of shape (n_samples,)
         """
-        decisions = self.read(in_units_of(rows, self.layout.transform, self.layout.normalized))[1]
+        decisions = self.read(in_units_of(as_frame(rows), self.layout.transform, self.layout.normalized))[1]
         return pd.Series(self.classes).to_numpy()[decisions]
 
     def read(self, rows: pd.DataFrame) -> tuple[Floats, Codes]:

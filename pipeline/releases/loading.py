@@ -15,10 +15,12 @@ from .._utils.arrays import Mask, Positions
 from .._utils.locations import Location, Url, as_location
 from ..blocks.frames import Frames, concat_frames, filter_table
 from ..blocks.table import Engine, serial_engine
+from ..io.folder_contents import parquet_files
 from ..io.open_table import TableLike
+from ..io.other_frames import in_memory
 from ..io.parquet import read_parquet, to_frame
 from ..io.parquet_file import open_parquet
-from ..io.parquet_folder import open_folder, parquet_files, read_folder
+from ..io.parquet_folder import open_folder, read_folder
 from ..io.reading import Reading
 from ..preprocessing.transform import Transform
 from ..settings import SECTION_OF, SECTIONS, Settings, parse
@@ -221,9 +223,12 @@ class Release:
             The rows as `table`, in their own order; a `report` on drift and on values that training never
             saw; and the invalid rows as `set_aside`.
         """
-        return apply_release(
-            rows, self._profiled, ApplyOptions(schema, encoding, header, set_aside, keep_ids)
-        )
+        rows = in_memory(rows)
+        return self.serve(rows, ApplyOptions(schema, encoding, header, set_aside, keep_ids)).like(rows)
+
+    def serve(self, rows: TableLike, options: ApplyOptions) -> Applied:
+        """What `apply` and the command do, with the result in pandas."""
+        return apply_release(rows, self._profiled, options)
 
     def apply_row(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
         """Validate and transform one row, with the same result as `apply` and in microseconds.

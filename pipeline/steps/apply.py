@@ -1,7 +1,7 @@
 """Transform new rows as the training rows were, and report what training never saw."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..errors import DataError, listing
 from ..io.kinds import TEXT
 from ..io.names import find_column
 from ..io.open_table import Input, TableLike, as_input, name_of
+from ..io.other_frames import Frame, is_polars, like_input, to_polars
 from ..preprocessing.transform import Column
 from ..settings import Settings
 from ..validation.roles import NUMBERS
@@ -43,9 +44,17 @@ WORDS = {
 class Applied:
     """New rows in their own order as `table`, with a `report` that counts rows from 1."""
 
-    table: pd.DataFrame
+    table: Frame
     report: dict[str, Any]
-    set_aside: pd.DataFrame  # the invalid rows that are not in `table`, with their row numbers and reasons
+    set_aside: Frame  # the invalid rows that are not in `table`, with their row numbers and reasons
+    failures: pd.DataFrame = field(repr=False)  # the same reasons, a line for each cell
+
+    def like(self, given: Any) -> "Applied":
+        """The same, in Polars if the `given` rows were."""
+        if not is_polars(given):
+            return self
+        table = like_input(self.table, given, self.table.index.to_numpy())
+        return replace(self, table=table, set_aside=to_polars(self.set_aside))
 
 
 class ApplyOptions(NamedTuple):
@@ -58,6 +67,7 @@ class ApplyOptions(NamedTuple):
     keep_ids: bool = False
     # In these columns, a cell that is not of training's type is kept as it was written, and not refused.
     any_type: Collection[Any] = ()
+    judges_drift: bool = True
 
 
 class Novelty(NamedTuple):
@@ -90,7 +100,7 @@ def apply_release(given: TableLike, like: TrainingLayout, options: ApplyOptions)
 
     findings = [_finding(frame, found, valid) for found in novelties if found.rows[valid].any()]
     drift = None
-    if like.profile and valid.sum() >= FEWEST_ROWS:
+    if options.judges_drift and like.profile and valid.sum() >= FEWEST_ROWS:
         drift = detect_drift(Table.of(as_read), valid, like).report["findings"]
 
     frame = filter_rows(frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame, valid)
@@ -108,7 +118,7 @@ def apply_release(given: TableLike, like: TrainingLayout, options: ApplyOptions)
         "ignored": ignored,
         "notes": notes,
     }
-    return Applied(with_scaling(table, like.scaling), report, aside)
+    return Applied(with_scaling(table, like.scaling), report, aside, failures)
 
 
 def _read(

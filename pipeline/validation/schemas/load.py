@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from pandera.pandas import DataFrameModel, DataFrameSchema
 
 
-def load_schema(source: "str | Path | DataFrameSchema | type[DataFrameModel]") -> Schema:
+def load_schema(source: "str | Path | Schema | DataFrameSchema | type[DataFrameModel]") -> Schema:
     """Load a schema. Anything wrong with it is a SettingsError that names the place."""
     from .convert import convert
 
+    if isinstance(source, Schema):
+        return source
     if not isinstance(source, str | Path):
         name = getattr(source, "__name__", None) or getattr(source, "name", None) or "the schema"
         with error_context(name):
