@@ -12,7 +12,7 @@ from steelyard.sampling.methods import METHODS
 
 
 def formulas(result):
-    return set(result._run.fidelity.formulas)
+    return {item["rule"] for item in result.report["rules"]}
 
 
 def assert_keeps_rules(rows):
@@ -84,7 +84,7 @@ def test_equations_hold_to_the_recorded_precision(formula, dtype, gaps):
     table["c"] = EQUATIONS[formula](table)
     result = steelyard.balance(table.astype(dict.fromkeys("abcde", dtype)), "label")
     new = synthetic(result)[0].drop(columns="label").astype(float)
-    assert ("a = b + c" if (formula, dtype) == ("c = a - b", "float32") else formula) in formulas(result)
+    assert formula in formulas(result)
     expected = EQUATIONS[formula](new.round(2))
     rounding = precision_of(table["c"].to_numpy()).step * ("+" not in formula or "*" in formula)
     assert (new["c"] - expected).abs().max() <= rounding * 1.01 + (1e-3 if dtype == "float32" else 1e-9)
@@ -131,15 +131,6 @@ def test_a_rule_of_one_class_holds_in_that_class_alone():
     new = synthetic(result)[0]
     assert (new["amount"] == new["balance"]).groupby(new["label"]).mean().round(1).tolist() == [1, 0]
     assert [rule["class"] for rule in result.report["rules"]] == ["c1"]
-
-
-def test_one_row_anywhere_in_a_large_table_disproves_a_rule():
-    table = with_rules(0, (30_000, 100))
-    table.loc[table.index[table["label"] == "c0"][-3], "total"] += 1
-    rules = steelyard.balance(table, "label", overlap="off").report["rules"]
-    scopes = {rule["rule"]: rule["class"] for rule in rules if rule["kind"] in ("sum", "product")}
-    assert scopes["net = price * quantity"] is None
-    assert [scope for rule, scope in scopes.items() if rule.startswith("total")] == ["c1"]
 
 
 @pytest.mark.parametrize("seed", range(12))

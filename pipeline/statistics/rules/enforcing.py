@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._utils.arrays import Floats, Mask
 from ...preprocessing.rows import Rows
-from .kinds import Equation, FixedValue, OneHot, Rule
+from .kinds import Equation, FixedValue, OneHot, Rule, Tie
 
 ROUNDS = 8  # after these, a row that still breaks a rule becomes a copy of its base row
 
@@ -15,42 +15,57 @@ def enforce(rules: Sequence[Rule], rows: Rows, base: Floats, low: Floats, high: 
     """Change `rows` in place, so that they keep the rules and each cell lies between `low` and `high`.
 
     Dependent columns are derived from the others. Cells that still break a rule or a bound go back to their
-    values in `base`, the synthetic rows' base rows, which keep all rules.
+    values in `base`, the synthetic rows' base rows. A base row that is an exception to a rule passes on its
+    cells in that rule's columns, so that the rule is broken as seldom as in the real rows, and in their way.
     """
-    derived = [rule for rule in rules if isinstance(rule, Equation) and rule.derived]
-    # Twice, if a class's rules and the table's feed each other.
-    derived *= len({rule.label for rule in derived})
     numbers = rows.shape[1]
-    checked = [rule for rule in rules if min(rule.columns) < numbers]  # categories never change
-    unsettled, part, reset = np.arange(len(rows)), rows, np.zeros(rows.shape, bool)
+    rules = [rule for rule in rules if min(rule.columns) < numbers]  # a draw changes no category
+    equations = [rule for rule in rules if isinstance(rule, Equation) and rule.derived]
+    # Twice, if a class's equations and the table's may feed each other.
+    equations *= len({rule.label for rule in equations})
+
+    copied = np.zeros(rows.shape, bool)
+    for rule in rules:
+        if rule.exceptions:
+            _mark(copied, rule.broken(Rows(base, rows.codes)), rule.columns)
+    np.copyto(rows.values, base, where=copied)
+
+    unsettled = np.arange(len(rows))
+    part = rows
     for _ in range(ROUNDS):
-        for equation in derived:
-            np.copyto(
-                part.values[:, equation.target],
-                equation.derive(part, Rows(base, part.codes)),
-                where=~reset[:, equation.target],
-            )
+        for equation in equations:
+            derived = equation.derive(part, Rows(base, part.codes))
+            np.copyto(part.values[:, equation.target], derived, where=~copied[:, equation.target])
         wrong = (part.values < low) | (part.values > high)
-        for rule in checked:
-            broken = np.flatnonzero(rule.broken(part))
-            wrong[broken[:, None], [column for column in rule.columns if column < numbers]] = True
-        for equation in reversed(derived):
-            inputs = [column for column in equation.inputs if column < numbers]
-            wrong[:, inputs] |= wrong[:, [equation.target]]
+        for rule in rules:
+            _mark(wrong, rule.forbidden(part), rule.columns)
+        for equation in reversed(equations):
+            _mark(wrong, wrong[:, equation.target], equation.inputs)
         np.copyto(part.values, base, where=wrong)
         if part is not rows:
             rows.values[unsettled] = part.values
-        again = np.flatnonzero(wrong.any(axis=1))
+
+        again = np.flatnonzero((wrong & ~copied).any(axis=1))
         if not len(again) or not rules:
             return
-        unsettled, part, reset = unsettled[again], part.take(again), (reset | wrong)[again]
-        base, low, high = base[again], low[again], high[again]
+        unsettled = unsettled[again]
+        part = part.take(again)
+        copied = (copied | wrong)[again]
+        base = base[again]
+        low = low[again]
+        high = high[again]
     rows.values[unsettled] = base
+
+
+def _mark(cells: Mask, rows: Mask, columns: Sequence[int]) -> None:
+    """Set the `cells` of the masked rows in those of the columns that are numbers."""
+    numbers = [column for column in columns if column < cells.shape[1]]
+    cells[np.flatnonzero(rows)[:, None], np.array(numbers, np.int64)] = True
 
 
 def tied_columns(rules: Sequence[Rule], column: int) -> tuple[int, ...]:
     """The columns that must come from the same real row as `column`, itself included, in ascending order."""
-    ties = [set(rule.columns) for rule in rules if isinstance(rule, FixedValue | OneHot)]
+    ties = [set(rule.columns) for rule in rules if isinstance(rule, FixedValue | Tie | OneHot)]
     group = {column}
     while reached := [tie for tie in ties if tie & group and not tie <= group]:
         group = group.union(*reached)

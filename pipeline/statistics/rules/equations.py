@@ -1,38 +1,60 @@
 """Find sums, products and one-hot groups, and decide which column each equation derives.
 
-A sum is a linear dependency between columns, and a product is one between their logarithms. Each candidate is
-rewritten with the roundest numbers that hold in every row, at the precision of the columns.
+A sum is a linear dependency between columns, and a product is one between their logarithms.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._utils.arrays import Floats, Mask, Positions
-from ...preprocessing.precision import Precision, precision_of
 from ...preprocessing.rows import Rows
-from .dependencies import Dependency, dependencies
-from .evidence import evidence, required_evidence, shuffle_columns
-from .kinds import Equation, OneHot, Product, Rule, Sum
+from .dependencies import dependencies
+from .evidence import is_convincing, shuffle_columns
+from .formulas import Candidate, Error, Fit
+from .grids import Grid
+from .kinds import Equation, OneHot, Product, Rule, Sum, cells_of
+from .shifted_products import shifted_products
 
-MOST_FAILURES = 32  # candidates that may turn out false before the search for one kind ends
-MOST_TARGETS = 6  # columns of one equation that are tried as its target
-DIGITS = (1, 2, 3, 4, 6, 8, 15)  # significant digits that are tried for a coefficient
+# The search for one kind ends after so many false candidates, or so many terms in all. A table that has
+# more is a matrix of low rank, whose equations tell nobody anything.
+MAX_FAILURES = 16
+MAX_TERMS = 384
+MAX_TARGETS = 6  # columns of one equation that are tried as its target
 NEGLIGIBLE = 0.01  # a term's deviation, as a share of the largest term's
-MOST_POWER = 3
-MOST_FACTORS = 4  # in a rounded product, or weights other than 1 in a rounded sum
-ARITHMETIC, SINGLE = 1e-12, 1e-5  # relative errors: of float64, and of float32 or six printed digits
-# A rounded equation counts if its target's deviation is this many times the error allowed at its level.
-FINE = (5, 5, 5, 25)
+# A rounded equation counts if its target's deviation is this many times the error that it allows. With less,
+# the target is only a coarse grouping of its input, as the hour is of a time written like 1745.
+MIN_RESOLUTION = 20
+MIN_RESOLUTION_OF_A_MEAN = 6  # whose inputs have equal weights, which no mere fit gives them
+SHUFFLED_ROWS = 1024  # from which the chance of breaking a rule is estimated
+
+
+class Forms(NamedTuple):
+    """One equation, solved for each column that it could derive, with the most natural form first."""
+
+    rules: list[Equation]
+    error: Error
+    fit: Fit
+
+    @property
+    def columns(self) -> set[int]:
+        """The columns that the equation involves."""
+        return set(self.rules[0].columns)
+
+    @property
+    def weakness(self) -> tuple[int, int, int]:
+        """A sort key: the best equation is exact, has no exceptions, and is short."""
+        return self.error, self.rules[0].exceptions, len(self.rules[0].inputs)
 
 
 @dataclass(frozen=True)
 class EquationSearch:
-    """A search for equations among some `columns`. `two_valued` marks the flags among all columns.
+    """A search for equations among some `columns`. `two_valued` and `grids` cover all columns.
 
     The `known` equations are not reported again, and their targets are not derived a second time.
     """
@@ -40,194 +62,173 @@ class EquationSearch:
     rows: Rows
     columns: Positions
     two_valued: Mask
-    precisions: Sequence[Precision]
+    grids: Sequence[Grid]
     known: Sequence[Equation] = ()
+    _tried: dict[frozenset[int], Forms | None] = field(default_factory=dict, init=False)
+    _groups: dict[frozenset[int], OneHot] = field(default_factory=dict, init=False)
 
     def rules(self) -> list[Rule]:
         """Return the one-hot groups, then the equations in their order of derivation."""
-        values = np.column_stack([self.rows.column(column) for column in self.columns])
-        flags = self.two_valued[self.columns]
-        steps = np.array([self.precisions[column].step for column in self.columns]) * ~flags
-        rounding = np.broadcast_to(steps**2 / 12, values.shape)
+        self._tried.update({frozenset(rule.columns): None for rule in self.known})
+        for candidates in (self._sums(), self._products(), self._shifted_products()):
+            self._try(candidates)
+        kept: list[Forms] = []
+        for forms in sorted(filter(None, self._tried.values()), key=lambda forms: forms.weakness):
+            # Of two nested equations, the weaker is an approximation of the other, or that plus noise.
+            if not any(forms.columns <= other.columns or forms.columns > other.columns for other in kept):
+                kept.append(forms)
+        kept.sort(key=lambda forms: sorted(forms.columns))
+        return [*self._groups.values(), *_in_order_of_derivation(kept)]
+
+    def _try(self, candidates: Iterable[Candidate]) -> None:
+        failures = 0
+        terms = 0
+        for candidate in candidates:
+            columns = frozenset(candidate.columns.tolist())
+            if self._tried.get(columns) or any(columns == set(rule.columns) for rule in self.known):
+                continue
+            terms += len(columns)
+            if self.two_valued[candidate.columns].all():
+                self._try_one_hot(sorted(columns))
+            else:
+                self._tried[columns] = self._best_forms(candidate)
+                failures += self._tried[columns] is None
+            if failures >= MAX_FAILURES or terms >= MAX_TERMS:
+                return
+
+    # The candidates.
+
+    @cached_property
+    def _cells(self) -> Floats:
+        return cells_of(self.rows, self.columns)
+
+    @cached_property
+    def _rounding(self) -> Floats:
+        """The variance that rounding added to each column."""
+        return np.array([self.grids[column].step ** 2 / 12 for column in self.columns])
+
+    def _without(self, kind: type[Equation]) -> Floats:
+        """The cells, with NaN in the columns that cannot be part of a new equation of this kind."""
+        left_out = np.isin(self.columns, [rule.target for rule in self.known if type(rule) is kind])
+        if kind is Product:
+            left_out |= self.two_valued[self.columns]
+        return np.where(left_out, np.nan, self._cells)
+
+    def _sums(self) -> Iterator[Candidate]:
+        rounding = np.broadcast_to(self._rounding, self._cells.shape)
+        for slots, coefficients in dependencies(self._without(Sum), rounding):
+            yield Candidate(Sum, self.columns[slots], coefficients, np.zeros(len(slots)))
+
+    def _products(self) -> Iterator[Candidate]:
+        cells = self._without(Product)
         with np.errstate(all="ignore"):
-            logs = np.log(np.abs(np.where(flags, np.nan, values)))
-            candidates: list[tuple[type[Equation], Floats, Floats]] = [
-                (Sum, values, rounding),
-                (Product, logs, rounding / values**2),
-            ]
-        groups: list[Rule] = []
-        known = {frozenset(rule.columns) for rule in self.known}
-        choices: dict[frozenset[int], list[Equation]] = {columns: [] for columns in known}
-        for kind, cells, noise in candidates:
-            solved = np.isin(self.columns, [rule.target for rule in self.known if type(rule) is kind])
-            failures = 0
-            for slots, coefficients in dependencies(np.where(solved, np.nan, cells), noise):
-                columns = self.columns[slots]
-                if flags[slots].all():
-                    groups += self._one_hot(np.sort(columns))
-                elif frozenset(columns) not in choices:
-                    choices[frozenset(columns)] = self._shortest(
-                        kind, Dependency(columns, coefficients), cells[:, slots]
-                    )
-                    failures += not choices[frozenset(columns)]
-                if failures == MOST_FAILURES:
-                    break
-        unique = {group.columns: group for group in groups}
-        found = {frozenset(forms[0].columns): forms for forms in choices.values() if forms}
-        new = [forms for columns, forms in found.items() if columns not in known]
-        return [*unique.values(), *_in_order_of_derivation(new)]
+            logs = np.log(np.abs(cells))
+            rounding = self._rounding / cells**2
+        for slots, coefficients in dependencies(logs, rounding):
+            yield Candidate(Product, self.columns[slots], coefficients, np.zeros(len(slots)))
+
+    def _shifted_products(self) -> Iterator[Candidate]:
+        grids = [self.grids[column] for column in self.columns]
+        for slots, powers, zeros in shifted_products(self._without(Product), grids):
+            yield Candidate(Product, self.columns[slots], powers, zeros)
+
+    # Judging them.
 
     @cached_property
     def _unrelated(self) -> Rows:
-        return shuffle_columns(self.rows)
+        return shuffle_columns(self.rows, SHUFFLED_ROWS)
 
-    def _holds(self, rule: Rule) -> bool:
-        if rule.broken(self.rows).any():
-            return False
-        return evidence(rule, self._unrelated) >= required_evidence(len(self.columns) ** 3)
+    def _is_convincing(self, rule: Rule) -> bool:
+        rows = int(rule.covered(self.rows).sum())
+        chance = rule.broken(self._unrelated).sum() / max(rule.covered(self._unrelated).sum(), 1)
+        return is_convincing(rows, int(rule.broken(self.rows).sum()), chance, len(self.columns) ** 3)
 
-    def _one_hot(self, columns: Positions) -> list[Rule]:
-        cells = np.array([self.rows.column(column) for column in columns])
-        rule = OneHot(tuple(columns.tolist()), np.fmin.reduce(cells, axis=1), np.fmax.reduce(cells, axis=1))
-        return [rule] if self._holds(rule) else []
+    def _try_one_hot(self, columns: list[int]) -> None:
+        cells = cells_of(self.rows, columns)
+        rule = OneHot(tuple(columns), np.fmin.reduce(cells), np.fmax.reduce(cells))
+        if self._is_convincing(rule):
+            self._groups[frozenset(columns)] = rule
 
-    def _shortest(self, kind: type[Equation], found: Dependency, cells: Floats) -> list[Equation]:
-        """Try a dependency without its tiny terms first, as those may only absorb rounding."""
-        sizes = np.abs(found.coefficients) * cells[np.isfinite(cells).all(axis=1)].std(axis=0)
+    def _best_forms(self, candidate: Candidate) -> Forms | None:
+        """Solve a candidate without its tiny terms, which may only absorb rounding, or else with them."""
+        whole = Fit(candidate, self.rows, self.grids)
+        sizes = np.abs(candidate.coefficients) * whole.terms.std(axis=0)
         main = sizes > NEGLIGIBLE * sizes.max()
-        short = Dependency(found.columns[main], found.coefficients[main])
-        return (1 < main.sum() < len(main) and self._forms(kind, short)) or self._forms(kind, found)
+        if not 1 < main.sum() < len(main):
+            return self._forms(whole)
+        short = self._forms(Fit(candidate.only(main), self.rows, self.grids))
+        if short and short.error == Error.NONE and not short.rules[0].exceptions:
+            return short
+        long = self._forms(whole)
+        is_better = long and short and long.error == Error.NONE and long.weakness < short.weakness
+        return long if is_better or not short else short
 
-    def _forms(self, kind: type[Equation], found: Dependency) -> list[Equation]:
-        """Solve an equation for each column that could be derived from it, with the most natural form first.
-
-        A rounded ratio also gives its numerator back, but only roughly. So a form counts only if the rows
-        that it derives also keep the form with the smallest error.
-        """
+    def _forms(self, fit: Fit) -> Forms | None:
+        """Solve an equation exactly if it can be, and otherwise with the rounding that explains most rows."""
         taken = {rule.target for rule in self.known}
-        targets = [c for c in found.columns if not self.two_valued[c] and c not in taken][:MOST_TARGETS]
-        if not targets or not self._is_plausible(kind, found, targets[0]):
-            return []
-        forms = [rule for target in targets if (rule := next(self._solved(kind, found, target), None))]
-        if not forms:
-            return []
-        tightest = min(forms, key=lambda rule: self._looseness(rule, found))
-        kept = [rule for rule in forms if self._keeps(rule, tightest)] or [tightest]
-        return sorted(
-            kept, key=lambda rule: (bool(rule.absolute) and rule is not tightest, _complexity(rule))
-        )
+        targets = [c for c in fit.candidate.columns.tolist() if not self.two_valued[c] and c not in taken]
+        targets = targets[:MAX_TARGETS]
+        loosest = next(filter(None, (fit.solved(target, Error.ALL_ROUNDED) for target in targets[:2])), None)
+        best = None
+        for error in Error if loosest else ():
+            if error == Error.ROUNDED_TARGET and fit.is_regression():
+                break
+            rules = [rule for target in targets if (rule := fit.solved(target, error))]
+            rules = [rule for rule in rules if self._is_fine(rule, error)]
+            if error == Error.ROUNDED_TARGET:  # the column whose rounding fits closest was the result
+                rules.sort(key=lambda rule: (rule.exceptions, fit.looseness(rule)))
+            if not rules or (best and best.rules[0].exceptions <= rules[0].exceptions):
+                continue
+            best = Forms(self._derivable(rules, error), error, fit)
+            if error == Error.NONE or not rules[0].exceptions:
+                break
+        return best if best and self._is_convincing(best.rules[0]) else None
 
-    def _is_plausible(self, kind: type[Equation], found: Dependency, target: int) -> bool:
-        """Test a candidate loosely, to spare most false ones the search for round coefficients."""
-        return any(
-            not replace(rule, absolute=4 * rule.absolute, relative=4 * rule.relative).broken(self.rows).any()
-            for rule in self._written(kind, found, target, DIGITS[-1], 3)
-        )
+    def _is_fine(self, rule: Equation, error: Error) -> bool:
+        """Whether the error that an equation allows is small beside its target's spread."""
+        if error == Error.NONE:
+            return True
+        allowed = rule.evaluate(self._unrelated)[1]
+        allowed = allowed[np.isfinite(allowed)]
+        parts = np.abs(rule.weights) * [self.grids[column].step for column in rule.inputs]
+        is_mean = isinstance(rule, Sum) and len(parts) > 1 and np.ptp(parts) < 0.1 * parts.max()
+        least = MIN_RESOLUTION_OF_A_MEAN if is_mean else MIN_RESOLUTION
+        return bool(len(allowed) and np.nanstd(self.rows.column(rule.target)) >= least * np.median(allowed))
 
-    def _solved(self, kind: type[Equation], found: Dependency, target: int) -> Iterator[Equation]:
-        """Yield the forms with this target that hold, the strictest and roundest first."""
-        deviation = np.nanstd(self.rows.column(target))
-        for level, digits in product(range(len(FINE)), DIGITS):
-            for rule in self._written(kind, found, target, digits, level):
-                if (level < 2 or _is_simple(rule, digits)) and self._holds(rule):
-                    allowed = rule.evaluate(self.rows)[1]
-                    if FINE[level] * np.median(allowed[np.isfinite(allowed)]) < deviation:
-                        yield rule
+    def _derivable(self, forms: list[Equation], error: Error) -> list[Equation]:
+        """The forms whose rounded results keep the equation best.
 
-    @np.errstate(all="ignore")
-    def _looseness(self, rule: Equation, found: Dependency) -> float:
-        """A form's allowed error, in units that all forms of one equation share."""
-        value, allowed = rule.evaluate(self.rows)
-        errors = allowed / np.abs(value) if isinstance(rule, Product) else allowed
-        weight = abs(found.coefficients[found.columns == rule.target][0])
-        return float(np.median(errors[np.isfinite(errors)]) * weight)
-
-    @np.errstate(all="ignore")
-    def _keeps(self, rule: Equation, other: Equation) -> bool:
-        """Whether rows that are derived by `rule` also keep `other`."""
-        trial = Rows(self._unrelated.values.copy(), self._unrelated.codes)
-        trial.values[:, rule.target] = rule.derive(trial, trial)
-        return not other.broken(trial).any()
-
-    def _written(
-        self, kind: type[Equation], found: Dependency, target: int, digits: int, level: int
-    ) -> Iterator[Equation]:
-        """Yield the equation with coefficients of so many `digits`, without and with a fitted constant.
-
-        `level` is the error that is allowed for: 0 none, 1 float32, 2 a rounded target, 3 rounded inputs too.
+        A total gives back its price, but a price that is rounded to cents then gives another total.
         """
-        order = [slot for slot in np.argsort(found.columns) if found.columns[slot] != target]
-        weights = -found.coefficients[order] / found.coefficients[found.columns == target]
-        if kind is Product:
-            powers = np.rint(weights)
-            if np.abs(weights - powers).max() > 0.2 or not powers.all() or np.abs(powers).max() > MOST_POWER:
-                return
-            weights = powers
-        inputs, precision = tuple(found.columns[order].tolist()), self.precisions[target]
-        rounded = tuple(_significant(weight, digits) for weight in weights)
-        errors = precision.step * (0, 0, 0.5, 1)[level], SINGLE if level in (1, 3) else ARITHMETIC
-        slack = tuple(self.precisions[c].step / 2 * (level == 3 and not self.two_valued[c]) for c in inputs)
-        rule = kind(int(target), inputs, rounded, float(kind is Product), precision, *errors, slack)
-        if level == 2 and any(self.precisions[column].single for column in rule.columns):
-            rule = replace(rule, relative=SINGLE / 10)
-        yield rule
-        if np.isfinite(constant := _constant(rule, self.rows)):
-            yield replace(rule, constant=_significant(constant, digits))
+        if len(forms) == 1:
+            return forms
+        failures = []
+        for form in forms:
+            trial = Rows(self._unrelated.values.copy("F"), self._unrelated.codes)
+            trial.values[:, form.target] = form.derive(trial, trial)
+            failures.append(sum(other.broken(trial).sum() for other in forms))
+        most = failures[0] if error == Error.ROUNDED_TARGET else min(failures)
+        return [form for form, count in zip(forms, failures, strict=True) if count <= most]
 
 
-def _is_simple(rule: Equation, digits: int) -> bool:
-    """Whether a rounded equation is one that a person would write, and not just a good regression."""
-    if isinstance(rule, Product):
-        return len(rule.inputs) <= MOST_FACTORS
-    weighted = sum(abs(weight) != 1 for weight in rule.weights)
-    return len(rule.inputs) == 1 or (digits <= 4 and weighted <= MOST_FACTORS)
-
-
-def _complexity(rule: Equation) -> tuple[bool, int, int]:
-    """A sort key: first an evidently computed target, then few minus signs, then short numbers."""
-    lengths = [len(f"{abs(number):.15g}".strip("0.")) for number in (*rule.weights, rule.constant)]
-    return not rule.precision.computed, sum(weight < 0 for weight in rule.weights), sum(lengths)
-
-
-@np.errstate(all="ignore")
-def _constant(rule: Equation, rows: Rows) -> float:
-    """Fit an equation's constant, as the middle of the range that all rows allow."""
-    (value, allowed), target = rule.evaluate(rows), rows.column(rule.target)
-    if isinstance(rule, Product):
-        best, leeway = target / value, (allowed - rule.absolute) / np.abs(value) * np.abs(target / value)
-        leeway += rule.absolute / np.abs(value)
-    else:
-        best, leeway = target - value, allowed
-    usable = np.isfinite(best + leeway)
-    return (
-        float((best - leeway)[usable].max() + (best + leeway)[usable].min()) / 2 if usable.any() else np.nan
-    )
-
-
-def _significant(number: float, digits: int) -> float:
-    return float(f"{number:.{digits}g}")
-
-
-def _in_order_of_derivation(choices: list[list[Equation]]) -> list[Equation]:
+def _in_order_of_derivation(equations: list[Forms]) -> list[Equation]:
     """Choose one form of each equation, and order them so that no target is used before it is derived.
 
-    An equation whose target no other one uses can go last, so such equations are removed one by one. Those
-    that are left in a cycle derive nothing.
+    An equation whose target no other one uses can go last, so such equations are removed one by one. If none
+    is left, some equation follows from the others, and the weakest is dropped.
     """
-    peeled: list[Equation] = []
-    while choices:
-        uses = Counter(column for forms in choices for column in forms[0].columns)
+    waiting = list(equations)
+    last_first = []
+    while waiting:
+        uses = Counter(column for forms in waiting for column in forms.columns)
         free = (
-            (forms, forms[rank])
-            for rank, forms in product(range(MOST_TARGETS), choices)
-            if rank < len(forms) and uses[forms[rank].target] == 1
+            (number, forms.rules[rank])
+            for rank, (number, forms) in product(range(MAX_TARGETS), enumerate(waiting))
+            if rank < len(forms.rules) and uses[forms.rules[rank].target] == 1
         )
-        forms, rule = next(free, (choices[-1], None))
-        peeled.append(replace(rule, derived=True) if rule else forms[0])
-        choices = [other for other in choices if other is not forms]
-    return peeled[::-1]
-
-
-def precisions_of(rows: Rows) -> list[Precision]:
-    """The precision of every column. Category codes count as unrounded."""
-    return [*map(precision_of, rows.values.T), *[Precision()] * rows.codes.shape[1]]
+        number, rule = next(free, (0, None))
+        if rule:
+            last_first.append(waiting.pop(number).fit.simplified(replace(rule, derived=True)))
+        else:
+            waiting.pop(max(range(len(waiting)), key=lambda number: (waiting[number].weakness, number)))
+    return last_first[::-1]

@@ -1,27 +1,30 @@
-"""Learn the rules of a table: propose them on a sample, then verify them on every training row."""
+"""Learn the rules of a table: propose them on a sample, then count their exceptions in every training row."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations
 
 import numpy as np
 
 from ..._utils import threads
-from ..._utils.arrays import Codes, Mask, is_sparse
+from ..._utils.arrays import Mask, Positions, is_sparse
 from ...preprocessing.dataset import EncodedDataset
 from ...preprocessing.rows import Rows
-from ...preprocessing.sample import sample_of
-from .equations import EquationSearch, precisions_of
+from ...preprocessing.sample import Sample, sample_of
+from .equations import EquationSearch
+from .evidence import MAX_EXCEPTIONS, is_convincing
 from .fixed_values import find_fixed_values
-from .kinds import Equation, FixedValue, Inequality, Rule, Sum
+from .grids import Grid, grid_of
+from .kinds import Equation, Inequality, NearProduct, Rule
 from .near_products import find_near_products
-from .orders import find_orders, never_above
-from .violations import find_violations
+from .orders import Corner, empty_corners, find_orders, precautions
+from .ties import find_ties
+from .violations import count_violations
 
 WINDOW = 256  # neighbouring number columns that are searched together, which keeps the cost linear
-MOST_CONDITIONS = 128  # category columns that are tried, the first ones
-FEWEST_ROWS = 12  # of a table or a class that has rules of its own
-ROUNDS = 3  # each round adds the rows that disproved the rules of the round before
+MAX_CONDITIONS = 128  # category columns that are tried, the first ones
+MIN_ROWS = 12  # of a table or a class that has rules of its own
 
 
 def learn_rules(dataset: EncodedDataset, classes: Sequence[int]) -> list[Rule]:
@@ -38,63 +41,153 @@ def learn_table_rules(dataset: EncodedDataset) -> list[Rule]:
     return _learn(dataset, ())
 
 
+def learn_constraints(dataset: EncodedDataset, classes: Sequence[int]) -> list[Rule]:
+    """Return what synthetic rows must keep: `learn_rules`, and the orders that may be rules too."""
+    rules = learn_rules(dataset, classes)
+    search = _search_of(dataset)
+    if search is None:
+        return rules
+    claimed = {rule.columns for rule in rules if rule.label is None}
+    return rules + [rule for rule in search.precautions if rule.columns not in claimed]
+
+
+def _search_of(dataset: EncodedDataset) -> "_Search | None":
+    """The search in a dataset's sample, or None if the dataset can have no rules."""
+    rows = sample_of(dataset).rows
+    if is_sparse(rows.values) or len(rows) < MIN_ROWS:
+        return None
+    table_rows = int(dataset.counts.sum())
+    return dataset.cached("rule search", lambda: _Search(_by_column(rows), dataset.scaler.binary, table_rows))
+
+
 def _learn(dataset: EncodedDataset, classes: Sequence[int]) -> list[Rule]:
-    sample = sample_of(dataset)
-    rows, labels = sample.rows, sample.labels
-    if is_sparse(rows.values) or len(rows) < FEWEST_ROWS:
+    search = _search_of(dataset)
+    if search is None:
         return []
-    for turn in range(ROUNDS):
-        rules = list(_propose(rows, labels, classes, dataset.scaler.binary))
-        if len(sample.labels) == dataset.counts.sum():
-            break
-        violations = find_violations(dataset, rules)
-        rules = [rule for rule, counts in zip(rules, violations.counts, strict=True) if not counts.any()]
-        if not len(violations.examples) or turn == ROUNDS - 1:
-            break
-        rows = Rows.join([rows, dataset.rows(violations.examples)])
-        labels = np.append(labels, dataset.labels[violations.examples])
-    return rules
+    sample = sample_of(dataset)
+    general = search.table_rules()
+    particular = [rule for label in classes for rule in search.class_rules(sample, label, general)]
+    proposed = [*particular, *general]
+    kept = []
+    for rule, counts in zip(proposed, count_violations(dataset, proposed), strict=True):
+        exceptions = int(counts.sum())
+        if not exceptions or exceptions <= MAX_EXCEPTIONS * _rows_covered(rule, sample, dataset.counts):
+            kept.append(replace(rule, exceptions=exceptions))
+    return kept
 
 
-def _propose(rows: Rows, labels: Codes, classes: Sequence[int], binary: Mask) -> Iterator[Rule]:
-    """Yield the rules that hold in these rows. A class gets only those that the whole table lacks."""
-    numbers = rows.shape[1]
-    two_valued = np.append(rows.two_valued(), binary)
-    flags = (numbers + np.flatnonzero(binary))[:MOST_CONDITIONS]
-    conditions, precisions = rows.conditions()[:MOST_CONDITIONS], precisions_of(rows)
-    scopes = {label: rows.take(np.flatnonzero(labels == label)) for label in classes}
-    scopes = {label: own for label, own in scopes.items() if len(own) >= FEWEST_ROWS}
-
-    for span in threads.spans(numbers, WINDOW) or [slice(0, 0)]:
-        window = np.arange(span.start, span.stop)
-        searched, moving = np.append(window, flags), window[~two_valued[window]]
-        general = EquationSearch(rows, searched, two_valued, precisions).rules() if len(searched) > 1 else []
-        known, ordered = [rule for rule in general if isinstance(rule, Equation)], never_above(rows, moving)
-        fixed = find_fixed_values(rows, moving, conditions)
-        near = find_near_products(rows, moving, precisions, known)
-        known += near
-        for label, own in scopes.items():
-            found = (
-                EquationSearch(own, searched, two_valued, precisions, known).rules() if len(moving) else []
-            )
-            particular: list[Rule] = [rule for rule in found if isinstance(rule, Equation)]
-            orders = find_orders(own, moving, never_above(own, moving) & ~ordered)
-            particular += _unless_implied(orders, [*general, *particular])
-            particular += _other_levels(find_fixed_values(own, moving, conditions), fixed)
-            yield from (replace(rule, label=label) for rule in particular)
-        yield from [*general, *near, *fixed, *_unless_implied(find_orders(rows, moving, ordered), general)]
+def _rows_covered(rule: Rule, sample: Sample, counts: Positions) -> float:
+    """Estimate how many rows of the table, whose classes have these `counts`, a rule says anything about."""
+    labels = sample.labels[rule.covered(sample.rows)]
+    if rule.label is not None:
+        labels = labels[labels == rule.label]
+    return float((counts[labels] / np.bincount(sample.labels)[labels]).sum())
 
 
-def _unless_implied(orders: Sequence[Inequality], rules: Sequence[Rule]) -> list[Inequality]:
-    """Drop the inequalities between a sum and its parts, which the sum and the parts' ranges imply."""
-    sums = [rule for rule in rules if isinstance(rule, Sum)]
-    pairs = {frozenset((rule.target, part)) for rule in sums for part in rule.inputs}
-    return [order for order in orders if frozenset(order.columns) not in pairs]
+@dataclass(frozen=True)
+class _Search:
+    """The searches for each kind of rule, in an order in which none repeats what an earlier one explains."""
+
+    rows: Rows
+    binary: Mask  # the categories whose levels are 0 and 1
+    table_rows: int  # of which `rows` are a sample
+
+    @cached_property
+    def two_valued(self) -> Mask:
+        """Which columns are flags, whether they are categories or a scaler has made them numbers."""
+        return np.append(self.rows.two_valued(), self.binary)
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        """The grid of each column. Flags and category codes count as unrounded."""
+        grids = [grid_of(values) for values in self.rows.values.T] + [Grid()] * len(self.binary)
+        for column in np.flatnonzero(self.two_valued):
+            grids[column] = grids[column]._replace(step=0.0)
+        return grids
+
+    @cached_property
+    def windows(self) -> list[Positions]:
+        """The sets of number columns that are searched together."""
+        spans = threads.spans(self.rows.shape[1], WINDOW) or [slice(0, 0)]
+        return [np.arange(span.start, span.stop) for span in spans]
+
+    @cached_property
+    def corners(self) -> list[Corner]:
+        """The pairs of columns that may be in order in the whole table."""
+        return self._corners(self.rows)
+
+    @cached_property
+    def precautions(self) -> list[Inequality]:
+        """The orders that the numbers keep as they stand, whether or not those are rules."""
+        return precautions(self.rows, self.corners)
+
+    def table_rules(self) -> list[Rule]:
+        """The rules that all classes keep."""
+        rules = self._equations(self.rows, [])
+        for window in self.windows:
+            rules += find_near_products(self.rows, self._moving(window), self.grids, _equations_among(rules))
+        # A column that is another in other units is tied to whatever that one is.
+        copies = [rule.target for rule in _equations_among(rules) if len(rule.inputs) == 1 and rule.exact]
+        ties = find_ties(self.rows, self.table_rows, copies, [frozenset(rule.columns) for rule in rules])
+        # "minutes = 0 where plan is 'no'" says more than "minutes fixes plan", so such ties wait.
+        of_flags = [tie for tie in ties if len(tie.columns) == 2 and len(np.unique(tie.values)) == 2]
+        rules += [tie for tie in ties if tie not in of_flags]
+        rules += self._rules_of_pairs(self.rows, self.corners, rules)
+        related = [set(rule.columns) for rule in rules]
+        return rules + [tie for tie in of_flags if set(tie.columns) not in related]
+
+    def class_rules(self, sample: Sample, label: int, general: Sequence[Rule]) -> Iterator[Rule]:
+        """Yield the rules that one class keeps, and that the other classes clearly do not."""
+        own = _by_column(sample.of_class(label))
+        if len(own) < MIN_ROWS:
+            return
+        rules: list[Rule] = [*_equations_among(self._equations(own, general))]
+        everywhere = {(corner.lesser, corner.greater) for corner in self.corners}
+        corners = [c for c in self._corners(own) if (c.lesser, c.greater) not in everywhere]
+        rules += self._rules_of_pairs(own, corners, [*general, *rules])
+        others = sample.labels != label
+        for rule in rules:
+            chance = rule.broken(self.rows)[others].sum() / max(rule.covered(self.rows)[others].sum(), 1)
+            size = int(rule.covered(own).sum())
+            if is_convincing(size, int(rule.broken(own).sum()), chance, len(self.grids) ** 2):
+                yield replace(rule, label=label)
+
+    def _moving(self, window: Positions) -> Positions:
+        return window[~self.two_valued[window]]
+
+    def _corners(self, rows: Rows) -> list[Corner]:
+        return [corner for window in self.windows for corner in empty_corners(rows, self._moving(window))]
+
+    def _equations(self, rows: Rows, known: Sequence[Rule]) -> list[Rule]:
+        flags = (rows.shape[1] + np.flatnonzero(self.binary))[:MAX_CONDITIONS]
+        equations = _equations_among(known)
+        found = []
+        for window in self.windows:
+            columns = np.append(window, flags)
+            if len(columns) > 1:
+                found += EquationSearch(rows, columns, self.two_valued, self.grids, equations).rules()
+        return found
+
+    def _rules_of_pairs(self, rows: Rows, corners: Sequence[Corner], known: Sequence[Rule]) -> list[Rule]:
+        """The fixed values and orders, between columns that no `known` rule relates already."""
+        explained = {
+            frozenset(pair)
+            for rule in known
+            if not isinstance(rule, NearProduct)
+            for pair in combinations(rule.columns, 2)
+        }
+        conditions = self.rows.conditions()[:MAX_CONDITIONS]
+        found: list[Rule] = []
+        for window in self.windows:
+            found += find_fixed_values(rows, self._moving(window), conditions, explained)
+        corners = [c for c in corners if frozenset((c.lesser, c.greater)) not in explained]
+        return found + find_orders(rows, corners, self.grids)
 
 
-def _other_levels(own: Sequence[FixedValue], general: Sequence[FixedValue]) -> Iterator[FixedValue]:
-    """A class's fixed values, without the levels that fix them in the whole table too."""
-    known = {rule.columns: rule.levels for rule in general}
-    for rule in own:
-        if (new := ~np.isin(rule.levels, known.get(rule.columns, []))).any():
-            yield replace(rule, levels=rule.levels[new], values=rule.values[new])
+def _by_column(rows: Rows) -> Rows:
+    """The rows with each column contiguous in memory, as the searches read them."""
+    return Rows(np.asfortranarray(rows.values), np.asfortranarray(rows.codes))
+
+
+def _equations_among(rules: Iterable[Rule]) -> list[Equation]:
+    return [rule for rule in rules if isinstance(rule, Equation)]

@@ -1,48 +1,253 @@
-"""Find pairs of columns of which one never exceeds the other."""
+"""Find pairs of columns of which one never exceeds the other.
+
+That `years_employed < income` in every row is an accident of units, which no longer holds in thousands. An
+order is a rule only if it shows in a plot without axis labels: as a straight wall that the rows press
+against, where unrelated or merely correlated columns would thin out. That is so in two cases.
+
+- Rows lie on the wall, at several places: some have worked all their years at this company.
+- The gap is a duration: the same along the whole wall, and commonest near zero.
+
+Other orders may be true too, as that a shell's diameter is less than its length. The numbers cannot tell
+those from accidents, so they are not called rules. They are `precautions`, which only the sampler keeps.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.arrays import Mask, Positions
+from ..._utils.arrays import Floats, Positions
 from ...preprocessing.rows import Rows
-from .evidence import required_evidence
+from .evidence import MAX_EXCEPTIONS, is_convincing, thinning
+from .formulas import DIGITS, significant
+from .grids import Grid
 from .kinds import Inequality
 
-FIRST_LOOK = 32  # rows that are tried first, to rule out most pairs cheaply
+# A pair is tried if few rows are above one of these quantiles in one column and below one in the other.
+HIGH_QUANTILES = (0.5, 0.75, 0.93)
+LOW_QUANTILES = (0.05, 0.15, 0.35)
+MIN_EXPECTED = 8  # rows that should be in that corner, or beyond a wall, and are not
+CORNER_CELLS = 2**17  # of the table, in which corners are counted
+CORNER_ROWS = 4096
+MAX_CORNERS = 4096
+MAX_PAIRS = 96  # of those, to which a wall is fitted
+WALL_ROWS = 1024  # to which a wall is fitted
+WALL_STEPS = 6
+MIN_PLACES = 3  # at which rows lie on a wall
+MIN_DURATION_ROWS = 200
+MIN_DURATION_CROSSING = 0.2  # share of rows that would be beyond the wall if the columns were unrelated
+MIN_PRECAUTION_CROSSING = 0.1
+FIRST_LOOK = 64  # rows that are tried first, to rule out most pairs cheaply
+STRETCHES = 4  # of a wall, in which the gaps are compared
+MAX_GAP_RATIO = 1.8  # between the median gaps of two stretches
+# The 1% to 10% quantiles of the gaps span this share of their median. It is 0.14 for an exponential
+# distribution, 0.18 for a uniform one, 0.32 for a gamma with shape 4, and 0.45 for a normal one.
+MAX_TAPER = 0.27
 
 
-def never_above(rows: Rows, columns: Positions) -> Mask:
-    """A matrix whose cell (a, b) says that column a never exceeds column b."""
-    values = np.ascontiguousarray(rows.values[:, columns].T)
-    few = values[:, :: max(len(rows) // FIRST_LOOK, 1)]
-    holds = np.asarray(~(few[:, None] > few).any(axis=2))
-    np.fill_diagonal(holds, False)
-    overlap = np.fmax.reduce(values, axis=1)[:, None] >= np.fmin.reduce(values, axis=1)
-    for a in np.flatnonzero((holds & overlap).any(axis=1)):
-        others = np.flatnonzero(holds[a] & overlap[a])
-        holds[a, others] = ~(values[a] > values[others]).any(axis=1)
-    return holds
+class Wall(NamedTuple):
+    """The line `factor * x + offset`, below which there is hardly any y."""
+
+    factor: float
+    offset: float
 
 
-def find_orders(rows: Rows, columns: Positions, candidates: Mask) -> list[Inequality]:
-    """Keep the `candidates` that are no accident, and do not follow from two others."""
-    values = np.ascontiguousarray(rows.values[:, columns].T)
-    overlap = np.fmax.reduce(values, axis=1)[:, None] > np.fmin.reduce(values, axis=1)
-    found, least = candidates & ~candidates.T & overlap, required_evidence(len(columns) ** 2)
-    if not found.any():
+class Corner(NamedTuple):
+    """Two columns of which `lesser` is hardly ever above `cut` while `greater` is low."""
+
+    lesser: int
+    greater: int
+    cut: float
+
+
+def find_orders(rows: Rows, corners: Sequence[Corner], grids: Sequence[Grid]) -> list[Inequality]:
+    """Return the orders that cut off the first of these `empty_corners`."""
+    found: dict[frozenset[int], Inequality] = {}
+    for lesser, greater, cut in sorted(corners[:MAX_PAIRS]):
+        rule = _order(rows, lesser, greater, cut, grids, len(grids) ** 2)
+        pair = frozenset((lesser, greater))
+        # A duration with an upper limit has two walls. One says what there is to say.
+        if rule and (pair not in found or _is_plain(rule)):
+            found[pair] = rule
+    return _without_implied(list(found.values()), rows)
+
+
+def precautions(rows: Rows, corners: Sequence[Corner]) -> list[Inequality]:
+    """The orders that nearly all rows keep as the numbers stand, though the columns' ranges overlap much."""
+    few = rows.values[thinning(len(rows), FIRST_LOOK)]
+    above = few[:, [corner.lesser for corner in corners]] > few[:, [corner.greater for corner in corners]]
+    found = []
+    for number in np.flatnonzero(above.sum(axis=0) <= 2)[:MAX_PAIRS]:
+        lesser, greater, _ = corners[number]
+        x, y = _complete(rows, lesser, greater)
+        rule = Inequality(lesser, greater, strict=not (x == y).any())
+        exceptions = _exceptions(rule, x, y)
+        chance = _crossing(rule, x, y)
+        if chance >= MIN_PRECAUTION_CROSSING and is_convincing(len(x), exceptions, chance, len(corners)):
+            found.append(replace(rule, exceptions=exceptions))
+    return _without_implied(found, rows)
+
+
+def empty_corners(rows: Rows, columns: Positions) -> list[Corner]:
+    """The pairs of these number columns that may be in order, the clearest first."""
+    width = len(columns)
+    if width < 2:
         return []
-    present, ordered = ~np.isnan(values), np.sort(values, axis=1)
-    counts, both = present.sum(axis=1), present.astype(float) @ present.T
-    for a, b in zip(*np.nonzero(found), strict=True):
-        # The share of all pairs of a value of a and a value of b that are out of order.
-        chance = np.searchsorted(ordered[b], ordered[a, : counts[a]]).mean() / (counts[b] + 1)
-        found[a, b] = -both[a, b] * np.log1p(-chance) >= least
-    strict = np.zeros_like(found)
-    for a in np.flatnonzero(found.any(axis=1)):
-        strict[a, found[a]] = ~(values[a] == values[found[a]]).any(axis=1)
-    # a <= b <= c implies a <= c only if b is never missing.
-    through = (found & present.all(axis=1)).astype(float)
-    implied = np.where(strict, (through * strict) @ found + through @ strict, through @ found) > 0
-    return [
-        Inequality(int(columns[a]), int(columns[b]), bool(strict[a, b]))
-        for a, b in zip(*np.nonzero(found & ~implied), strict=True)
-    ]
+    values = rows.values[thinning(len(rows), min(CORNER_CELLS // width, CORNER_ROWS))].T[columns]
+    present = (~np.isnan(values)).astype(np.float32)
+    both = np.maximum(present @ present.T, 1)
+    ordered = np.sort(values, axis=1)
+
+    def quantiles(share: float) -> Floats:
+        return np.take_along_axis(ordered, (share * (present.sum(axis=1)[:, None] - 1)).astype(int), axis=1)
+
+    highs = [(values > quantiles(share)).astype(np.float32) for share in HIGH_QUANTILES]
+    lows = [(values <= quantiles(share)).astype(np.float32) for share in LOW_QUANTILES]
+    low_counts = [present @ low.T for low in lows]
+    missing_rows = np.zeros((width, width))
+    cuts = np.zeros((width, width))
+    for high, share in zip(highs, HIGH_QUANTILES, strict=True):
+        high_shares = high @ present.T / both
+        for low, low_count in zip(lows, low_counts, strict=True):
+            expected = high_shares * low_count
+            clearer = (high @ low.T <= expected / 10) & (expected > missing_rows)
+            missing_rows = np.where(clearer, expected, missing_rows)
+            cuts = np.where(clearer, quantiles(share), cuts)
+    np.fill_diagonal(missing_rows, 0)
+    first, second = np.nonzero(missing_rows >= MIN_EXPECTED)
+    order = np.argsort(-missing_rows[first, second], stable=True)[:MAX_CORNERS]
+    first = first[order]
+    second = second[order]
+    return list(map(Corner, columns[first].tolist(), columns[second].tolist(), cuts[first, second].tolist()))
+
+
+def _order(
+    rows: Rows, lesser: int, greater: int, cut: float, grids: Sequence[Grid], candidates: int
+) -> Inequality | None:
+    """The order between two columns, if their wall is one."""
+    x, y = _complete(rows, lesser, greater)
+    few = thinning(len(x), WALL_ROWS)
+    wall = _fit_wall(x[few], y[few], cut)
+    if wall is None:
+        return None
+    gaps = y - wall.factor * x - wall.offset
+    noise = 4 * (grids[greater].noise + wall.factor * grids[lesser].noise)
+    rule = Inequality(lesser, greater, False, wall.factor, wall.offset, noise)
+    touches = _rows_lie_on_it(x, y, gaps, noise)
+    if not touches and not _is_duration(x[few], gaps[few]):
+        return None
+    if not touches:  # the wall was fitted through the lowest rows, so it belongs just below them
+        rule = replace(rule, offset=wall.offset + gaps[gaps > -np.median(gaps) / 2].min())
+
+    chance = _crossing(rule, x, y)
+    exceptions = _exceptions(rule, x, y)
+    if not is_convincing(len(x), exceptions, chance, candidates):
+        return None
+    if not touches and chance < MIN_DURATION_CROSSING:
+        return None
+    return _simplified(rule, x, y, chance, exceptions)
+
+
+def _complete(rows: Rows, first: int, second: int) -> tuple[Floats, Floats]:
+    """Two columns, in the rows that have both."""
+    x = rows.column(first)
+    y = rows.column(second)
+    present = ~np.isnan(x + y)
+    return (x, y) if present.all() else (x[present], y[present])
+
+
+def _fit_wall(x: Floats, y: Floats, cut: float) -> Wall | None:
+    """The rising line that leaves only the exceptions below it, on each side of `x = cut`.
+
+    Each step finds the lowest point of each side, measured from the last line, and joins the two.
+    """
+    sides = [(x[side], y[side]) for side in (x <= cut, x > cut)]
+    if not all(len(side_x) for side_x, _ in sides):
+        return None
+    factor = y.std() / x.std()
+    for _ in range(WALL_STEPS):
+        points = []
+        for side_x, side_y in sides:
+            rank = int(MAX_EXCEPTIONS * len(side_x))
+            lowest = np.argpartition(side_y - factor * side_x, rank)[rank]
+            points.append((side_x[lowest], side_y[lowest]))
+        (left_x, left_y), (right_x, right_y) = points
+        before = factor
+        factor = (right_y - left_y) / (right_x - left_x)
+        if abs(factor - before) <= 1e-9 * abs(factor):
+            break
+    return Wall(float(factor), float(left_y - factor * left_x)) if factor > 0 else None
+
+
+def _rows_lie_on_it(x: Floats, y: Floats, gaps: Floats, noise: float) -> bool:
+    """Whether so many rows lie on a wall that some should be beyond it, if it were only their thin end.
+
+    Counts of whole numbers such as 400, 90, 12 towards the wall just thin out, but 400, 350, 300 end there.
+    """
+    on_wall = np.abs(gaps) <= noise
+    if on_wall.sum() <= MIN_EXPECTED or not (gaps > noise).any():
+        return False
+    if np.count_nonzero(np.abs(gaps) <= 10 * noise) > 1.5 * on_wall.sum():  # a curve only grazes the line
+        return False
+    inner = (x > x.min()) & (x < x.max()) & (y > y.min())  # at the ends of a range, any line is a wall
+    touching = y[on_wall & inner]
+    counts = np.unique(np.rint((touching - y.min()) / (100 * noise)), return_counts=True)[1]
+    if len(counts) < MIN_PLACES or len(touching) < 5 * np.count_nonzero(gaps < -noise):
+        return False
+    beside = np.count_nonzero(inner & (gaps > noise) & (gaps <= gaps[gaps > noise].min() + noise))
+    decay = min(len(touching) / max(int(beside), 1), 1)
+    return bool((len(touching) - counts.max()) * decay >= MIN_EXPECTED)
+
+
+def _is_duration(x: Floats, gaps: Floats) -> bool:
+    """Whether the gaps are alike along the whole wall, and do not thin out towards it."""
+    if len(x) < MIN_DURATION_ROWS:
+        return False
+    first, tenth, median = np.sort(gaps)[[len(gaps) // 100, len(gaps) // 10, len(gaps) // 2]]
+    uncertainty = 0.5 / len(gaps) ** 0.5
+    if not 0 < tenth - first < (MAX_TAPER - uncertainty) * (median - first):
+        return False
+    stretches = [np.sort(part) for part in np.array_split(gaps[np.argsort(x, stable=True)], STRETCHES)]
+    medians = np.array([part[len(part) // 2] for part in stretches])
+    lows = np.array([part[len(part) // 10] for part in stretches])
+    return bool(medians.max() < MAX_GAP_RATIO * medians.min() and (lows < 1.5 * MAX_TAPER * medians).all())
+
+
+def _exceptions(rule: Inequality, x: Floats, y: Floats) -> int:
+    return int(np.count_nonzero(rule.factor * x + (rule.offset - rule.slack) > y))
+
+
+def _crossing(rule: Inequality, x: Floats, y: Floats) -> float:
+    """The share of all pairs of an x and a y that break the rule."""
+    least = rule.factor * x + (rule.offset - rule.slack)
+    return float(np.sort(y).searchsorted(np.sort(least)).mean() / len(y))
+
+
+def _simplified(rule: Inequality, x: Floats, y: Floats, chance: float, exceptions: int) -> Inequality:
+    """An order in the roundest numbers that say nearly as much: best of all, `x <= y`."""
+    plain = Inequality(rule.lesser, rule.greater, strict=not (x == y).any())
+    same_unit = abs(rule.factor - 1) < 0.2
+    if same_unit and _exceptions(plain, x, y) <= exceptions and _crossing(plain, x, y) >= 0.8 * chance:
+        return plain
+    for digits, scale in product(DIGITS, (0, 1)):
+        factor = significant(rule.factor, digits)
+        trial = replace(rule, factor=factor, offset=scale * significant(rule.offset, digits))
+        if _exceptions(trial, x, y) <= exceptions and _crossing(trial, x, y) >= 0.99 * chance:
+            return trial
+    return rule
+
+
+def _is_plain(rule: Inequality) -> bool:
+    return rule.factor == 1 and not rule.offset
+
+
+def _without_implied(rules: list[Inequality], rows: Rows) -> list[Inequality]:
+    """Drop `a <= c` where `a <= b <= c`, unless b can be missing."""
+    kept = {rule.columns: rule for rule in rules}
+    middles = {rule.greater for rule in rules if not np.isnan(rows.column(rule.greater)).any()}
+    for rule in rules:
+        if any((rule.lesser, b) in kept and (b, rule.greater) in kept for b in middles):
+            del kept[rule.columns]
+    return list(kept.values())
