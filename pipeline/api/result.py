@@ -114,7 +114,7 @@ class Result:
         Parameters
         ----------
         path : str or path
-            The file to write, ending in .html for a page or in .json for the data.
+            The file to write, ending in .html for a page, .md for Markdown or .json for the data.
         """
         write_report(self.report, lambda: self._page, as_location(path))
 

@@ -155,6 +155,16 @@ def _absolute(name: str | Location) -> Location:
     return Path(os.path.normpath(location.absolute())) if isinstance(location, Path) else location
 
 
+def is_output(name: str, path: Path) -> bool:
+    """Whether DVC keeps this file of a stage. It is also true for a stage that dvc.yaml does not have."""
+    stages = (load_yaml(DVC_FILE, str(DVC_FILE)) or {}).get("stages") or {} if DVC_FILE.exists() else {}
+    for entry in stages.values():
+        if (found := stage_run_by(entry)) and found[0] == name:
+            outs = [next(iter(out)) if isinstance(out, dict) else out for out in entry.get("outs") or ()]
+            return any(path.is_relative_to(out) or Path(out).name == path.name for out in outs)
+    return True
+
+
 def in_experiment() -> bool:
     """Whether `dvc exp run` started this process."""
     return "DVC_EXP_BASELINE_REV" in os.environ

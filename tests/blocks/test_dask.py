@@ -20,6 +20,7 @@ from steelyard import SettingsError
 from steelyard.blocks.engines import engine_for
 from steelyard.cli.outputs import Outputs, balance_to_files
 from steelyard.io import parquet_folder
+from steelyard.sampling.cleaning import regions
 from steelyard.settings import Settings
 from steelyard.steps.run import Run
 from steelyard.validation.schemas.load import load_schema
@@ -227,3 +228,15 @@ def test_an_unfit_worker_is_named_and_nothing_is_written(tmp_path, change, messa
         with pytest.raises(SettingsError, match=message):
             on_dask(made, partitioned(blobs(), tmp_path / "in", 2))
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_regions_borrowed_levels_and_sentinels_are_as_local(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(regions, "MAX_EXACT_ROWS", 1000)
+    monkeypatch.setattr(regions, "RARE_ROWS_PER_REGION", 25)
+    table = blobs(sizes=(2700, 300))
+    city = np.random.default_rng(0).integers(200, size=len(table))
+    table = table.assign(city=[f"c{n}" for n in city], state=[f"s{n % 10}" for n in city], height=city / 7)
+    table.loc[::500, "x0"] = 99_999_999
+    got = on_dask(cluster, partitioned(table, tmp_path / "cities", [700, 1900]), normalized=True)
+    local = assert_as_local(got, table, normalized=True)
+    assert local.report["search"] == "regions"

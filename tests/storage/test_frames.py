@@ -36,6 +36,10 @@ OTHERS = {
 }
 
 
+def records(frame):
+    return pa.table(frame.reset_index(drop=True) if isinstance(frame, pd.DataFrame) else frame).to_pylist()
+
+
 @pytest.mark.parametrize("library", OTHERS)
 def test_any_frame_gives_the_rows_of_pandas(library):
     table, convert = loans(), OTHERS[library]
@@ -44,7 +48,7 @@ def test_any_frame_gives_the_rows_of_pandas(library):
     for name in ("table", "test", "lineage"):
         rows = getattr(found, name)
         assert isinstance(rows, pl.DataFrame if "polars" in library else pd.DataFrame)
-        assert pa.table(rows).to_pylist() == pa.table(getattr(expected, name)).to_pylist()
+        assert records(rows) == records(getattr(expected, name))
     assert steelyard.diff(convert(table), convert(table.assign(age=table["age"] * 12))).drifted == ["age"]
 
 
@@ -106,8 +110,6 @@ def test_releases_and_models_serve_any_frame(artifacts, library):
         found, expected = serve(OTHERS[library](table), set_aside=0.1), serve(table, set_aside=0.1)
         assert isinstance(found.table, pl.DataFrame) == isinstance(found.set_aside, pl.DataFrame)
         assert isinstance(found.table, pl.DataFrame) == ("polars" in library)
-        assert (
-            pa.table(found.table).to_pylist() == pa.table(expected.table.reset_index(drop=True)).to_pylist()
-        )
+        assert records(found.table) == records(expected.table)
         assert list(found.set_aside["input_row"]) == [8]
     np.testing.assert_array_equal(model.predict_proba(found.table), model.predict_proba(expected.table))

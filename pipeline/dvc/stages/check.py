@@ -8,16 +8,20 @@ import pandas as pd
 from ..._utils.json import write_json, write_text
 from ...checks.verdict import Measurement, Verdict
 from ...io.write import write_table
+from ...reports.markdown import run_markdown
 from ...reports.page import render
 from ...reports.report import Report, build_report
+from ...reports.scores import Scores
 from ...reports.terminal import format_summary
 from ...reports.views import views_of
 from ...steps.run import Run
 from ..artifacts import Artifacts
+from ..tracking import is_output
 from .drift import recorded_drift
 
 SHORT = 10  # characters of a hash, in metrics
 MOST_BARS = 20
+MARKDOWN = "report.md"
 
 
 def check(artifacts: Artifacts, folder: Path) -> str:
@@ -34,7 +38,14 @@ def check(artifacts: Artifacts, folder: Path) -> str:
     write_json(_metrics(report, run), folder / "metrics.json")
     write_table(_bars(run), folder / "fidelity.csv")
     write_text(render(report, views), folder / "report.html")
+    write_markdown(artifacts, folder, report)
     return format_summary(report)
+
+
+def write_markdown(artifacts: Artifacts, folder: Path, report: Report, scores: Scores | None = None) -> None:
+    """Write report.md, unless an older dvc.yaml does not list it: DVC would then let it go out of date."""
+    if is_output(artifacts.stage, artifacts.root / artifacts.stage / MARKDOWN):
+        write_text(run_markdown(report, scores), folder / MARKDOWN)
 
 
 def _metrics(report: Report, run: Run) -> dict[str, Any]:
