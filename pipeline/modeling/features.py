@@ -110,8 +110,8 @@ class Features:
         found = np.concatenate([outside, unseen, gaps], axis=1)
 
         texts = np.full(len(found), "", object)
-        for position in found.any(axis=0).nonzero()[0]:
-            marked = found[:, position].nonzero()[0]
+        for position in np.flatnonzero(found.any(axis=0)):
+            marked = np.flatnonzero(found[:, position])
             mark = self._marks[position]
             texts[marked] = [f"{text}; {mark}" if text else mark for text in texts[marked]]
         return texts

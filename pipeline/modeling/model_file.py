@@ -131,12 +131,13 @@ def _migrated(facts: dict[str, Any]) -> dict[str, Any]:
 
     Two keys were renamed so that those versions refuse a newer model, which they would scale wrongly.
     """
-    absent = {"steelyard": VERSION, "reading": {}, "schema": None, "python_schema": False, "profile": None}
+    absent: dict[str, Any] = {"reading": {}, "schema": None, "python_schema": False, "profile": None}
     return (absent | facts) | {
         "columns": facts["transform"],
         "normalized": facts["scaled"],
         "matrix": facts.get("matrix")
         or ("codes" if facts["model"] in ("forest", "boosting") else "indicators"),
+        "steelyard": "0.3.0 or earlier",
         "typical_codes": None,
         "before_format_4": True,
         "training": {},

@@ -207,7 +207,7 @@ class Release:
         rows : DataFrame or path
             Raw rows. They need no label and no IDs.
         schema : path, DataFrameSchema or DataFrameModel, default=None
-            A schema to use instead of the release's own. It also refuses categories that it does not list.
+            A schema to use instead of the release's own. All of its rules refuse rows, drafted ones too.
         encoding : str, default=None
             The file's encoding, if it is not that of the training table.
         header : bool, default=None

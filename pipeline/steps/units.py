@@ -20,6 +20,7 @@ UNSCALED = "[]"  # its value if no column is scaled
 RAW_LEEWAY = 0.1
 SCALED_LEEWAY = 1.0
 MIN_ROWS_TO_LOOK_SCALED = 20  # fewer raw rows may all be odd, and must still be scored
+MAX_SHARE_OUTSIDE = 0.1  # of a scaled column's values that lie outside training's range
 
 
 def scaling_of(transform: Transform, normalized: bool) -> str:
@@ -74,7 +75,7 @@ def in_units_of(frame: pd.DataFrame, transform: Transform, normalized: bool) -> 
 def check_raw(frame: pd.DataFrame, transform: Transform, scaling: str | None, source: str) -> None:
     """Raise DataError for rows that are scaled already. `scaling` is the mark that they came with, if any."""
     if scaling is None:
-        scaled = len(frame) >= MIN_ROWS_TO_LOOK_SCALED and _look_misscaled(frame, transform, False)
+        scaled = len(frame) >= MIN_ROWS_TO_LOOK_SCALED and _plainly_scaled(frame, transform)
     else:
         scaled = scaling != UNSCALED
     if scaled:
@@ -83,6 +84,24 @@ def check_raw(frame: pd.DataFrame, transform: Transform, scaling: str | None, so
             f"The numbers in {source} are min-max scaled already, as a release's are. Give the raw rows, "
             f"which the release's lineage points to.{unmark}"
         )
+
+
+def _plainly_scaled(frame: pd.DataFrame, transform: Transform) -> bool:
+    """Whether nearly all numbers are from 0 to 1, and some column has fractions that cannot be its raw values.
+
+    Raw rows can be small in every column, as a run of tiny payments is, but they have few decimals.
+    """
+    found = False
+    for item in transform.numbers:
+        values = as_floats(frame[item.name])
+        values = values[~np.isnan(values)]
+        if np.count_nonzero((values < 0) | (values > 1)) > MAX_SHARE_OUTSIDE * len(values):
+            return False
+        low, high = item.bounds
+        unlike_raw = (values < low) | (values > high) | (item.role == "integer")
+        has_many_decimals = np.abs(values - values.round(4)) > 1e-7
+        found |= 2 * np.count_nonzero(unlike_raw & has_many_decimals) > len(values)
+    return found
 
 
 def _look_misscaled(frame: pd.DataFrame, transform: Transform, normalized: bool) -> bool:

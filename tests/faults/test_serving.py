@@ -245,3 +245,8 @@ def test_a_letter_in_a_numbered_group_or_category_does_not_stop_a_batch(here):
         served["probability"][0]
         == model.predict_row({"income": 50, "shop": "a", "code": 5411})["probability"]
     )
+
+
+def test_a_run_of_tiny_raw_values_is_not_taken_for_scaled_rows(shops_release):
+    rows = shops(100, 1).assign(income=np.arange(100) / 100)
+    assert len(shops_release.apply(rows).table) == 100

@@ -1,14 +1,17 @@
 """A path, a frame and a dict give one result, however their values are written."""
 
+import json
 import pickle
+import re
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostClassifier
-from lightgbm import LGBMClassifier
+from lightgbm import Booster, LGBMClassifier
 from repos import run_stages
 from sklearn.linear_model import LogisticRegression
 from xgboost import XGBClassifier
@@ -192,3 +195,41 @@ def test_an_event_may_carry_anything_beside_its_features(plain_release):
         model.predict_row(row | {"shop": ["web"]})
     with pytest.raises(DataError, match="dict of column names"):
         model.predict_row([1, 2])
+
+
+@pytest.mark.parametrize("threshold", ["tuned", "cost:TSH/5"])
+def test_the_manuals_formulas_give_the_served_probability_and_decision(
+    hypothyroid, tmp_path, monkeypatch, threshold
+):
+    table = pd.read_csv(hypothyroid)
+    table.loc[::100, "TT4"] = 99_999_999
+    (tmp_path / "data").mkdir()
+    table.to_csv(tmp_path / "data" / "hypothyroid.csv", index=False)
+    release = load_release(
+        run_stages(tmp_path, input="data/hypothyroid.csv", validation_size=0.2, enforce=False)
+    )
+    monkeypatch.chdir(tmp_path)
+    Path("artifacts/train").mkdir()
+    estimator = LGBMClassifier(n_estimators=20, n_jobs=1, verbose=-1)
+    fitted(release, estimator, threshold).save("artifacts/train/model.skops")
+    manual = {}
+    page = (hypothyroid.parents[1] / "docs" / "serving.md").read_text(encoding="utf-8")
+    exec("".join(re.findall(r"```py\n(.*?)```", page, re.DOTALL)), manual)
+
+    facts = json.loads(Path("facts.json").read_text())
+    booster = Booster(model_file="booster.txt")
+    assert any(column.get("bulk") for column in facts["columns"])
+    rows = table[::15].reset_index(drop=True)
+    rows.loc[::3, "on_thyroxine"] = "perhaps"
+    rows.loc[::4, "query_hypothyroid"] = None
+    for event in rows.astype(object).where(rows.notna(), None).to_dict("records"):
+        raw_score = booster.predict([manual["booster_input"](event, facts)], raw_score=True)[0]
+        probability = manual["served_probability"](raw_score, facts)
+        served = manual["model"].predict_row(event)
+        assert probability == pytest.approx(served["probability"], rel=1e-9)
+        if cost := facts["decider"]["row_cost"]:
+            amount = cost["typical"] if event["TSH"] is None else event["TSH"]
+            is_positive = probability * amount > (1 - probability) * cost["alarm"]
+        else:
+            is_positive = probability >= facts["decider"]["cut"]
+        assert is_positive == (served["prediction"] == "hypothyroid")

@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 from repos import loans, run_stages
 from typer.testing import CliRunner
 
-from steelyard import DataError, SettingsError, load_release
+from steelyard import DataError, SettingsError, load_model, load_release
 from steelyard.cli.app import app
 from steelyard.releases.manifest import release_id
 
@@ -175,8 +175,8 @@ def test_the_manuals_examples(tmp_path, hypothyroid, monkeypatch):
     monkeypatch.chdir(tmp_path)
     manual, names = (hypothyroid.parents[1] / "docs" / "release.md").read_text(), {}
     exec("".join(re.findall(r"```py\n(.*?)```", manual, re.DOTALL)), names)
-    assert names["ready"].dtypes.equals(names["X"].dtypes)
-    assert len(names["ready"]) == 3163
+    assert list(names["X"]) == names["release"].features
+    assert len(load_model("model.skops").predict_table(hypothyroid).table) == 3163
 
 
 def test_the_command(copy, snapshot):

@@ -73,6 +73,5 @@ def _has_type(field: ColumnSpec, value: Any) -> bool:
         return True
     if field.ranks is not None or (field.kind is None and field.dtype is not None):
         return False
-    if not isinstance(value, TYPES[field.kind]) or (isinstance(value, bool) and field.kind != "boolean"):
-        return False
-    return field.kind != "integer" or (value == int(value) and abs(value) < 2**63)
+    fits = isinstance(value, TYPES[field.kind]) and isinstance(value, bool) == (field.kind == "boolean")
+    return fits and (field.kind != "integer" or (value % 1 == 0 and abs(value) < 2**63))
