@@ -1,25 +1,22 @@
 """Spread work over threads. Results come back in order, so they never depend on the number of threads."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
 
-from . import progress
+from . import host, progress
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-
-# glibc returns freed megabytes to the system, so each chunk of work would fault its scratch arrays in
-# afresh. Freeing one large block, never touched, raises that threshold for the process (see mallopt(3)).
-np.empty(30 * 2**20, np.uint8)
 
 FEWEST_CELLS, FEWEST_ROWS = 2**18, 2**13  # for which threads pay
 
@@ -28,9 +25,10 @@ _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 @cache
 def _allowed_cores() -> int:
-    from joblib import cpu_count
+    with host.untouched():
+        from joblib import cpu_count
 
-    return int(cpu_count())
+        return int(cpu_count())
 
 
 def cores() -> int:
@@ -50,18 +48,27 @@ def count() -> int:
 class SharedSetting:
     """A process-wide setting that is changed while any thread needs it, and restored after the last is done.
 
-    `change` makes the change, and registers on the given stack how to undo it.
+    `change` makes the change, and registers on the given stack how to undo it. It is made again whenever
+    `state` gives another value.
     """
 
-    def __init__(self, change: Callable[[ExitStack], object]) -> None:
-        self._change, self._lock, self._users, self._undo = change, Lock(), 0, ExitStack()
+    def __init__(
+        self, change: Callable[[ExitStack], object], state: Callable[[], object] = lambda: None
+    ) -> None:
+        self._change = change
+        self._state = state
+        self._changed_at: object = None
+        self._lock = Lock()
+        self._users = 0
+        self._undo = ExitStack()
 
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep the setting changed inside this block."""
         with self._lock:
-            if not self._users:
+            if not self._users or self._changed_at != self._state():
                 self._change(self._undo)
+                self._changed_at = self._state()
             self._users += 1
         try:
             yield
@@ -72,25 +79,42 @@ class SharedSetting:
                     self._undo.close()
 
 
-@cache
-def _blas() -> Any:
+def _modules() -> int:
+    """The number of imported modules. An import may bring a thread pool, as SciPy has a BLAS of its own."""
+    return len(sys.modules)
+
+
+@lru_cache(maxsize=1)
+def _native_pools(modules: int) -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController()
 
 
-_serial_blas = SharedSetting(lambda undo: undo.enter_context(_blas().limit(limits=1)))
+def _limit_native(api: str, threads: int) -> Any:
+    return _native_pools(_modules()).select(user_api=api).limit(limits=threads)
+
+
+def limit_openmp(threads: int) -> AbstractContextManager[Any]:
+    """A block in which this thread's OpenMP loops, such as scikit-learn's, use at most so many threads."""
+    limited: AbstractContextManager[Any] = _limit_native("openmp", threads)
+    return limited
+
+
+_serial_blas = SharedSetting(lambda undo: undo.enter_context(_limit_native("blas", 1)), _modules)
+_tidy_host = SharedSetting(lambda undo: undo.enter_context(host.untouched()))
 
 
 @contextmanager
 def limit(threads: int | None) -> Iterator[None]:
     """Use at most `threads` threads; None keeps the limit in force.
 
-    BLAS gets one thread, because its sums depend on how it divides the work.
+    BLAS gets one thread, because its sums depend on how it divides the work. Every job runs in such a
+    block, which also leaves the host process as it was.
     """
     token = _limit.set(threads or _limit.get())
     try:
-        with _serial_blas.held():
+        with _tidy_host.held(), _serial_blas.held():
             yield
     finally:
         _limit.reset(token)

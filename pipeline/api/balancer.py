@@ -14,7 +14,6 @@ from .._utils import threads
 from .._utils.arrays import Positions, count_codes, is_sparse
 from ..errors import SettingsError
 from ..io.other_frames import in_memory
-from ..modeling.protocols import seed_from
 from ..sampling.ignored_settings import ignored_notes
 from ..settings import SECTION_OF, Settings, no_such_setting
 from ..steps.run import Run
@@ -37,6 +36,17 @@ class _SamplerTags:
 @dataclass
 class _Tags(Tags):  # type: ignore[misc]
     sampler_tags: _SamplerTags = field(default_factory=_SamplerTags)
+
+
+def seed_from(random_state: Any) -> int:
+    """A seed from scikit-learn's `random_state`: a number, or a generator, of which it takes one draw."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    if isinstance(random_state, int | np.integer) and 0 <= random_state < 2**32:
+        return int(random_state)
+    raise SettingsError(f"random_state is {random_state!r}, but should be None, a seed or a RandomState.")
 
 
 @documents_settings

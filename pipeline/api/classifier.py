@@ -25,13 +25,13 @@ from ..modeling.folds import FoldData
 from ..modeling.given_folds import given_folds
 from ..modeling.metrics import Scorer
 from ..modeling.out_of_fold import inner_folds, out_of_fold
-from ..modeling.protocols import outputs, requesting_weights, seed_from, seeded, unfitted_copy
+from ..modeling.protocols import outputs, requesting_weights, seeded, unfitted_copy
 from ..preprocessing.relations import Relations, number_values
 from ..settings import Settings
 from ..validation.roles import given_roles
 from ..validation.validated import Validated
 from . import containers
-from .balancer import Balancer
+from .balancer import Balancer, seed_from
 from .draws import Drawer
 from .fitting import Fitter, averaged
 from .searches import check_nesting

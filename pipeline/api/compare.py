@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from .._utils import host
 from .._utils.locations import as_location
 from ..io.open_table import TableLike
 from ..reports.leaderboard import format_leaderboard, render_leaderboard
@@ -145,10 +146,10 @@ def compare(
         "repeats": repeats,
         "grid": grid,
     }
-    found = cross_validate(
-        start_run(table, target=target, **own | settings), cv, {} if samplers is None else samplers
-    )
-    report = leaderboard(found)
+    with host.untouched():
+        run = start_run(table, target=target, **own | settings)
+        found = cross_validate(run, cv, {} if samplers is None else samplers)
+        report = leaderboard(found)
     lines = {
         item["name"]: {name: score["mean"] for name, score in item["scores"].items()}
         | {"tuned": item["tuned"]["mean"], "folds": item["folds"]}

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -127,15 +127,15 @@ class ModelSpec:
         return self._fitted(estimator, train, None, out_of_bag=False)
 
     def _fitted(self, estimator: Any, train: Examples, validation: Examples | None, out_of_bag: bool) -> Any:
-        with error_context(self._failure()):
-            if self.prototype is not None or self.library:
-                return _fit(estimator, train, validation)
+        # The sums of scikit-learn's boosting depend on the number of threads.
+        most = 1 if self.name == "boosting" else threads.count()
+        with error_context(self._failure()), threads.limit(None), threads.limit_openmp(most):
             if self.name == "forest":
                 return _fit_forest(estimator, train, out_of_bag)
-            with _openmp().limit(limits=1):
-                if validation is not None:
-                    estimator.set_params(max_iter=_best_rounds(estimator, train, validation))
-                return _fit(estimator, train, None)
+            if self.name == "boosting" and validation is not None:
+                estimator.set_params(max_iter=_best_rounds(estimator, train, validation))
+                validation = None
+            return _fit(estimator, train, validation)
 
     def _new(self, settings: Settings, columns: int, stopping: bool) -> Any:
         """An unfitted estimator, with `train.params` set."""
@@ -231,13 +231,6 @@ def _built_in(model: str, columns: int, settings: Settings, stopping: bool) -> A
         n_iter_no_change=boosters.PATIENCE,
         random_state=settings.seed,
     )
-
-
-@cache
-def _openmp() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="openmp")
 
 
 def take_out_of_bag_error(forest: Any, labels: Codes) -> float | None:

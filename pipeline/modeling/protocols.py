@@ -10,7 +10,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from .._utils.arrays import Codes, Floats
-from ..errors import SettingsError
 
 SEED_NAMES = ("random_state", "random_seed", "seed")  # scikit-learn's, CatBoost's and the older boosters'
 # Exactly these classes decide for the likeliest class, so their `predict` need not be run as well.
@@ -68,17 +67,6 @@ def reseeded(estimator: Any, number: int) -> Any:
     if seeds and number:
         copy.set_params(**seeds)
     return copy
-
-
-def seed_from(random_state: Any) -> int:
-    """A seed from scikit-learn's `random_state`: a number, or a generator, of which it takes one draw."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31 - 1))
-    if isinstance(random_state, int | np.integer) and 0 <= random_state < 2**32:
-        return int(random_state)
-    raise SettingsError(f"random_state is {random_state!r}, but should be None, a seed or a RandomState.")
 
 
 def next_seed(seed: Any, number: int) -> int:

@@ -29,7 +29,9 @@ def test_parameters_are_the_settings():
     sections = asdict(Settings())
     defaults = sections["clean"] | sections["oversample"] | sections["check"]
     assert defaults.items() <= Balancer().get_params().items()
-    assert settings_from_keywords(Balancer().get_params()) == Settings().standalone()
+    params = Balancer().get_params()
+    assert params.pop("random_state") is None
+    assert settings_from_keywords(params) == Settings().standalone()
 
 
 def test_gives_the_rows_of_balance(loans):
