@@ -10,8 +10,8 @@ Report = Mapping[str, Any]
 
 NOT_ANONYMOUS = "Synthetic rows are not anonymous: they lie close to real rows and share their values."
 NO_MODEL = (
-    "Passing does not prove that a model gains, and none was trained here. `steelyard compare` and the train "
-    "stage measure that."
+    "Passing does not prove that a model gains, and none was trained here. To measure that, run "
+    "steelyard compare or the train stage."
 )
 
 
