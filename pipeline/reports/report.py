@@ -147,6 +147,7 @@ def _verdict_sections(fidelity: Fidelity, data: Validated) -> Report:
                 "kind": rule.kind,
                 "columns": [columns[column] for column in rule.columns],
                 "class": None if rule.label is None else names[rule.label],
+                "exceptions": rule.exceptions,
                 "broken": number(figure.now),
                 "broken_in": names[figure.classes[0]] if figure.now else None,
                 "allowed": number(figure.allowed),

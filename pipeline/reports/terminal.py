@@ -108,6 +108,8 @@ def _rules(rules: Sequence[Mapping[str, Any]]) -> list[str]:
     lines = []
     for item in sorted(rules, key=lambda item: item["passed"])[:MOST_LINES]:
         scope = "" if item["class"] is None else f" (in class {item['class']})"
+        if item["exceptions"]:
+            scope += f", except in {item['exceptions']:,} of them"
         broken = f": broken in {item['broken']:.1%} of class {item['broken_in']}" if item["broken"] else ""
         lines.append(printable(f"  {'' if item['passed'] else 'FAIL '}{item['rule']}{scope}{broken}"))
     more = [f"  and {len(rules) - MOST_LINES:,} more in the report"] * (len(rules) > MOST_LINES)

@@ -10,7 +10,7 @@ from .._utils.arrays import Mask, Positions
 from .._utils.random import keyed_generator
 from ..preprocessing.dataset import EncodedDataset
 from ..settings import CleanSettings, OversampleSettings, Settings
-from ..statistics.rules.learning import learn_rules
+from ..statistics.rules.learning import learn_constraints
 from .attempts import Constraints, SamplerBuilder
 from .class_sampler import RowValidators
 from .cleaning import find_overlap, first_of_each_class
@@ -129,7 +129,9 @@ class _Planner:
         settings, constraints = self.oversample, None
         if settings.restore and settings.method != "duplicate":  # copies have their class's shape already
             rules = (
-                learn_rules(self.dataset, np.flatnonzero(additions).tolist()) if settings.learn_rules else []
+                learn_constraints(self.dataset, np.flatnonzero(additions).tolist())
+                if settings.learn_rules
+                else []
             )
             constraints = Constraints(rules, self.fractional)
         positions = np.flatnonzero(rest.labels == label)

@@ -16,7 +16,7 @@ from ..settings import Settings
 from ..statistics.moments import Moments, add_by_class, class_moments
 from ..statistics.rules.kinds import Rule
 from ..statistics.rules.learning import learn_rules
-from ..statistics.rules.violations import find_violations
+from ..statistics.rules.violations import count_new_violations
 from .oversample import named_as_numeric
 
 
@@ -101,7 +101,7 @@ def compare_with_real(
     """Measure a balanced table against the real rows, whichever tool made it."""
     changed = np.flatnonzero(final.new.counts).tolist()
     rules = learn_rules(real, changed) if settings.oversample.learn_rules else []
-    violations = find_violations(final.new, rules).counts
+    violations = count_new_violations(real, final.new, rules)
     stepped = ~named_as_numeric(transform, settings)
     distributions = compare_distributions(real, final.rows, settings.check, stepped, final.new.counts > 0)
     broken = evaluate_rules(rules, violations, real.counts, final.rows.counts, settings.check)
