@@ -11,6 +11,7 @@ stages:
     - run.engine
     - validate
     - split.time
+    - split.label_delay
     outs:
     - artifacts/validate
   split:
@@ -92,6 +93,7 @@ stages:
     outs:
     - artifacts/check/report.json
     - artifacts/check/report.html
+    - artifacts/check/report.md
     - artifacts/check/views.json
     - artifacts/check/fidelity.csv
     metrics:
@@ -133,6 +135,7 @@ stages:
     outs:
     - artifacts/train/model.skops
     - artifacts/train/report.html
+    - artifacts/train/report.md
     - artifacts/train/plots
     metrics:
     - artifacts/train/scores.json

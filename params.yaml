@@ -25,6 +25,8 @@ validate:
   carried: []                 # no features, but copied from the base row, as dates are
   weight: null                # sample weights; a synthetic row has its base row's
   group: null                 # rows that share a value stay on one side of a split
+  # as group, but the columns keep their roles; null: found from the rows; []: there are none
+  entity: null
 
 # Test rows are held out before anything is fitted.
 split:
@@ -32,6 +34,12 @@ split:
   # share of real rows held out as well, for early stopping, calibration and the threshold
   validation_size: 0.0
   time: null                  # hold out the latest rows by this column instead
+  test_from: null             # test rows are those from this time on, such as 2025-07-01, in place of a share
+  # rows this close before the validation or test rows are left out, in folds too, such as 10d
+  gap: null
+  label_delay: null           # the newest rows, whose labels are not yet final, are left out, such as 30d
+  # columns whose values decide a row's side; []: the group, else an ID, else all features
+  row_key: []
   test_table: null            # use this table as the test rows instead
 
 # Which real rows are deleted.
@@ -40,6 +48,7 @@ clean:
   rule: xie                   # which rows count as overlap: xie, tomek, enn, renn, allknn, ncr, oss, cnn
   neighbours: null            # neighbours that the rule looks at; null: 5 for xie, else 3
   max_deleted: 0.1            # largest share of a class that the rule may delete
+  exact: false                # search for overlap exactly above 300,000 rows too, instead of by regions
   undersample: null           # first drop rows of large classes until the smallest is this share of each
   undersampler: random        # which rows those classes keep: random, near-miss, cluster-centroids, hardness
 
@@ -78,18 +87,23 @@ train:
   model: forest
   # trees of a forest or booster; a booster that stops early may grow 20 times as many
   trees: 100
-  # balanced (the model's own), tuned (best G-mean), f_measure, a probability, or cost:50,
+  # how the model gets categories: indicators, sparse, codes or table; auto: as it can read them
+  categories: auto
+  # balanced (the model's own), tuned (best G-mean), f_measure, a probability, or cost:50, cost:amount/5,
   # recall_at_precision:0.8, precision_at_top:0.01
   threshold: balanced
   positive: null              # the class of interest among two; null: the rarer
+  params: null                # passed to the model, such as {learning_rate: 0.05}
+  refit: false                # after scoring, fit the saved model on the held-out rows too
 
 # Cross-validation by `steelyard compare` and `method: auto`.
 compare:
   models: [forest]            # models that score the candidates; their scores are averaged
   folds: 5                    # number of folds; they follow the split's rules
   repeats: 2                  # how often the folds are drawn
-  # what ranks the candidates: g_mean, f_measure, roc_auc, average_precision, cost:50,
-  # recall_at_precision:0.8, precision_at_top:0.01
+  # what ranks the candidates: g_mean, f_measure, roc_auc, average_precision, cost:50, cost:amount/5,
+  # recall_at_precision:0.8, precision_at_top:0.01, or a scikit-learn scorer
   metric: g_mean
+  exhaustive: false           # try every method, and not only the few that can change the advice
   # candidates, such as {method: [smote, kernel], ratio: [0.5, 1]}; null: the usual ones
   grid: null

@@ -44,7 +44,7 @@ STAGES = {
         "validate split normalize oversample",
         f"seed split clean oversample {TOLERANCES}",
         "check",
-        outs="report.json report.html views.json fidelity.csv",
+        outs="report.json report.html report.md views.json fidelity.csv",
         metrics="metrics.json",
     ),
     "release": Stage(
@@ -58,7 +58,7 @@ STAGES = {
         "release check/report.json check/views.json",
         "seed train",
         "train",
-        outs="model.skops report.html plots",
+        outs="model.skops report.html report.md plots",
         metrics="scores.json",
     ),
 }
