@@ -10,7 +10,6 @@ load_release        Open the training set that `dvc repro` made, and transform n
 load_model          Open the model of the train stage.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import DataError, DriftError, FidelityError, SettingsError, SteelyardError
@@ -53,7 +52,9 @@ __all__ += [name for names in _MODULES.values() for name in names]
 def __getattr__(name: str) -> Any:
     for module, names in _MODULES.items():
         if name in names:
-            return getattr(import_module(module, __name__), name)
+            from ._utils.host import import_quietly
+
+            return getattr(import_quietly(module, __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
