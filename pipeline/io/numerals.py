@@ -136,15 +136,14 @@ class DistinctValues:
         """Whether this is a column of numbers, in which any other text is a mistake."""
         if not self.match(f".*[0-9{WIDE_DIGITS}].*").any():
             return False
-        numbers, rest = self.numbers, ~self.numbers & ~self.missing
-        if self._are_codes():
-            return False
+        numbers = self.numbers
+        rest = ~numbers & ~self.missing
         if not rest.any():
-            return True
+            return not self._are_codes()
         errors = rest & self.match(SHEET_ERROR)
         numeric = numbers | self.match(DECORATED)
         words = rest & ~errors & ~numeric
-        if self.cells(words) >= self.cells(numeric):
+        if self.cells(words) >= self.cells(numeric) or self._are_codes():
             return False
         # Frequent words among small numbers, as in 2, 4 and "more", make the column a category.
         levels = words & (self.counts > 2)

@@ -33,7 +33,7 @@ from ..validation.schemas.schema import Schema
 from ..validation.set_aside import check_set_aside
 from ..validation.sparse import SparseInput, validate_sparse
 from ..validation.table_checks import find_failures, merge_failures
-from ..validation.times import read_timeline
+from ..validation.times import Timeline, read_timeline
 from ..validation.validated import Validated
 from .alignment import with_tidy_categories
 
@@ -70,55 +70,101 @@ def validate(
     """
     if isinstance(data, SparseInput):
         return validate_sparse(data, settings)
-    name, target = name_of(data), settings.validate.target
-    if target is None:
+    name = name_of(data)
+    if settings.validate.target is None:
         raise SettingsError("Name the column that holds the class, as validate.target.")
     reading = reading_of(settings)
     table, unread = open_input(data, settings, reading, schema, engine, known_roles)
-
     columns = table.first.columns
-    given = given_roles(settings, columns, name) | dict(known_roles)
-    target = require_column(target, columns, "target", name)
-    classes, labels, untidy = read_labels(read_column(table, target))
+    opened = Validated(
+        name=name,
+        table=table,
+        roles=given_roles(settings, columns, name) | dict(known_roles),
+        classes=[],
+        labels=np.empty(0, np.int32),
+        failures=unread,
+        notes=tuple(reading.notes),
+        reading=reading,
+        time=_time_column(settings, columns, name),
+        gap=settings.split.gap,
+        entities=_named_entities(settings, columns, name),
+    )
+    labelled = _with_labels(opened, settings, schema, passed_before=bool(known_roles))
+    copying = bool(known_roles) or settings.oversample.method in ("duplicate", "none")
+    # The owner of a DataFrame will give a model the same text later, so only a file's is tidied.
+    return _with_roles(labelled, settings, schema, copying, tidy=not isinstance(data, pd.DataFrame))
+
+
+def _with_labels(
+    data: Validated, settings: Settings, schema: Schema | None, passed_before: bool
+) -> Validated:
+    """Find the classes and the invalid rows. The rows that take no part get the label -1."""
+    table = data.table
+    notes = list(data.notes)
+    classes, labels, untidy = read_labels(read_column(table, data.target))
     if untidy:
-        table = table.view(partial(with_normalized_labels, target))
-    failures, ranges = find_failures(table, unread, schema, target=target)
-    markers = [] if known_roles or _lists(schema, target) else missing_label_markers(classes)
+        table = table.view(partial(with_normalized_labels, data.target))
+        notes.append("Labels that differed only by outer spaces are one class.")
+    failures, ranges = find_failures(table, data.failures, schema, target=data.target)
+    markers = [] if passed_before or _lists(schema, data.target) else missing_label_markers(classes)
     if markers or labels.min() < 0:
-        failures = merge_failures(failures, _label_failures(target, classes, labels, markers))
-    notes = [*reading.notes, *["Labels that differed only by outer spaces are one class."] * untidy]
-    time = _time_column(settings, columns, name)
-    if settings.split.label_delay and not known_roles:
-        unsettled, note = _unsettled(read_column(table, time), settings.split.label_delay, name)
+        failures = merge_failures(failures, _label_failures(data.target, classes, labels, markers))
+
+    timeline = None if passed_before else _timeline(data)
+    if timeline is not None and settings.split.label_delay:
+        unsettled, note = unsettled_rows(timeline, settings.split.label_delay, data.name)
         # Their labels may still be empty. They are validated once they take part.
         failures = failures[~failures["row"].isin(np.flatnonzero(unsettled))].reset_index(drop=True)
         labels[unsettled] = -1
         notes.append(note)
     if len(failures):
-        notes.append(check_set_aside(failures, len(table), settings.validate.set_aside, name))
+        notes.append(check_set_aside(failures, len(table), settings.validate.set_aside, data.name))
         labels[failures["row"].to_numpy(np.int64)] = -1
     if labels.min() < 0:
         ranges = column_ranges(table, list(ranges), labels >= 0).by_name(list(ranges))
-    classes, labels = drop_empty_classes(classes, labels)
-    if not known_roles:
-        check_classes(classes, labels, target, name)
 
-    head = _head(table, labels >= 0)
-    roles = infer_roles(head, ranges, _implied_roles(settings, schema, head, name) | given, reading.units)
-    _check_roles(
-        roles, ranges, name, bool(known_roles) or settings.oversample.method in ("duplicate", "none")
+    classes, labels = drop_empty_classes(classes, labels)
+    if not passed_before:
+        check_classes(classes, labels, data.target, data.name)
+    if timeline is not None:
+        notes += late_label_notes(timeline, labels, classes)
+    return replace(
+        data,
+        table=table,
+        classes=classes,
+        labels=labels,
+        failures=failures,
+        notes=tuple(notes),
+        ranges=ranges,
     )
-    if time is not None and not known_roles:
-        notes += late_label_notes(read_timeline(read_column(table, time), labels >= 0, name), labels, classes)
+
+
+def _with_roles(
+    data: Validated, settings: Settings, schema: Schema | None, copying: bool, tidy: bool
+) -> Validated:
+    """Infer the roles that were not given, and give each column the dtype that its role needs."""
+    table = data.table
+    notes = list(data.notes)
+    head = _head(table, data.labels >= 0)
+    given = _implied_roles(settings, schema, head, data.name) | data.roles
+    roles = infer_roles(head, data.ranges, given, data.reading.units)
+    _check_roles(roles, data.ranges, data.name, copying)
+    unnamed = [name for name in roles if name not in data.roles and name != data.time]
     for role, note in GUESSES.items():
-        if guessed := [c for c, found in roles.items() if found == role and c not in given and c != time]:
+        guessed = [name for name in unnamed if roles[name] == role]
+        if guessed:
             notes.append(f"{note}: {listing(guessed, len(guessed))}.")
-    if not isinstance(data, pd.DataFrame):  # whose owner will give a model the same text later
-        table = with_tidy_categories(table, head, [c for c, role in roles.items() if role == "categorical"])
-    if widened := _widened_dtypes(head, roles, ranges):
+    # Only a schema that allows fractions lets them through, and it has the last word.
+    if fractional := [name for name in data.named("integer") if not data.ranges[name].whole]:
+        roles |= dict.fromkeys(fractional, "numeric")
+        notes.append(
+            f"Named as integer, but treated as numeric, as they have fractions: {listing(fractional)}."
+        )
+    if tidy:
+        table = with_tidy_categories(table, head, [name for name in roles if roles[name] == "categorical"])
+    if widened := _widened_dtypes(head, roles, data.ranges):
         table = table.view(lambda frame: frame.astype({n: t for n, t in widened.items() if n in frame}))
-    validated = Validated(name, table, roles, classes, labels, failures, tuple(notes), ranges, reading, time)
-    return replace(validated, gap=settings.split.gap, entities=_named_entities(settings, columns, name))
+    return replace(data, table=table, roles=roles, notes=tuple(notes))
 
 
 def _lists(schema: Schema | None, target: Any) -> bool:
@@ -150,10 +196,12 @@ def _time_column(settings: Settings, columns: Iterable[Any], source: str) -> Any
     return None
 
 
-def _unsettled(times: "pd.Series[Any]", delay: str | float, source: str) -> tuple[Mask, str]:
-    """A row without a time may yet be set aside, so it is not refused here."""
-    needed = times.notna().to_numpy() | times.isna().all()
-    return unsettled_rows(read_timeline(times, needed, source), delay, source)
+def _timeline(data: Validated) -> Timeline | None:
+    """The rows' times. A row without one may yet be set aside, so the split refuses it, not this."""
+    if data.time is None:
+        return None
+    times = read_column(data.table, data.time)
+    return read_timeline(times, times.notna().to_numpy() | times.isna().all(), data.name)
 
 
 def _named_entities(settings: Settings, columns: Iterable[Any], source: str) -> tuple[Any, ...] | None:

@@ -19,17 +19,17 @@ from numpy.typing import NDArray
 from ..blocks.frames import Frames, as_floats
 from ..io.kinds import TEXT
 from ..io.names import fold_name
-from ..io.numerals import MISSING_MARKERS, matches
+from ..io.numerals import INTEGER, MISSING_MARKERS, matches
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
 MISSING = np.uint64(0)  # the hash of an empty cell
 LARGEST_EXACT = 2**53  # float64 holds every whole number up to here
 
-_SHORT_NUMBER = r"-?(?:[0-9]{1,15}|[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
-_LONG_INTEGER = r"-?[0-9]{16,}"
+_NUMBER = r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
 _ISO_TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}.*)?"
 _FLAGS = {"(?i:false)": 0.0, "(?i:true)": 1.0}
+_ANY_VALUE = "|".join([_NUMBER, _ISO_TIME, *_FLAGS])
 
 
 def row_hashes(table: Frames, names: Sequence[Any]) -> NDArray[np.int64]:
@@ -117,30 +117,31 @@ def _spelling_hashes(spellings: pa.Array) -> Hashes:
     """Hash each text as the number, flag or time that it spells, or else as text."""
     texts = pc.utf8_trim_whitespace(spellings).fill_null("")
     hashes = np.full(len(texts), MISSING)
-    is_text = ~np.asarray(pc.is_in(texts, pa.array(MISSING_MARKERS, texts.type)), dtype=bool)
-
-    numbers = np.full(len(texts), np.nan)
-    short = matches(texts, _SHORT_NUMBER)
-    numbers[short] = texts.filter(short).cast(pa.float64())
-    long = matches(texts, _LONG_INTEGER)
-    numbers[long] = texts.filter(long).cast(pa.float64())
-    numbers[long & (np.abs(numbers) >= LARGEST_EXACT)] = np.nan
-    for pattern, number in _FLAGS.items():
-        numbers[matches(texts, pattern)] = number
-    is_number = ~np.isnan(numbers)
-    hashes[is_number] = _float_hashes(numbers[is_number])
-    is_text &= ~is_number
-
-    is_time = matches(texts, _ISO_TIME)
-    if is_time.any():
-        written = pd.Series(texts.filter(is_time), dtype=TEXT)
-        hashes[is_time] = _time_hashes(pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True))
-        is_text &= hashes == MISSING
-
+    spelled = matches(texts, _ANY_VALUE)
+    if spelled.any():
+        hashes[spelled] = _value_hashes(texts.filter(spelled))
+    is_marker = np.asarray(pc.is_in(texts, pa.array(MISSING_MARKERS, texts.type)), dtype=bool)
+    is_text = (hashes == MISSING) & ~is_marker
     words = pd.Series(texts.filter(is_text), dtype=TEXT)
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         words = words.str.normalize("NFC")
     hashes[is_text] = _text_hashes(words)
+    return hashes
+
+
+def _value_hashes(texts: pa.Array) -> Hashes:
+    """Hash numbers, flags and times. What is to be hashed as text, as long integers are, gives `MISSING`."""
+    numbers = np.full(len(texts), np.nan)
+    is_number = matches(texts, _NUMBER)
+    numbers[is_number] = texts.filter(is_number).cast(pa.float64())
+    numbers[matches(texts, INTEGER) & (np.abs(numbers) >= LARGEST_EXACT)] = np.nan
+    for pattern, number in _FLAGS.items():
+        numbers[matches(texts, pattern)] = number
+    hashes = _float_hashes(numbers)
+    is_time = matches(texts, _ISO_TIME)
+    if is_time.any():
+        written = pd.Series(texts.filter(is_time), dtype=TEXT)
+        hashes[is_time] = _time_hashes(pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True))
     return hashes
 
 

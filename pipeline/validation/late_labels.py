@@ -31,16 +31,21 @@ def unsettled_rows(timeline: Timeline, delay: str | float, source: str) -> tuple
 def late_label_notes(timeline: Timeline, labels: Codes, classes: list[Any]) -> list[str]:
     """A note if the rarest class thins out towards the end of the table, and otherwise none."""
     label = int(count_codes(labels, len(classes)).argmin())
-    order = np.argsort(timeline.values[labels >= 0], kind="stable")
-    times = timeline.values[labels >= 0][order]
-    rare = labels[labels >= 0][order] == label
+    timed = (labels >= 0) & ~np.isnan(timeline.values)
+    order = np.argsort(timeline.values[timed], kind="stable")
+    times = timeline.values[timed][order]
+    rare = labels[timed][order] == label
+    if not len(times):
+        return []
     # Rows of one time stay together, as their order in the file means nothing.
     starts = {int(np.searchsorted(times, times[int(len(times) * (1 - share))])) for share in TAIL_SHARES}
     evidence = {start: _thinning(rare, start) for start in sorted(starts) if start >= len(times) / 2}
     if max(evidence.values(), default=0) < BEYOND_CHANCE:
         return []
     start = max(evidence, key=evidence.__getitem__)
-    span = timeline.span_text(times[-1] - times[start - 1])
+    # The thinning begins where the shortfall, summed from the newest row back, stops growing.
+    shortfall = np.cumsum(THIN * rare[:start].mean() - rare[::-1][: len(rare) // 2])
+    span = timeline.span_text(times[-1] - times[min(start, len(times) - shortfall.argmax()) - 1])
     return [
         f"{LATE}: class {classes[label]!r} is {rare[start:].mean():.2%} of the newest "
         f"{len(rare) - start:,} rows, and {rare[:start].mean():.2%} of those before. Scores on such rows "

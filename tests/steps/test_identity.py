@@ -58,3 +58,8 @@ def test_blocks_and_column_order_do_not_matter():
     frame = pd.DataFrame({"a": np.arange(10), "b": list("xyxyzzxyzx"), "empty": np.nan})
     blocks = Table.of(frame.iloc[:3]) + Table.of(frame.iloc[3:])
     np.testing.assert_array_equal(row_hashes(blocks, ["empty", "b", "a"]), frame_hashes(frame, ["a", "b"]))
+
+
+def test_the_hashes_are_those_that_releases_have_stored():
+    row = pd.DataFrame({"id": [LONG], "n": [0], "rate": [0.1], "day": ["2024-01-31"], "kind": ["web"]})
+    assert frame_hashes(row, list(row)).tolist() == [3528796958545359217]

@@ -287,5 +287,5 @@ def test_polars_and_arrow_integers_with_missing_values_stay_exact(convert):
     kinds = {"enum": pl.Enum(["a", "b", "c"]), "category": pl.Categorical}
     frame = pl.DataFrame({"long": long, "enum": words, "category": words, "y": label}, schema_overrides=kinds)
     table = steelyard.balance(convert(frame), "y", overlap="off", enforce=False).table
-    assert table["long"][1:N].tolist() == long[1:]
-    assert table["enum"][:2].tolist() == table["category"][:2].tolist() == ["a", "b"]
+    assert list(table["long"][1:N]) == long[1:]
+    assert list(table["enum"][:2]) == list(table["category"][:2]) == ["a", "b"]

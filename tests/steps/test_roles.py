@@ -118,3 +118,9 @@ def test_the_share_to_set_aside_is_one_that_works():
     with pytest.raises(DataError, match=r"set_aside: 0\.000034 "):
         validated(table)
     assert len(validated(table, set_aside=0.000034).failures) == 1
+
+
+def test_an_integer_column_in_which_the_schema_allows_fractions_may_get_them():
+    schema = pa.DataFrameSchema({"x0": pa.Column(float), "empty": pa.Column(float, nullable=True)})
+    data = validated(table_with(empty=np.nan), integer=["x0", "empty"], schema=schema)
+    assert (data.roles["x0"], data.roles["empty"]) == ("numeric", "integer")
