@@ -180,7 +180,8 @@ class Release:
         supplied = table == "test" and len(sources) != self.manifest["rows"]["test"]
         if UNITS not in self.manifest["files"] or supplied:
             return None
-        return self._read("units")["unit"].to_numpy(np.int64)[np.sort(sources.to_numpy(np.int64))]
+        units = self._read("units")["unit"].to_numpy(np.int64)
+        return units.take(np.sort(sources.to_numpy(np.int64)))
 
     @property
     def _is_real(self) -> Mask:

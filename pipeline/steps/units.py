@@ -87,7 +87,7 @@ def check_raw(frame: pd.DataFrame, transform: Transform, scaling: str | None, so
 
 
 def _plainly_scaled(frame: pd.DataFrame, transform: Transform) -> bool:
-    """Whether nearly all numbers are from 0 to 1, and some column has fractions that cannot be its raw values.
+    """Whether nearly all numbers are from 0 to 1, and some column has fractions that cannot be raw.
 
     Raw rows can be small in every column, as a run of tiny payments is, but they have few decimals.
     """
