@@ -20,7 +20,6 @@ from ..validation.schemas.load import schema_from_yaml
 from ..validation.schemas.schema import Schema
 from ..validation.values import plain_value, sort_values
 from ..version import VERSION
-from .drafted_rules import without_drafted_rules
 from .units import scaling_of
 
 
@@ -43,6 +42,8 @@ class TrainingLayout:
     @cached_property
     def loaded_schema(self) -> Schema | None:
         """The stored schema's rules that refuse new rows, which are those that the user wrote."""
+        from .drafted_rules import without_drafted_rules  # which loads a YAML parser
+
         text = self.schema
         if text is not None and not self.before_format_4:
             text = without_drafted_rules(text, self.profile)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..._utils import host
 from ..._utils.locations import Url, as_location
 from ..._utils.user_code import CODE_REFERENCE, file_behind, importing_from, load_object
 from ...errors import SettingsError, error_context
@@ -13,7 +14,12 @@ if TYPE_CHECKING:
     from pandera.pandas import DataFrameModel, DataFrameSchema
 
 
+<<<<<<< Updated upstream
 def load_schema(source: "str | Path | Schema | DataFrameSchema | type[DataFrameModel]") -> Schema:
+=======
+@host.untouched()
+def load_schema(source: "str | Path | DataFrameSchema | type[DataFrameModel]") -> Schema:
+>>>>>>> Stashed changes
     """Load a schema. Anything wrong with it is a SettingsError that names the place."""
     from .convert import convert
 
@@ -43,6 +49,7 @@ def load_schema(source: "str | Path | Schema | DataFrameSchema | type[DataFrameM
         return convert(read_yaml(Path(name).read_text(encoding="utf-8-sig")), name)
 
 
+@host.untouched()
 def schema_from_yaml(text: str) -> Schema:
     """Load the YAML schema that a release or a model has stored."""
     from .convert import convert
