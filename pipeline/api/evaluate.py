@@ -8,9 +8,10 @@ import pandas as pd
 
 from .._utils.locations import Url, as_location
 from ..io.open_table import TableLike, as_input
-from ..modeling.evaluation import AGAINST, MODEL, EvaluateOptions, evaluate_models
+from ..modeling.evaluation import evaluate_models
 from ..modeling.metric_names import METRICS
 from ..modeling.predictor import Predictor, load_model
+from ..modeling.scored_rows import AGAINST, MODEL, RowOptions
 from ..reports.evaluation import findings, format_evaluation, render_evaluation
 from ..reports.page import for_notebook
 from ..reports.writing import write_report
@@ -116,8 +117,8 @@ def evaluate(
         for name, one in given.items()
     }
     label_delay = Settings().changed(label_delay=label_delay).split.label_delay  # which validates it
-    options = EvaluateOptions(by, metric, label_delay, encoding, header, set_aside)
-    report = evaluate_models(models, as_input(table), options)
+    options = RowOptions(label_delay, encoding, header, set_aside)
+    report = evaluate_models(models, as_input(table), by, metric, options)
     said = findings(report)
     report["conclusion"] = [finding.text for finding in said]
     segments = None

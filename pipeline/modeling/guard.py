@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.arrays import Floats
-from .intervals import Predicted
+from .intervals import DIGITS, Predicted
 from .judging import assess
 from .metric_names import clear_gain, judged_by
 from .metrics import Scorer
@@ -40,7 +40,14 @@ def choose_model(data: TrainingData, models: Mapping[str, Calibrated], scorer: S
         "balanced": found["balanced"][score],
         "unbalanced": found["unbalanced"][score],
         "difference": difference,
+        "ranks_worse": clear_gain(found["intervals"]["difference"]["roc_auc"], "roc_auc") < 0,
+        "roc_auc_change": _change(found, "roc_auc"),
     }
+
+
+def _change(found: Mapping[str, Any], score: str) -> float | None:
+    balanced = found["balanced"][score]
+    return None if balanced is None else round(balanced - found["unbalanced"][score], DIGITS)
 
 
 def _decided(model: Calibrated, outputs: Floats, amounts: Floats | None) -> Predicted:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..io.names import find_column
 from ..settings import Settings
 from ..statistics.row_record import RowRecord
 from .decisions import objective_text
@@ -28,6 +29,11 @@ class History(NamedTuple):
         entities = None if settings.validate.entity is None else list(settings.validate.entity)
         objective = objective_text(settings.train.threshold)
         return History(objective, ordinary, settings.split.time, settings.split.label_delay, entities, seen)
+
+    def times_in(self, frame: pd.DataFrame) -> "pd.Series[Any] | None":
+        """The frame's column that ordered the training rows, if there is one."""
+        name = None if self.time is None else find_column(self.time, frame.columns)
+        return None if name is None else frame[name]
 
     def attached_to(self, predictor: Predictor) -> Predictor:
         """The model with this history, which `save` then stores."""

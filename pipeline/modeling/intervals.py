@@ -149,7 +149,7 @@ class Bootstrap:
         unit_rows = self._typical_totals(counted.astype(float)).clip(min=1)
         rarest = np.where(rows, rows, np.inf).argmin()
         runs_of_errors = self._typical_totals(weights * (decisions != labels))
-        return np.maximum(row_weight * unit_rows.clip(max=unit_rows[rarest]), runs_of_errors)
+        return np.asarray(np.maximum(row_weight * unit_rows.clip(max=unit_rows[rarest]), runs_of_errors))
 
     def _typical_totals(self, values: Floats) -> Floats:
         """For each class, the total of these values in the unit that a random row of it belongs to."""

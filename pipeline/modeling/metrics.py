@@ -84,11 +84,10 @@ class Confusion(NamedTuple):
     @staticmethod
     def of(labels: Codes, decisions: Codes, weights: Floats, classes: int) -> "Confusion":
         """Count the decisions on some rows."""
-        return Confusion(
-            np.bincount(labels, weights, classes),
-            np.bincount(decisions, weights, classes),
-            np.bincount(labels, weights * (labels == decisions), classes),
-        )
+        support = np.bincount(labels, weights, classes)
+        called = np.bincount(decisions, weights, classes)
+        hits = np.bincount(labels, weights * (labels == decisions), classes)
+        return Confusion(support.astype(float), called.astype(float), hits.astype(float))
 
     def by_class(self) -> dict[str, Floats]:
         """Each class's scores against the rest, with NaN for those that the rows cannot give."""

@@ -86,6 +86,12 @@ def _choice(scores: Scores) -> Finding:
         return Finding(
             f"{served}. Too few rows can be held out to check it against the unbalanced one.", True
         )
+    if guard["ranks_worse"]:
+        loss = f"ROC AUC {_signed(guard['roc_auc_change'], 3)}"
+        advice = "`steelyard compare` shows whether a tuned threshold alone does better."
+        return Finding(
+            f"{served}, but it ranks {rows} worse than the unbalanced one ({loss}). {advice}", True
+        )
     return Finding(f"{served}.", False)
 
 
@@ -212,11 +218,9 @@ def format_findings(found: Sequence[Finding]) -> list[str]:
 
 
 def format_scores(scores: Scores) -> list[str]:
-    """The findings, then the scores as tables of text."""
-    lines = format_findings(findings(scores))
+    """The scores as tables of text, each after an empty line."""
     header, rows = score_table(scores)
-    if rows:
-        lines += ["", *format_table(header, rows)]
+    lines = ["", *format_table(header, rows)] if rows else []
     if by_class := scores.get("per_class"):
         lines += ["", *format_table(CLASS_HEADER, class_lines(*(by_class[side] for side in SIDES)))]
     return lines

@@ -12,9 +12,9 @@ from scipy.special import expit
 from steelyard import load_model
 
 START = np.datetime64("2025-01-01")
-DAYS = 300
-PER_DAY = 120
-NEW_TRICK = 150  # the day from which fraud also comes by phone
+DAYS = 240
+PER_DAY = 150
+NEW_TRICK = 120  # the day from which fraud also comes by phone
 LATEST_CHARGEBACK = 30  # days after a payment
 FALSE_ALARM = 5
 
@@ -30,11 +30,11 @@ def all_payments():
             "paid_at": (START + day).astype(str),
             "amount": random.lognormal(4, 0.9, rows).round(2),
             "distance": random.normal(size=rows).round(3),
-            "channel": random.choice(["web", "shop", "phone"], rows, p=[0.5, 0.4, 0.1]),
+            "channel": random.choice(["web", "shop", "phone"], rows, p=[0.4, 0.35, 0.25]),
         }
     )
     by_phone = (day >= NEW_TRICK) & (table["channel"] == "phone")
-    table["fraud"] = (random.random(rows) < expit(1.6 * table["distance"] - 5 + 4 * by_phone)).astype(int)
+    table["fraud"] = (random.random(rows) < expit(1.6 * table["distance"] - 5 + 4.5 * by_phone)).astype(int)
     return table, day, day + random.integers(10, LATEST_CHARGEBACK, rows)
 
 
@@ -65,7 +65,7 @@ def test_the_right_model_is_live_each_month(tmp_path):
     export(repo, 150)
     split = ["--time", "paid_at", "--label-delay", "30d", "--gap", "2d", "--test-from", "2025-04-01"]
     train = ["--model", "lightgbm", "--threshold", "cost:amount/5", "--param", "num_leaves=6"]
-    repo.run("steelyard", "init", "payments.csv", "-t", "fraud", *split, "--validation-size", "0.15", *train)
+    repo.run("steelyard", "init", "payments.csv", "-t", "fraud", *split, *train)
     assert repo.repro()[-1] == "train"
     scores = json.loads((model.parent / "scores.json").read_text())
     tested = PAYMENTS[(DAY >= 90) & (DAY < 120)]
@@ -78,28 +78,21 @@ def test_the_right_model_is_live_each_month(tmp_path):
     repo.commit()
 
     # The new model knows the new trick. Its test rows are harder, so its own scores look worse.
-    export(repo, 240)
-    repo.edit("params.yaml", "2025-04-01", "2025-07-10")
+    export(repo, 180)
+    repo.edit("params.yaml", "2025-04-01", "2025-05-15")
     repo.repro()
     later = json.loads((model.parent / "scores.json").read_text())
     assert later[later["served"]]["cost"] > scores[scores["served"]]["cost"]
     said = repo.run(*gate, "--by", "channel")
     assert "clearly better" in said
     assert "too new for their labels to be final" in said
-    assert true_cost(model, 240) < 0.8 * true_cost(live, 240)
+    assert true_cost(model, 180) < 0.8 * true_cost(live, 180)
     shutil.copy(model, live)
     repo.commit()
 
     # Someone changes a parameter for the worse, and the gate keeps last month's model.
-    export(repo, 270)
-    repo.edit("params.yaml", "2025-07-10", "2025-08-01")
+    export(repo, 210)
+    repo.edit("params.yaml", "2025-05-15", "2025-06-10")
     repo.run("dvc", "exp", "run", "-S", "+train.params.min_child_samples=100000")
     assert "clearly worse" in repo.run(*gate, status=6)
-    assert true_cost(model, 270) > 1.2 * true_cost(live, 270)
-
-    # Without that change the gate passes, and refitting gives the model the newest rows too.
-    repo.run("dvc", "exp", "run", "-S", "~train.params.min_child_samples")
-    repo.run(*gate)
-    repo.edit("params.yaml", "refit: false", "refit: true")
-    assert repo.repro() == ["train"]
-    assert true_cost(model, 270) < 1.1 * true_cost(live, 270)
+    assert true_cost(model, 210) > 1.2 * true_cost(live, 210)

@@ -23,6 +23,8 @@ class Spoiled(LogisticRegression):
         if np.mean(y) > 0.4:
             self.coef_ *= {factor}
             self.intercept_ = {factor} * self.intercept_ + {shift}
+            self.intercept_ -= {stray} * self.coef_[0, 0] / 4
+            self.coef_[0, 1] += {stray} * self.coef_[0, 0] / 2  # which is noise
         return self
 """
 
@@ -43,9 +45,9 @@ def train(folder, table, **settings):
     )
 
 
-def spoiled(folder, factor, shift=0):
-    name = f"spoiled_{factor}_{shift}.py".replace("-", "minus")  # a module is imported only once
-    (folder / name).write_text(SPOILED.format(factor=factor, shift=shift))
+def spoiled(folder, factor, shift=0, stray=0):
+    name = f"spoiled_{factor}_{shift}_{stray:g}.py".replace("-", "minus")  # a module is imported only once
+    (folder / name).write_text(SPOILED.format(factor=factor, shift=shift, stray=stray))
     return f"{name}:Spoiled"
 
 
@@ -75,7 +77,15 @@ def test_a_balanced_model_that_flags_nothing_is_not_served(tmp_path):
     scores, model = train(tmp_path, risks(), model=spoiled(tmp_path, 1, shift=-50))
     assert (scores["served"], scores["guard"]["outcome"]) == ("unbalanced", "flags nothing")
     assert flagged_test_rows(tmp_path, model) > 0
-    assert "flags no row" in format_scores(scores)[0]
+    assert "flags no row" in findings(scores)[0].text
+
+
+def test_a_loss_in_ranking_is_said_though_the_objective_gains(tmp_path):
+    scores, _ = train(tmp_path, risks(4000), model=spoiled(tmp_path, 1, stray=1.0))
+    assert scores["served"] == "balanced"
+    assert scores["balanced"]["g_mean"] > scores["unbalanced"]["g_mean"]
+    assert findings(scores)[0].warning
+    assert "ranks 3,000 out-of-fold rows worse" in findings(scores)[0].text
 
 
 def test_a_sound_one_is_served_and_the_test_rows_have_no_say(tmp_path):
@@ -89,7 +99,7 @@ def test_without_test_rows_there_is_still_a_model(tmp_path):
     scores, model = train(tmp_path, risks(), test_size=0)
     assert set(scores["intervals"]["balanced"].values()) == {None}
     assert scores["balanced"]["roc_auc"] is None
-    assert format_scores(scores)[-1] == "There are no test rows, so the model has no scores."
+    assert findings(scores)[-1].text == "There are no test rows, so the model has no scores."
     assert model.predict_table(risks(seed=1)).table["prediction"].any()
 
 
@@ -126,7 +136,7 @@ def test_weighted_scores_are_labelled_beside_the_plain_counts(tmp_path):
     text = "\n".join(format_scores(scores))
     assert "Weighted precision" in text
     assert "Rows rightly flagged" in text
-    assert "weighted by 'w'" in text
+    assert "weighted by 'w'" in findings(scores)[-1].text
 
 
 def money_lost(rows, flagged):

@@ -12,6 +12,7 @@ from ...releases.reference import record_of
 from ...releases.withholding import is_withheld
 from ...reports.page import render
 from ...reports.scores import format_scores
+from ...reports.terminal import format_headline
 from ...settings.values import MEASURES
 from ..artifacts import Artifacts
 from ..graph import CURVES, SIDES
@@ -44,7 +45,8 @@ def train(artifacts: Artifacts, folder: Path) -> str:
     write_text(render(report, artifacts.json("check", "views.json"), scored.metrics), folder / "report.html")
     trust = [] if safe else ["The model holds code of its own, so `steelyard predict` needs --trust."]
     page = artifacts.root / "train" / "report.html"
-    return "\n".join([*format_scores(scored.metrics), *trust, f"The report is {page}."])
+    summary = [*format_headline(report, scored.metrics), *format_scores(scored.metrics), ""]
+    return "\n".join([*summary, *trust, f"The report is {page}."])
 
 
 def _no_scores(artifacts: Artifacts, folder: Path) -> str:
