@@ -55,7 +55,7 @@ class Evaluation:
         path : str or path
             The file to write, ending in .html for a page, .md for Markdown or .json for the data.
         """
-        write_report(self.report, lambda: render_evaluation(self.report), as_location(path))
+        write_report(self.report, lambda: render_evaluation(self.report), as_location(path), "evaluation")
 
     def _repr_html_(self) -> str:
         return for_notebook(findings(self.report)[0].text, render_evaluation(self.report))

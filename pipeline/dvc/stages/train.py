@@ -17,7 +17,7 @@ from ...settings.values import MEASURES
 from ..artifacts import Artifacts
 from ..graph import CURVES, SIDES
 from ..tracking import in_experiment
-from .check import SHORT
+from .check import SHORT, write_markdown
 
 SHOWN = ("recall", "precision", *MEASURES)
 
@@ -43,6 +43,7 @@ def train(artifacts: Artifacts, folder: Path) -> str:
             write_table(own, folder / "plots" / curve / f"{model}.csv")
     write_table(scored.plots["confusion"], folder / "plots" / "confusion.csv")
     write_text(render(report, artifacts.json("check", "views.json"), scored.metrics), folder / "report.html")
+    write_markdown(artifacts, folder, report, scored.metrics)
     trust = [] if safe else ["The model holds code of its own, so `steelyard predict` needs --trust."]
     page = artifacts.root / "train" / "report.html"
     summary = [*format_headline(report, scored.metrics), *format_scores(scored.metrics), ""]
@@ -55,6 +56,7 @@ def _no_scores(artifacts: Artifacts, folder: Path) -> str:
     scores = {model: dict.fromkeys(SHOWN) for model in SIDES}
     write_json(scores | {"release": None, "trained_on": None}, folder / "scores.json")
     write_text(render(report, artifacts.json("check", "views.json")), folder / "report.html")
+    write_markdown(artifacts, folder, report)
     write_text("No model: the release was withheld.\n", folder / "model.skops")
     for curve, axes in CURVES.items():
         for model in SIDES:
