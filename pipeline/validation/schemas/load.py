@@ -14,12 +14,8 @@ if TYPE_CHECKING:
     from pandera.pandas import DataFrameModel, DataFrameSchema
 
 
-<<<<<<< Updated upstream
-def load_schema(source: "str | Path | Schema | DataFrameSchema | type[DataFrameModel]") -> Schema:
-=======
 @host.untouched()
-def load_schema(source: "str | Path | DataFrameSchema | type[DataFrameModel]") -> Schema:
->>>>>>> Stashed changes
+def load_schema(source: "str | Path | Schema | DataFrameSchema | type[DataFrameModel]") -> Schema:
     """Load a schema. Anything wrong with it is a SettingsError that names the place."""
     from .convert import convert
 
