@@ -57,8 +57,8 @@ def _separation(values: Floats, labels: Positions, ordered: bool, names: list[st
     recalls = np.bincount(labels, predicted == labels) / np.bincount(labels)
     if recalls.mean() >= ACCURACY:
         return _Finding(recalls.mean(), f"its balanced accuracy is {recalls.mean():.0%}")
-    for label in np.flatnonzero(recalls >= 2 * ACCURACY - 1) if len(names) > 2 else ():
-        accuracy = (recalls[label] + _spared(predicted == label, labels, label)) / 2
+    for label, recall in enumerate(recalls):
+        accuracy = (recall + _spared(predicted == label, labels, label)) / 2
         if accuracy >= ACCURACY:
             evidence = (
                 f"it tells class {names[label]} from the others with a balanced accuracy of {accuracy:.0%}"

@@ -114,7 +114,7 @@ class Artifacts:
         if "validate" in earlier:
             run.resume(data=self._data())
         if "split" in earlier:
-            masks = {name: self._vector("split", name) for name in SPLIT_MASKS}
+            masks: dict[str, Any] = {name: self._vector("split", name) for name in SPLIT_MASKS}
             run.resume(split=Split(**masks, supplied=self._table("split", "test"), **self.json("split")))
         if "normalize" in earlier:
             run.resume(transform=Transform.from_json(self.json("normalize", "transform.json")))

@@ -23,8 +23,8 @@ from .precision import precision_of
 from .splitting import Splitter
 
 SAMPLE = 4000  # different rows, from which the chance of a repeat is estimated
-MANY_IDS = 100  # an ID column with this many values links the rows that share one
-FEWEST_UNITS = 20  # that entities which were only guessed must leave for a split to choose from
+MANY_IDS = 100  # an ID column with this many values links the rows that share one, even into few units
+FEWEST_UNITS = 20  # that a guessed entity, or an ID with few values, must leave for a split to choose from
 
 
 class Relations:
@@ -162,8 +162,16 @@ class Relations:
 
     @cached_property
     def _known_links(self) -> list[Positions | None]:
-        ids = [found for found in map(self.numbered, self.data.named("id")) if found.max() >= MANY_IDS]
-        return [self._given, self.data.links, self.groups, *ids]
+        """The links that need no evidence: those that were given, the group, and the IDs that repeat."""
+        links = [self._given, self.data.links, self.groups]
+        for name in sorted(self.data.named("id"), key=fold_name):
+            ids = self.numbered(name)
+            if not _has_repeats(ids):
+                continue
+            wider = _joined([*links, ids])
+            if ids.max() >= MANY_IDS or (wider is not None and _can_be_split(wider, self.data.labels)):
+                links.append(ids)
+        return links
 
     def _copies(self) -> Positions | None:
         """A number that duplicates share.

@@ -19,7 +19,7 @@ from ..io.reading import Reading
 from ..preprocessing.relations import Relations
 from ..settings import Settings
 from ..validation.entities import label_follows
-from ..validation.identity import row_hashes
+from ..validation.identity import MISSING, cell_hashes, row_hashes
 from ..validation.labels import labels_among, with_normalized_labels
 from ..validation.roles import NUMBERS, require_column
 from ..validation.schemas.schema import Schema
@@ -223,7 +223,7 @@ def _described(relations: Relations, made: Split) -> Split:
 
 def _notes(relations: Relations, made: Split, training: Mask) -> list[str]:
     data = relations.data
-    notes = relations.notes
+    notes = relations.notes if made.supplied is None else _shared_entity_notes(relations, made.supplied)
     if made.in_gap.any():
         notes.append(
             f"{made.in_gap.sum():,} rows just before the held-out rows are left out (gap: {data.gap})."
@@ -238,6 +238,20 @@ def _notes(relations: Relations, made: Split, training: Mask) -> list[str]:
                 f"A split by time does not keep the rows of {name!r} together: {seen:.0%} of the test rows "
                 "share it with training rows. As its rows mostly have one label, the scores are too good for "
                 "new ones. To test on those, name no time column."
+            )
+    return notes
+
+
+def _shared_entity_notes(relations: Relations, test: Frames) -> list[str]:
+    """The user's own test rows are not moved, so an entity that they share with the input is only named."""
+    notes = []
+    for name in relations.entities:
+        own = cell_hashes(read_column(relations.data.table, name))
+        seen = np.isin(cell_hashes(read_column(test, name)), own[own != MISSING]).mean()
+        if seen:
+            notes.append(
+                f"{seen:.0%} of the test table's rows share {name!r} with training rows. If that is one "
+                "subject, such as a patient, the scores are too good for new ones."
             )
     return notes
 

@@ -179,7 +179,7 @@ class _Witnesses:
     names: list[Any]
 
     @cached_property
-    def _codes(self) -> Positions:
+    def _codes(self) -> Codes:
         """Shape (n_rows, n_witnesses). An empty cell is -1."""
         codes = np.full((len(self.frame), len(self.names)), -1, np.int32, order="F")
         for position, name in enumerate(self.names):
@@ -189,7 +189,7 @@ class _Witnesses:
 
     @cached_property
     def _distinct(self) -> Positions:
-        return np.asarray(self._codes.max(axis=0) + 1)
+        return np.asarray(self._codes.max(axis=0) + 1, np.int64)
 
     def examine(self, candidate: _Candidate) -> tuple[int, bool]:
         """Count the columns that a candidate's value fixes, as a patient fixes a sex and a year of birth.

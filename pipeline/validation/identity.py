@@ -20,6 +20,7 @@ from ..blocks.frames import Frames, as_floats
 from ..io.kinds import TEXT
 from ..io.names import fold_name
 from ..io.numerals import INTEGER, MISSING_MARKERS, matches
+from ..io.parse_columns import ZONED
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
@@ -74,6 +75,8 @@ def cell_hashes(values: "pd.Series[Any]") -> Hashes:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError):  # lists and dicts
         codes, distinct = pd.factorize(values.astype(object).map(_nested_as_text, na_action="ignore"))
+    if len(distinct) and isinstance(distinct[0], bytes):  # which need not be UTF-8
+        distinct = pd.Index(list(map(repr, distinct)))
     spellings = pa.array(pd.Series(distinct).astype(TEXT), pa.large_string())
     if isinstance(spellings, pa.ChunkedArray):
         spellings = spellings.combine_chunks()
@@ -139,9 +142,11 @@ def _value_hashes(texts: pa.Array) -> Hashes:
         numbers[matches(texts, pattern)] = number
     hashes = _float_hashes(numbers)
     is_time = matches(texts, _ISO_TIME)
-    if is_time.any():
-        written = pd.Series(texts.filter(is_time), dtype=TEXT)
-        hashes[is_time] = _time_hashes(pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True))
+    zoned = matches(texts, ZONED)
+    for alike in (is_time & zoned, is_time & ~zoned):  # pandas 2 lends one cell's offset to the next
+        if alike.any():
+            written = pd.Series(texts.filter(alike), dtype=TEXT)
+            hashes[alike] = _time_hashes(pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True))
     return hashes
 
 

@@ -45,7 +45,7 @@ def late_label_notes(timeline: Timeline, labels: Codes, classes: list[Any]) -> l
     start = max(evidence, key=evidence.__getitem__)
     # The thinning begins where the shortfall, summed from the newest row back, stops growing.
     shortfall = np.cumsum(THIN * rare[:start].mean() - rare[::-1][: len(rare) // 2])
-    span = timeline.span_text(times[-1] - times[min(start, len(times) - shortfall.argmax()) - 1])
+    span = timeline.span_text(times[-1] - times[min(start, len(times) - int(shortfall.argmax())) - 1])
     return [
         f"{LATE}: class {classes[label]!r} is {rare[start:].mean():.2%} of the newest "
         f"{len(rare) - start:,} rows, and {rare[:start].mean():.2%} of those before. Scores on such rows "

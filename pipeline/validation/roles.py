@@ -22,6 +22,9 @@ from .times import NUMBER_FORMATS, dates_from_numbers, unix_ticks
 
 Role = Literal["numeric", "integer", "categorical", "id", "carried", "weight", "group", "target"]
 NUMBERS: tuple[Role, ...] = ("numeric", "integer")
+# Each role has a setting of its name, which takes several columns or a single one.
+LISTED_ROLES: tuple[Role, ...] = ("numeric", "integer", "categorical", "id", "carried")
+SINGLE_ROLES: tuple[Role, ...] = ("weight", "group")
 
 FEW_PERIODS = 50  # up to this many months or times of day are a category
 MANY_IDS = 1000  # an ID column that repeats is a group from this many values on, whatever its name
@@ -38,10 +41,9 @@ _PERIOD = re.compile(rf"\d{{4}}[-/.]\d\d?|\d\d?[-/.]\d{{4}}|{_CLOCK}")  # a mont
 def named_roles(settings: Settings) -> list[tuple[Any, Role]]:
     """List the roles that the settings give, with each column spelled as the user did."""
     given = settings.validate
-    lists: tuple[Role, ...] = ("numeric", "integer", "categorical", "id", "carried")
-    singles: tuple[Role, ...] = ("target", "weight", "group")
+    singles: tuple[Role, ...] = ("target", *SINGLE_ROLES)
     pairs = [(getattr(given, role), role) for role in singles if getattr(given, role) is not None]
-    return pairs + [(name, role) for role in lists for name in getattr(given, role)]
+    return pairs + [(name, role) for role in LISTED_ROLES for name in getattr(given, role)]
 
 
 def require_column(name: Any, columns: Iterable[Any], purpose: str, source: str) -> Any:
@@ -137,7 +139,7 @@ def _holds_dates(words: str, column: Callable[[], "pd.Series[Any]"], found: Rang
         # A few valid days may be chance. Months are hardly ever valid by chance.
         fewest = 1 if named else 2 if found.high < NUMBER_FORMATS["%Y%m%d"][0] else 6
         return len(distinct) >= fewest and dates_from_numbers(distinct[:1000]) is not None
-    return named and unix_ticks(found.low, found.high) is not None
+    return named and unix_ticks(float(found.low), float(found.high)) is not None
 
 
 def are_dates(cells: Iterable[Any]) -> bool:

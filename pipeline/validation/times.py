@@ -62,6 +62,7 @@ class Timeline:
             return when
         if not self.dated or self.ticks is None:
             raise self._not_dates(setting, when)
+        parsed: pd.Series[Any] | None
         if isinstance(when, str):
             parsed = pd.to_datetime(pd.Series([when]), format="ISO8601", errors="coerce")
         else:
@@ -124,7 +125,7 @@ def read_timeline(values: "pd.Series[Any]", needed: Mask, source: str) -> Timeli
         return Timeline(values.name, as_floats(pd.to_timedelta(values).dt.total_seconds()), ticks=1)
     if held in ("integer", "floating", "mixed-integer-float", "decimal"):
         return _from_numbers(values.name, as_floats(values))
-    return Timeline(values.name, as_floats(values.rank(method="dense")))
+    return Timeline(values.name, as_floats(values.astype(object).rank(method="dense")))
 
 
 def dates_of(values: "pd.Series[Any]") -> "pd.Series[Any] | None":
@@ -136,7 +137,7 @@ def dates_of(values: "pd.Series[Any]") -> "pd.Series[Any] | None":
     present = values.notna().to_numpy()
     try:
         timeline = read_timeline(values, present, "") if present.any() else None
-    except (DataError, TypeError):  # text that is no date, or cells that have no order
+    except (ValueError, TypeError, NotImplementedError):  # text that is no date, or cells that have no order
         return None
     if timeline is None or timeline.ticks is None or not timeline.dated:
         return None

@@ -1,5 +1,7 @@
 """Entities are found from the rows, whatever their column is called, and stay on one side."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,9 @@ from sklearn.metrics import roc_auc_score
 
 import steelyard
 from steelyard.api.balance import start_run
+from steelyard.blocks.table import Table
 from steelyard.preprocessing.relations import Relations
+from steelyard.steps.run import Run
 
 SPELLINGS = {
     "counted": lambda who: who + 1,
@@ -136,3 +140,22 @@ def test_a_split_by_time_says_what_it_does_not_keep_together():
     notes = " ".join([*run.data.notes, *run.split.notes])
     assert "one side" not in notes
     assert "does not keep the rows of 'patient_id' together" in notes
+
+
+def test_a_test_table_that_shares_an_entity_is_named():
+    table = visits()
+    (note,) = run_of(table[300:], test_table=table[:300]).split.notes
+    assert "of the test table's rows share 'who'" in note
+
+
+def test_a_column_named_as_id_links_its_rows_even_with_few_values():
+    table = visits(people=50, flipped=0.5)
+    assert not straddling(table["who"], run_of(table, id="who").split.held_out)
+
+
+def test_blocks_give_the_split_of_the_whole_table():
+    run = run_of(visits().assign(who=lambda rows: "p" + rows["who"].astype(str)))
+    frame = run.data.table.first
+    blocks = Table.of(frame[:400]) + Table.of(frame[400:].reset_index(drop=True))
+    streamed = Run(run.settings).resume(data=replace(run.data, table=blocks))
+    np.testing.assert_array_equal(streamed.split.held_out, run.split.held_out)

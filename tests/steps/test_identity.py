@@ -63,3 +63,7 @@ def test_blocks_and_column_order_do_not_matter():
 def test_the_hashes_are_those_that_releases_have_stored():
     row = pd.DataFrame({"id": [LONG], "n": [0], "rate": [0.1], "day": ["2024-01-31"], "kind": ["web"]})
     assert frame_hashes(row, list(row)).tolist() == [3528796958545359217]
+
+
+def test_bytes_need_not_be_text():
+    assert len(set(cell_hashes(pd.Series([b"\xff\xfe", b"\xff", b"\xff\xfe"])))) == 2

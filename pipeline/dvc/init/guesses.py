@@ -11,16 +11,11 @@ from ...settings import Settings
 from ...steps.split import split
 from ...validation.entities import label_follows
 from ...validation.late_labels import late_label_notes
+from ...validation.roles import LISTED_ROLES, SINGLE_ROLES
 from ...validation.times import dates_of
 from ...validation.validated import Validated
 
-LISTED_ROLES = (
-    "numeric",
-    "integer",
-    "categorical",
-    "id",
-    "carried",
-)  # the settings that take several columns
+LAST_YEAR = 2100  # a later date, such as 9999-12-31, means that something has no end
 FEWEST_TIMES = 6  # different ones, so that a split and five folds can each have their own
 
 
@@ -35,7 +30,7 @@ def settle_guesses(data: Validated, settings: Settings) -> Guesses:
     """Fill in the roles, the entities, the time column and the row key of a validated table."""
     relations = Relations(data)
     changes: dict[str, Any] = {role: _writable(data, data.named(role)) for role in LISTED_ROLES}
-    for role in ("weight", "group"):
+    for role in SINGLE_ROLES:
         changes[role] = next(iter(_writable(data, data.named(role))), None)
     changes["entity"] = _writable(data, relations.entities)
     notes = list(data.notes)
@@ -82,10 +77,11 @@ def _event_time(data: Validated) -> Any:
         if name_hints.says_other_time(words):
             continue
         dates = dates_of(read_column(data.table, name, data.labels >= 0))
-        if dates is not None and not dates.hasnans and dates.nunique() >= FEWEST_TIMES:
-            in_order = dates.is_monotonic_increasing or dates.is_monotonic_decreasing
-            # A customer's date of joining repeats, and lies before that of the event.
-            merits[name] = (in_order, dates.nunique(), dates.median())
+        if dates is None or dates.hasnans or dates.nunique() < FEWEST_TIMES or dates.max().year > LAST_YEAR:
+            continue
+        in_order = dates.is_monotonic_increasing or dates.is_monotonic_decreasing
+        # A customer's date of joining repeats, and lies before that of the event.
+        merits[name] = (in_order, dates.nunique(), dates.median())
     return max(merits, key=merits.__getitem__, default=None)
 
 
