@@ -16,11 +16,26 @@ from .metrics import Scorer
 from .training_data import Calibrated, TrainingData
 
 
-def choose_model(data: TrainingData, models: Mapping[str, Calibrated], scorer: Scorer) -> dict[str, Any]:
+def choose_model(
+    data: TrainingData, models: Mapping[str, Calibrated], scorer: Scorer, threshold: str | float
+) -> dict[str, Any]:
     """Judge the "balanced" model against the "unbalanced" one, and return the evidence as plain data.
 
     `outcome` is "kept" if the balanced model is to be served, and otherwise "worse" or "flags nothing".
+
+    At its own threshold an unbalanced model flags so few rows that even a useless rival has a higher G-mean.
+    So if no `threshold` is asked for, the balanced model must also hold its own with both at their best
+    thresholds. `tuned` says that the unbalanced model is then to be served at that one.
     """
+    found = _judge(data, models, scorer)
+    if threshold == "balanced" and found["outcome"] == "kept":
+        at_their_best = _judge(data, {name: model.tuned() for name, model in models.items()}, scorer)
+        if at_their_best["outcome"] == "worse":
+            found = at_their_best
+    return found | {"tuned": threshold == "balanced" and found["outcome"] != "kept"}
+
+
+def _judge(data: TrainingData, models: Mapping[str, Calibrated], scorer: Scorer) -> dict[str, Any]:
     rows = models["balanced"].held_out().positions
     assert rows is not None
     truth = data.truth(data.held_out_from, scorer).where(rows)

@@ -65,13 +65,16 @@ def _train_and_score(
         with progress.waiting(f"Trying the {name} model on held-out rows"):
             models[name] = data.calibrated(estimator, model, settings_of[name], rows)
             models[name].held_out()
-        extras[name]["threshold"] = models[name].predictor.threshold
 
     with progress.waiting("Scoring"):
-        guard = choose_model(data, models, scorer)
+        guard = choose_model(data, models, scorer, settings.train.threshold)
+        if guard["tuned"]:
+            models["unbalanced"] = models["unbalanced"].tuned()
+            settings_of["unbalanced"] = settings_of["unbalanced"].changed(threshold="tuned")
         said = {name: Predicted(*one.predictor.read(tables.test)) for name, one in models.items()}
         scores = assess(test, said, scorer)
     for name, found in extras.items():
+        found["threshold"] = models[name].predictor.threshold
         scores[name] |= {key: value and round(value, DIGITS) for key, value in found.items()}
     served = "balanced" if guard["outcome"] == "kept" else "unbalanced"
     predictor = models[served].predictor

@@ -21,7 +21,7 @@ from ..validation.labels import labels_among
 from ..validation.validated import Validated
 from .calibration import OutOfFoldPredictions
 from .costs import amounts_in
-from .decisions import Priors, fit_decision_rule, objective_of
+from .decisions import DecisionRule, Priors, fit_decision_rule, objective_of
 from .features import Examples, Features, MatrixKind
 from .history import History
 from .intervals import Truth
@@ -54,6 +54,11 @@ class Calibrated(NamedTuple):
     predictor: Predictor
     held_out: Callable[[], OutOfFoldPredictions]  # for the validation rows, or else out of fold
     on_training_rows: Callable[[], Floats]
+    rule_for: Callable[[str | float], DecisionRule]  # any value of the setting `threshold`
+
+    def tuned(self) -> "Calibrated":
+        """The same model at the threshold that serves its objective best."""
+        return self._replace(predictor=replace(self.predictor, decision_rule=self.rule_for("tuned")))
 
 
 class TrainingData:
@@ -181,14 +186,17 @@ class TrainingData:
                 estimator, self.unbalanced.where(sampled | (self.unbalanced.y != scorer.ordinary)).X
             )
 
-        priors = priors_of(estimator, self.unbalanced, seen)
-        with threads.limit(settings.run.threads):
+        def rule_for(threshold: str | float) -> DecisionRule:
+            priors = priors_of(estimator, self.unbalanced, seen)
             own = on_training_rows if in_folds else None
-            rule = fit_decision_rule(priors, held_out, settings.train.threshold, scorer, on_training_rows=own)
+            with threads.limit(settings.run.threads):
+                return fit_decision_rule(priors, held_out, threshold, scorer, on_training_rows=own)
+
+        rule = rule_for(settings.train.threshold)
         predictor = Predictor(model.name, estimator, self._features, self._kind, rule, self._layout)
         trained_on = self._record and self._record.only("train", "validation")
         predictor = History.of(settings, scorer.ordinary, trained_on).attached_to(predictor)
-        return Calibrated(predictor, held_out, on_training_rows)
+        return Calibrated(predictor, held_out, on_training_rows, rule_for)
 
     @cached_property
     def _real_rows(self) -> Validated:

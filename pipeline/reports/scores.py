@@ -76,12 +76,14 @@ def _choice(scores: Scores) -> Finding:
     guard = scores["guard"]
     served = f"The {scores['served']} model is served ({scores['model']}, objective {scores['objective']})"
     rows = f"{guard['rows']:,} {guard['judged_on']} rows"
-    if guard["outcome"] == "flags nothing":
-        return Finding(f"{served}, as the balanced one flags no row.", True)
-    if guard["outcome"] == "worse":
-        label = label_of(judged_by(Objective.parse(scores["objective"]).name), scores)
-        figures = f"{label} {guard['balanced']:.3f} against {guard['unbalanced']:.3f}"
-        return Finding(f"{served}, as the balanced one is clearly worse on {rows}: {figures}.", True)
+    if guard["outcome"] != "kept":
+        reason = "flags no row"
+        if guard["outcome"] == "worse":
+            label = label_of(judged_by(Objective.parse(scores["objective"]).name), scores)
+            figures = f"{guard['balanced']:.3f} against {guard['unbalanced']:.3f}"
+            reason = f"is clearly worse on {rows}: {label} {figures}"
+        tuned = " The served model's threshold was tuned for G-mean." if guard["tuned"] else ""
+        return Finding(f"{served}, as the balanced one {reason}.{tuned}", True)
     if guard["difference"] is None:
         return Finding(
             f"{served}. Too few rows can be held out to check it against the unbalanced one.", True

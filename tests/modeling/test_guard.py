@@ -69,8 +69,10 @@ def test_a_clearly_worse_balanced_model_is_not_served(tmp_path, validation_size,
 
 
 def test_under_the_default_objective_too(tmp_path):
-    scores, _ = train(tmp_path, risks(), model=spoiled(tmp_path, -1))
+    scores, model = train(tmp_path, risks(), model=spoiled(tmp_path, -1), refit=True)
     assert (scores["served"], scores["guard"]["outcome"]) == ("unbalanced", "worse")
+    assert scores["unbalanced"]["g_mean"] > 0.7
+    assert model.threshold < 0.2
 
 
 def test_a_balanced_model_that_flags_nothing_is_not_served(tmp_path):
@@ -80,10 +82,9 @@ def test_a_balanced_model_that_flags_nothing_is_not_served(tmp_path):
     assert "flags no row" in findings(scores)[0].text
 
 
-def test_a_loss_in_ranking_is_said_though_the_objective_gains(tmp_path):
-    scores, _ = train(tmp_path, risks(4000), model=spoiled(tmp_path, 1, stray=1.0))
+def test_a_loss_in_ranking_is_said_though_the_objective_holds(tmp_path):
+    scores, _ = train(tmp_path, risks(4000), model=spoiled(tmp_path, 1, stray=1.0), threshold="cost:1000")
     assert scores["served"] == "balanced"
-    assert scores["balanced"]["g_mean"] > scores["unbalanced"]["g_mean"]
     assert findings(scores)[0].warning
     assert "ranks 3,000 out-of-fold rows worse" in findings(scores)[0].text
 
