@@ -1,7 +1,8 @@
-"""`steelyard.diff` against Evidently: false alarms, planted faults, and time."""
+"""`steelyard.diff` against Evidently: false alarms, planted faults, real tables in order, and time."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,26 @@ import pandas as pd
 
 import steelyard
 
+from . import drift_tables as tables
+from .drift_faults import faults
+from .drift_tables import Pair
 from .measuring import heading, line, races, seconds
 
+os.environ["DO_NOT_TRACK"] = "1"  # turns off Evidently's telemetry
+os.environ["EVIDENTLY_DISABLE_TELEMETRY"] = "1"
 
-def ours(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
-    return steelyard.diff(old, new, "label").drifted
+GENERATED = 20  # pairs of each generated kind, in each round
+ROUNDS = 10  # without Evidently, which gets only the first
+WITH_FAULTS = 3  # of those rounds
+
+Tool = Callable[[pd.DataFrame, pd.DataFrame, str | None], list[str]]
 
 
-def evidently(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+def ours(old: pd.DataFrame, new: pd.DataFrame, target: str | None = "label") -> list[str]:
+    return steelyard.diff(old, new, target).drifted
+
+
+def evidently(old: pd.DataFrame, new: pd.DataFrame, target: str | None = None) -> list[str]:
     """The columns that fail in Evidently's drift preset, with its own choice of tests and thresholds."""
     from evidently import Report
     from evidently.presets import DataDriftPreset
@@ -26,76 +39,104 @@ def evidently(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
     return [column for column, status in named if column and status == "FAIL"]
 
 
-def halves(table: pd.DataFrame, random: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
-    table = table.sample(frac=1, random_state=random).reset_index(drop=True)
-    return table[: len(table) // 2], table[len(table) // 2 :]
+def sound_pairs(folder: Path, round_: int) -> Iterator[tuple[str, Pair, np.random.Generator]]:
+    """Pairs of tables between which nothing has drifted, each with its kind."""
 
+    def generator(*key: int) -> np.random.Generator:
+        return np.random.default_rng([round_, *key])
 
-def faults(
-    old: pd.DataFrame, new: pd.DataFrame, random: np.random.Generator
-) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
-    """Each kind of fault in a random column that can have it: the kind, the column and both tables."""
-    features = old.drop(columns="label")
-    varied = [name for name in features if features[name].value_counts(normalize=True).max() < 0.9]
-    numbers = [
-        name for name in features.select_dtypes("number") if name in varied and old[name].nunique() > 2
-    ]
-    words = list(features.select_dtypes(exclude=["number", "bool"]))
-
-    def pick(names: list[str]) -> str:
-        return names[random.integers(len(names))]
-
-    name = pick(list(features))
-    yield "a third missing", name, old, new.assign(**{name: new[name].mask(random.random(len(new)) < 1 / 3)})
-    if varied:
-        name = pick(varied)
-        yield "one value", name, old, new.assign(**{name: old[name].mode()[0]})
-    if numbers:
-        name = pick(numbers)
-        yield "unit", name, old, new.assign(**{name: new[name] * random.choice([1 / 24, 2.54, 100])})
-    if words:
-        name = pick(words)
-        changed = new[name].mask(random.random(len(new)) < 0.1, "something new")
-        yield "new category", name, old, new.assign(**{name: changed})
-    if len(numbers) > 1:  # a total whose distribution stays, but which no longer belongs to its row
-        parts = list(random.choice(numbers, 2, replace=False))
-        total = random.permutation(new[parts].sum(axis=1, skipna=False))
+    for number, table in enumerate(tables.public_tables(folder)):
         yield (
-            "broken rule",
-            "sum",
-            old.assign(sum=old[parts].sum(axis=1, skipna=False)),
-            new.assign(sum=total),
+            "random halves of public tables",
+            tables.halves(table, generator(0, number)),
+            generator(1, number),
         )
-    counts = old["label"].value_counts()
-    rare = new["label"] == counts.idxmin()
-    wanted = min(3 * counts.min() / len(old), 0.9)
-    drawn = [
-        new[part].sample(round(share * len(new)), replace=True, random_state=random)
-        for part, share in ((rare, wanted), (~rare, 1 - wanted))
-        if part.any()
-    ]
-    yield "class rate tripled", "label", old, pd.concat(drawn, ignore_index=True)
+        yield "public tables, appended to", tables.appended(table, generator(2, number)), generator(3, number)
+    for number, (package, name, subject, target) in enumerate(tables.GROUPED):
+        pair = tables.other_subjects(tables.rdataset(package, name), subject, target, generator(4, number))
+        yield "public panels, other subjects", pair, generator(5, number)
+    makers = {
+        "generated payments, appended to": tables.generated_appended,
+        "generated visits, other patients": tables.visits,
+        "generated calendars, the next month": tables.calendar,
+    }
+    for position, (kind, make) in enumerate(makers.items(), 6):
+        for number in range(GENERATED):
+            yield kind, make(generator(position, number)), generator(position, number, 1)
 
 
-def accuracy(tables: Path, only: str) -> None:
-    """`--only ours` leaves Evidently out, and repeats each trial ten times instead."""
-    tools = {"Steelyard": ours} if only == "ours" else {"Steelyard": ours, "Evidently": evidently}
-    repeats, found = 10 if only == "ours" else 1, defaultdict(list)
-    for path in sorted(tables.rglob("*.csv")):
-        table = pd.read_csv(path)
-        for seed in range(repeats):
-            random = np.random.default_rng([seed, len(table)])
-            old, new = halves(table, random)
-            for tool, run in tools.items():
-                found["false alarm on random halves", tool].append(bool(run(old, new)))
-            for kind, column, *pair in faults(old, new, random):
-                for tool, run in tools.items():
-                    hit = column in run(*pair)
-                    found[f"caught: {kind}", tool].append(hit)
-                    found["caught: all", tool].append(hit)
-    heading("Drift: hits and false alarms", "trial", "trials", *tools)
-    for trial in sorted({trial for trial, _ in found}, reverse=True):
-        line(trial, len(found[trial, "Steelyard"]), *(f"{np.mean(found[trial, tool]):.1%}" for tool in tools))
+def false_alarms(folder: Path, tools: dict[str, Tool], rounds: int) -> None:
+    """Evidently is given the new rows alone, and no names of subjects or dates, as a careful user would."""
+    alarms = defaultdict(list)
+    for round_ in range(rounds):
+        for kind, pair, _ in sound_pairs(folder, round_):
+            for name, tool in tools.items():
+                alarms[kind, name].append(bool(tool(*inputs(pair, pair.batch, name), pair.target)))
+    show("Drift: false alarms", "sound data", alarms, tools)
+
+
+def hits(folder: Path, tools: dict[str, Tool], rounds: int) -> None:
+    by_fault = defaultdict(list)
+    by_data = defaultdict(list)
+    for round_ in range(rounds):
+        for kind, pair, random in sound_pairs(folder, round_):
+            for fault in faults(pair, random, not_features(pair)):
+                for name, tool in tools.items():
+                    hit = is_caught(tool, pair, fault.batch, fault.column, name)
+                    for found, key in ((by_fault, fault.kind), (by_fault, "every fault"), (by_data, kind)):
+                        found[key, name].append(hit)
+    show("Drift: faults caught", "fault", dict(sorted(by_fault.items())), tools)
+    show("Drift: faults caught, by kind of table", "table", by_data, tools)
+
+
+def is_caught(tool: Tool, pair: Pair, batch: pd.DataFrame, column: str, name: str) -> bool:
+    old, new = inputs(pair, batch, name)
+    if name == "Steelyard":
+        return column in tool(old, new, pair.target)
+    try:  # it judges each column alone, so the others can be spared
+        return column in tool(old[[column]], new[[column]], None)
+    except (
+        ValueError,
+        TypeError,
+    ):  # it stops at an empty column or at text among numbers, which is an alarm too
+        return True
+
+
+def not_features(pair: Pair) -> list[str]:
+    """The columns that name a subject or a date."""
+    subjects = [subject for _, _, subject, _ in tables.GROUPED]
+    return [name for name in ("date", "patient_id", "patient", "x7", *subjects) if name in pair.old]
+
+
+def inputs(pair: Pair, batch: pd.DataFrame, tool: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if tool == "Steelyard":
+        return pair.with_batch(batch)
+    return pair.old.drop(columns=not_features(pair)), batch.drop(columns=not_features(pair))
+
+
+def show(title: str, subject: str, found: dict[tuple[str, str], list[bool]], tools: dict[str, Tool]) -> None:
+    heading(title, subject, "trials", *tools)
+    for key in dict.fromkeys(key for key, _ in found):
+        line(key, len(found[key, "Steelyard"]), *(f"{np.mean(found[key, name]):.1%}" for name in tools))
+
+
+def real_order() -> None:
+    """List every alarm on real tables in order of time, and count the faults that are caught among them."""
+    heading("Drift: alarms on real tables in order of time", "table", "up to", "column", "finding")
+    batches = []
+    caught = defaultdict(list)
+    for number, (name, end, pair) in enumerate(tables.real_order()):
+        found = steelyard.diff(*pair.with_batch(pair.batch), pair.target)
+        batches.append(bool(found.drifted))
+        for finding in found.report["findings"]:
+            line(name, f"{end:.0%}", finding["column"], finding["message"])
+        left_out = [*found.drifted, *(item["column"] for item in found.report["not_judged"])]
+        for fault in faults(pair, np.random.default_rng(number), left_out):
+            hit = fault.column in ours(*pair.with_batch(fault.batch), pair.target)
+            caught[fault.kind, "Steelyard"].append(hit)
+            caught["every fault", "Steelyard"].append(hit)
+    print(f"\n{sum(batches)} of {len(batches)} batches have an alarm.")
+    show("Drift: faults caught in those batches", "fault", dict(sorted(caught.items())), {"Steelyard": ours})
 
 
 def mixed_table(rows: int, seed: int) -> pd.DataFrame:
@@ -107,13 +148,29 @@ def mixed_table(rows: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(columns).assign(label=(random.random(rows) < 0.05).astype(int))
 
 
-def race(rows: int) -> tuple[float, str, float]:
-    pair = mixed_table(rows, 0), mixed_table(rows, 1)
-    return seconds(lambda: ours(*pair)), "Evidently", seconds(lambda: evidently(*pair))
+def race(rows: int, appended: bool) -> tuple[float, str, float]:
+    old = mixed_table(rows, 0)
+    new = (
+        pd.concat([old, mixed_table(rows // 20, 1)], ignore_index=True) if appended else mixed_table(rows, 1)
+    )
+    return seconds(lambda: ours(old, new)), "Evidently", seconds(lambda: evidently(old, new))
 
 
-def main(tables: Path, only: str) -> None:
-    if only in ("", "ours", "accuracy"):
-        accuracy(tables, only)
-    jobs = [(f"diff, {rows:,} x 20", lambda rows=rows: race(rows)) for rows in (10_000, 1_000_000)]
-    races("Drift: time", jobs, only)
+def main(folder: Path, only: str) -> None:
+    """`--only` takes `ours` (without Evidently), `peer` (with it), `order`, or a job to time."""
+    if only in ("", "ours"):
+        false_alarms(folder, {"Steelyard": ours}, ROUNDS)
+        hits(folder, {"Steelyard": ours}, WITH_FAULTS)
+    if only in ("", "peer"):
+        tools: dict[str, Tool] = {"Steelyard": ours, "Evidently": evidently}
+        false_alarms(folder, tools, 1)
+        hits(folder, tools, 1)
+    if only in ("", "order"):
+        real_order()
+    jobs = [
+        (f"diff, {rows:,} x 20, {what}", lambda rows=rows, appended=appended: race(rows, appended))
+        for rows in (10_000, 1_000_000)
+        for what, appended in (("all rows new", False), ("5% appended", True))
+    ]
+    if only not in ("ours", "peer", "order"):
+        races("Drift: time", jobs, only)

@@ -38,9 +38,9 @@ class Difference:
         Parameters
         ----------
         path : str or path
-            The file to write, ending in .html for a page or in .json for the data.
+            The file to write, ending in .html for a page, .md for Markdown or .json for the data.
         """
-        write_report(self.report, lambda: render_drift(self.report, self._drift), as_location(path))
+        write_report(self.report, lambda: render_drift(self.report, self._drift), as_location(path), "drift")
 
     def _repr_html_(self) -> str:
         return for_notebook(drift_headline(self.report), render_drift(self.report, self._drift))
@@ -59,20 +59,28 @@ def diff(
     categorical: ColumnNames = (),
     id: ColumnNames = (),
     carried: ColumnNames = (),
+    group: ColumnName | None = None,
+    entity: ColumnNames | None = None,
+    time: ColumnName | None = None,
     encoding: str | None = None,
     header: bool = True,
     threads: int | None = None,
 ) -> Difference:
     """Name the columns that have drifted, and say how.
 
-    A column has drifted if its change is both large and statistically significant.
+    The rows that are new since the reference are judged. A column has drifted if it shows a fault or a large
+    shift, beyond chance and beyond what it did within the reference.
 
     Parameters
     ----------
     reference, new : DataFrame, path or Release
-        Two tables or releases. A release stands for its real training rows.
+        Two tables or releases. A release stands for its whole input.
     target : str or int, default=None
         The column that holds the class, if any. A release knows its own. The new rows may lack it.
+    group : str or int, default=None
+        A column that names someone with several rows, such as a patient. Evidence is counted in groups.
+    time : str or int, default=None
+        The column that orders the rows. None takes a date column, or the order of the table.
     {settings}
 
     Returns

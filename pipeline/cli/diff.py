@@ -13,7 +13,19 @@ from . import options as o
 from .paths import PathOrUrl, path_argument
 
 
-@o.with_options(*o.READING, "id", "categorical", "carried", "engine", "scheduler", "workers", "threads")
+@o.with_options(
+    *o.READING,
+    "id",
+    "categorical",
+    "carried",
+    "group",
+    "entity",
+    "time",
+    "engine",
+    "scheduler",
+    "workers",
+    "threads",
+)
 def diff(
     reference: Annotated[PathOrUrl, path_argument("REFERENCE", "The earlier table, or a release folder.")],
     new: Annotated[PathOrUrl, path_argument("NEW", "The later table, or a release folder.")],
@@ -27,7 +39,8 @@ def diff(
 ) -> None:
     """Name the columns that have drifted, worst first, and say how. The exit status is 5 if any has.
 
-    A release stands for its real training rows, and knows its target and columns.
+    Only the rows that are new since the reference are judged. A release stands for its whole input, and
+    knows its target and columns.
 
     `steelyard diff artifacts/release next-month.csv`
 
@@ -46,7 +59,7 @@ def diff(
         drift, results = compare_sides(open_side(reference), open_side(new), settings, engine)
     if report:
         with atomic_write(report, force) as path:
-            write_report(results, lambda: render_drift(results, drift), path)
+            write_report(results, lambda: render_drift(results, drift), path, "drift")
     typer.echo(to_json(results) if as_json else format_drift(results))
     if results["drifted"]:
         raise typer.Exit(DriftError.exit_status)

@@ -1,20 +1,23 @@
 """What a release keeps of its whole input, so that it can be the reference of a later table."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from .._utils.arrays import Positions
 from .._utils.json import write_text
 from ..blocks.frames import Frames, filter_table
 from ..blocks.table import Engine, serial_engine
 from ..io.kinds import TEXT
+from ..io.names import find_column
 from ..io.parquet_folder import open_folder
 from ..io.write import write_table
+from ..preprocessing.relations import Relations
 from ..statistics.row_record import NO_LABEL, RowRecord, hash_rows, hashed_columns
-from ..steps.drift import profile_with_rules
+from ..steps.drift import Reference
+from ..steps.profiling import profile_with_rules
 from ..steps.run import Run
 from .loading import Release
 from .manifest import PROFILE
@@ -26,8 +29,9 @@ def write_reference(run: Run, folder: Path) -> None:
     """Write the profile of the valid input rows, and the record of all input rows."""
     data = run.data
     valid = data.labels >= 0
+    learns_rules = run.settings.oversample.learn_rules
     profile = profile_with_rules(
-        data.table, run.transform, run.dataset.labels >= 0, run.settings.oversample.learn_rules
+        data.table, run.transform, valid, learns_rules, data.time, Relations(data).entities
     )
     write_text(json.dumps(profile.to_json()) + "\n", folder / PROFILE)
 
@@ -39,6 +43,36 @@ def write_reference(run: Run, folder: Path) -> None:
     write_table(rows, folder / ROWS)
 
 
+def release_as_reference(release: Release, engine: Engine = serial_engine) -> Reference:
+    """A release's input as a reference. That of formats 1 to 3 is profiled from the rows that they hold."""
+    record = record_of(release, engine)
+    if ROWS in release.manifest["files"]:
+        return Reference(release._profiled, record)
+
+    transform = release.transform
+    table, lineage = real_rows(release, engine)
+    time = release._settings.split.time
+    profile = profile_with_rules(
+        table,
+        transform,
+        np.ones(len(table), bool),
+        release._settings.oversample.learn_rules,
+        time=None if time is None else find_column(time, table.first.columns),
+        places=lineage["source_row"].to_numpy(np.int64),
+    )
+
+    def scaled_and_back(frame: pd.DataFrame) -> pd.DataFrame:
+        numbers = {
+            item.name: item.unscaled(pd.Series(item.scaled(frame[item.name])))
+            for item in transform.numbers
+            if item.name in frame and frame[item.name].dtype.kind == "f"
+        }
+        return pd.DataFrame(dict(frame.items()) | numbers, index=frame.index, copy=False)
+
+    reference = Reference(replace(release._layout, profile=profile), record)
+    return replace(reference, as_recorded=scaled_and_back) if release.normalized else reference
+
+
 def record_of(release: Release, engine: Engine = serial_engine) -> RowRecord:
     """The record of a release's input rows. Formats 1 to 3 store none, so it is made from their tables."""
     if ROWS in release.manifest["files"]:
@@ -46,7 +80,10 @@ def record_of(release: Release, engine: Engine = serial_engine) -> RowRecord:
     table, lineage = real_rows(release, engine)
     rows = hash_rows(table, hashed_columns(release.transform))
     rows["part"] = lineage["part"]
-    return RowRecord.from_hashes(rows.take(input_order(lineage)).reset_index(drop=True), release.transform)
+    return RowRecord.from_hashes(
+        rows.take(np.argsort(lineage["source_row"].to_numpy(np.int64))).reset_index(drop=True),
+        release.transform,
+    )
 
 
 def real_rows(release: Release, engine: Engine = serial_engine) -> tuple[Frames, pd.DataFrame]:
@@ -65,8 +102,3 @@ def real_rows(release: Release, engine: Engine = serial_engine) -> tuple[Frames,
     if release.normalized:
         table = table.view(release.transform.unscaled)
     return table, pd.concat(sources, ignore_index=True)
-
-
-def input_order(lineage: pd.DataFrame) -> Positions:
-    """The positions that put the result of `real_rows` in the order of the input."""
-    return np.argsort(lineage["source_row"].to_numpy(np.int64))

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from .._utils import threads
 from .._utils.arrays import Mask, Positions
 from ..blocks.frames import Frames, concat_frames
 from ..preprocessing.transform import Transform
-from ..validation.identity import frame_hashes
+from ..validation.identity import Hashes, frame_hashes
 from ..validation.roles import NUMBERS
 
 HALVES = ("left", "right")
@@ -27,7 +26,10 @@ TELLING = 0.01  # a hash identifies a row if it confuses at most this share of t
 DISTINCT = 0.1  # if unrelated rows match more often than this, a match says too little
 MOSTLY_DISTINCT = 0.5  # if more rows than this have a copy, only their positions tell which are new
 MOST = 0.9  # of the recorded rows; a table that has this many does not have them by chance
-LEAST_OVERLAP = 0.01  # of the smaller table; fewer shared rows are strays, and the tables are separate
+LEAST_OVERLAP = 0.05  # of the smaller table; fewer shared rows are strays, and the tables are separate
+BEYOND_CHANCE = 3  # times as many matches as chance would make are taken for real
+RUN = 32  # rows in a row, which even rows that are much alike do not repeat by chance
+PROBES = 8  # such runs of the record are looked for
 
 
 class Overlap(NamedTuple):
@@ -106,22 +108,27 @@ class RowRecord:
 
     def overlap(self, table: Frames) -> Overlap | None:
         """Pair a table's rows with the recorded ones. None if the rows are too alike to tell."""
-        found = hash_rows(table, self.columns)
+        return self.overlap_of_hashes(hash_rows(table, self.columns))
+
+    def overlap_of_hashes(self, found: pd.DataFrame) -> Overlap | None:
+        """`overlap` for the `rows` of another record that has the same `columns`."""
+        found = found[[key for key in self.columns if key in found]]
         if "label" in found and not found["label"].any():
             found = found.drop(columns="label")
         identity = [key for key in self.identity if key in found]
         exact = [*identity, "label"] if "label" in found else identity
         chance = self.chance if identity == self.identity else self._chance(identity)
 
-        source = _pair(_joined(self.rows, exact), _joined(found, exact), np.full(len(found), -1))
-        changed = np.zeros(len(found), bool)
+        recorded = _joined(self.rows, exact)
+        hashes = _joined(found, exact)
+        source = _pair(recorded, hashes, np.full(len(found), -1))
         copies = self._share_of_copies(identity)
         if chance > DISTINCT or copies > MOSTLY_DISTINCT:
-            source = self._as_appended(found, exact, source, copies)
-            return None if source is None else Overlap(source, changed, removed=0)
+            return _overlap_of_alike_rows(recorded, hashes, source, copies)
 
+        changed = np.zeros(len(found), bool)
         unchanged = source >= 0
-        source = self._pair_revised(found, identity, source, copies)
+        source = self._pair_revised(found, identity, source)
         known = source >= 0
         count = int(known.sum())
         is_stray = count < LEAST_OVERLAP * min(len(found), len(self.rows))
@@ -144,44 +151,36 @@ class RowRecord:
         repeats = ordered[1:] == ordered[:-1]
         return float((np.append(repeats, False) | np.append(False, repeats)).mean())
 
-    def _as_appended(
-        self, found: pd.DataFrame, keys: Sequence[str], source: Positions, copies: float
-    ) -> Positions | None:
-        """Pair rows that are much alike, which is safe only if the table has just grown."""
-        size = len(self.rows)
-        if (source >= 0).sum() < size:
-            return None
-        for start in (0, len(found) - size):
-            if np.array_equal(_joined(found.iloc[start : start + size], keys), _joined(self.rows, keys)):
-                by_position = np.full(len(found), -1)
-                by_position[start : start + size] = np.arange(size)
-                return by_position
-        return source if copies <= MOSTLY_DISTINCT or len(found) == size else None
-
-    def _pair_revised(
-        self, found: pd.DataFrame, identity: Sequence[str], source: Positions, copies: float
-    ) -> Positions:
+    def _pair_revised(self, found: pd.DataFrame, identity: Sequence[str], source: Positions) -> Positions:
         """Pair the remaining rows by all their values without the label, or by one hash that tells."""
         if (source >= 0).sum() == min(len(found), len(self.rows)):
             return source
-        source = _pair(_joined(self.rows, identity), _joined(found, identity), source)
-        for key in (*HALVES, "owner"):
-            if key not in found:
-                continue
-            paired = _pair(_joined(self.rows, [key]), _joined(found, [key]), source)
-            gained = (paired >= 0).sum() - (source >= 0).sum()
-            if not gained or self._share_of_copies([key]) > copies + TELLING:
-                continue
-            # IDs may start again in each export. They count only where the values have vouched for them.
-            if key != "owner" or self._keeps(found, source):
+        whole = _joined(self.rows, identity)
+        source = _pair(whole, _joined(found, identity), source)
+        for key in [key for key in HALVES if key in found]:
+            if self._has_lasting_owners(found, source):
+                break
+            recorded = _joined(self.rows, [key])
+            paired = _pair(recorded, _joined(found, [key]), source)
+            before = int((source >= 0).sum())
+            gained = (paired >= 0).sum() - before
+            candidates = (len(recorded) - before) * (len(found) - before)
+            if gained and gained > BEYOND_CHANCE * candidates * (
+                _chance_of_a_tie(recorded) - _chance_of_a_tie(whole)
+            ):
                 source = paired
+        if self._has_lasting_owners(found, source):
+            source = _pair(_joined(self.rows, ["owner"]), _joined(found, ["owner"]), source)
         return source
 
-    def _keeps(self, found: pd.DataFrame, source: Positions) -> bool:
-        """Whether the rows that are paired so far are many, and have kept their owners."""
+    def _has_lasting_owners(self, found: pd.DataFrame, source: Positions) -> bool:
+        """Whether each row has an owner of its own, and keeps it. IDs may start again in each export."""
+        if "owner" not in found:
+            return False
         known = source >= 0
-        kept = self.rows["owner"].to_numpy()[source[known]] == found["owner"].to_numpy()[known]
-        return bool(kept.sum() > max(0.9 * known.sum(), DISTINCT * min(len(found), len(self.rows))))
+        kept = (self.rows["owner"].to_numpy()[source[known]] == found["owner"].to_numpy()[known]).sum()
+        is_vouched_for = kept > max(MOST * known.sum(), LEAST_OVERLAP * min(len(found), len(self.rows)))
+        return bool(is_vouched_for) and self._share_of_copies(["owner"]) <= TELLING
 
     def to_json(self) -> dict[str, Any]:
         """What `contains` and `count_in` need, as plain data."""
@@ -228,7 +227,46 @@ def _hash_block(columns: Mapping[str, list[Any]], frame: pd.DataFrame, start: in
     return concat_frames(threads.each(of_span, threads.spans(len(frame), cached_rows) or [slice(0, 0)]))
 
 
-def _joined(rows: pd.DataFrame, keys: Sequence[str]) -> NDArray[np.uint64]:
+def _overlap_of_alike_rows(
+    recorded: Hashes, found: Hashes, source: Positions, copies: float
+) -> Overlap | None:
+    """Pair rows that may be equal by chance. `source` pairs them by their hashes."""
+    unchanged = np.zeros(len(found), bool)
+    shift = _shift_between(recorded, found)
+    if shift is not None:
+        positions = np.arange(len(found)) + shift
+        known = (positions >= 0) & (positions < len(recorded))
+        changed = known & (recorded.take(positions, mode="clip") != found)
+        return Overlap(np.where(known, positions, -1), changed, len(recorded) - int(known.sum()))
+    paired = (source >= 0).sum()
+    if paired == len(recorded) and (copies <= MOSTLY_DISTINCT or len(found) == len(recorded)):
+        return Overlap(source, unchanged, removed=0)
+    return None if paired >= MOST * len(recorded) else Overlap(np.full(len(found), -1), unchanged, removed=0)
+
+
+def _shift_between(recorded: Hashes, found: Hashes) -> int | None:
+    """What to add to a row's position to get that in the record, if the table kept the record's order."""
+    shifts = {0, len(recorded) - len(found)}
+    for start in np.linspace(0, len(recorded) - RUN, PROBES).astype(int) if len(recorded) > RUN else ():
+        places = np.flatnonzero(found[: len(found) - RUN + 1] == recorded[start])
+        for step in range(1, RUN):
+            places = places[found.take(places + step, mode="clip") == recorded[start + step]]
+        shifts.update((start - places[:1]).tolist())
+
+    def agreement(shift: int) -> float:
+        """How many of the shared rows are equal, if they are nearly all, and far more than by chance."""
+        old = recorded[max(shift, 0) :]
+        new = found[max(-shift, 0) :]
+        size = min(len(old), len(new))
+        equal = np.count_nonzero(old[:size] == new[:size])
+        by_chance = np.count_nonzero(old[:size] == np.roll(new[:size], 1))
+        return equal if size >= len(recorded) / 4 and size - equal <= (1 - MOST) * (size - by_chance) else 0
+
+    best = max(sorted(shifts), key=agreement)
+    return best if agreement(best) else None
+
+
+def _joined(rows: pd.DataFrame, keys: Sequence[str]) -> Hashes:
     """One number for each row's hashes."""
     joined = np.zeros(len(rows), np.uint64)
     for key in keys:
@@ -237,7 +275,7 @@ def _joined(rows: pd.DataFrame, keys: Sequence[str]) -> NDArray[np.uint64]:
     return joined
 
 
-def _chance_of_a_match(hashes: NDArray[np.uint64]) -> float:
+def _chance_of_a_match(hashes: Hashes) -> float:
     """The share of the later half's rows that the earlier half has too, doubled for a whole table.
 
     Copies of one record mostly lie side by side, and so do not count.
@@ -246,7 +284,13 @@ def _chance_of_a_match(hashes: NDArray[np.uint64]) -> float:
     return min(2 * float(_is_among(hashes[half:], hashes[:half]).mean()), 1.0) if half else 0.0
 
 
-def _is_among(hashes: NDArray[np.uint64], others: NDArray[np.uint64]) -> Mask:
+def _chance_of_a_tie(hashes: Hashes) -> float:
+    """How often two rows have the same hash."""
+    counts = np.unique(hashes, return_counts=True)[1]
+    return float((counts * (counts - 1)).sum() / max(len(hashes) * (len(hashes) - 1), 1))
+
+
+def _is_among(hashes: Hashes, others: Hashes) -> Mask:
     """Which of the hashes, in sorted order, are among the others. Sorting is faster than a hash table."""
     hashes = np.sort(hashes)
     others = np.sort(others)
@@ -254,10 +298,10 @@ def _is_among(hashes: NDArray[np.uint64], others: NDArray[np.uint64]) -> Mask:
 
 
 def _beyond_chance(matches: int, rows: int, chance: float) -> bool:
-    return matches > 3 * chance * rows
+    return matches > BEYOND_CHANCE * chance * rows
 
 
-def _pair(recorded: NDArray[np.uint64], found: NDArray[np.uint64], source: Positions) -> Positions:
+def _pair(recorded: Hashes, found: Hashes, source: Positions) -> Positions:
     """Add to the pairs in `source` the unpaired rows with equal hashes. Copies are paired in their order."""
     taken = np.zeros(len(recorded), bool)
     taken[source[source >= 0]] = True
@@ -273,7 +317,7 @@ def _pair(recorded: NDArray[np.uint64], found: NDArray[np.uint64], source: Posit
     return paired
 
 
-def _numbered_copies(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _numbered_copies(hashes: Hashes) -> Hashes:
     """Make the hashes unique, by mixing in how many equal ones come before."""
     ordered = np.sort(hashes)
     if not (ordered[1:] == ordered[:-1]).any():

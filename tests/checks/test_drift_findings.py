@@ -9,10 +9,12 @@ from scipy.stats import chi2_contingency, ks_2samp
 
 import steelyard
 from steelyard.blocks.table import Table
-from steelyard.checks.drift import Share, Significance, distance_between
+from steelyard.checks.drift.evidence import Share, Significance
 from steelyard.settings import Settings
-from steelyard.statistics.profile import Profile, profile_of, sample_rows
+from steelyard.statistics.history import intraclass_correlation
+from steelyard.statistics.profile import Profile
 from steelyard.steps.drift import table_as_reference
+from steelyard.steps.profiling import profile_with_rules
 
 
 def loans(rows=3000, seed=0):
@@ -104,9 +106,11 @@ def test_the_distance_is_near_the_exact_one(seed):
     random = np.random.default_rng(seed)
     draws = random.lognormal(0, 2, 20_000), random.poisson(2, 20_000), random.normal(size=20_000).clip(0)
     old = pd.DataFrame({"x": draws[seed % 3]})
-    new = old * random.uniform(0.5, 2) + random.integers(2)
-    pair = (table_as_reference(table, Settings()).profile.columns["x"] for table in (old, new))
-    assert distance_between(*pair) == pytest.approx(ks_2samp(old["x"], new["x"]).statistic, abs=0.02)
+    new = old * random.uniform(0.5, 2) + random.integers(2) + 0.001
+    distance = steelyard.diff(old, new.sample(frac=1, random_state=0)[:15_000]).report["columns"][0][
+        "distance"
+    ]
+    assert distance == pytest.approx(ks_2samp(old["x"], new["x"]).statistic, abs=0.02)
 
 
 def test_shares_are_tested_as_scipy_does():
@@ -117,20 +121,28 @@ def test_shares_are_tested_as_scipy_does():
         assert Significance(0.01).shares_differ(Share(a, n), Share(b, m)) == (p < 0.01)
 
 
+@pytest.mark.parametrize("correlation", [0, 0.05, 0.5, 0.9])
+def test_the_intraclass_correlation_is_that_of_a_beta_binomial(correlation):
+    random = np.random.default_rng(0)
+    sizes = random.integers(1, 30, 3000)
+    weight = 1 / max(correlation, 1e-9) - 1
+    yes = random.binomial(sizes, random.beta(0.3 * weight, 0.7 * weight, len(sizes)))
+    assert intraclass_correlation(yes[:, None], sizes) == pytest.approx(correlation, rel=0.1)
+
+
 def test_blocks_add_up_and_the_profile_survives_json():
     table = loans(20_000).assign(net=lambda t: t["net"].mask(some(0.1, 20_000)))
-    whole = table_as_reference(table, Settings().changed(target="label"))
-    blocks, among = Table.of(table[:777]) + Table.of(table[777:]), np.ones(len(table), bool)
-    assert (
-        profile_of(blocks, whole.transform, among, sample_rows(blocks, among)).columns
-        == whole.profile.columns
-    )
+    whole = table_as_reference(table, Settings().changed(target="label")).layout
+    blocks = Table.of(table[:777]) + Table.of(table[777:])
+    from_blocks = profile_with_rules(blocks, whole.transform, np.ones(len(table), bool))
+    assert from_blocks.to_json() == whole.profile.to_json()
     net = whole.profile.columns["net"]
     assert net.missing == table["net"].isna().sum()
     assert net.counts[1::2] == [(table["net"] == edge).sum() for edge in net.values]
     again = Profile.from_json(json.loads(json.dumps(whole.profile.to_json())))
     rows = whole.transform.encode(table.assign(tax=table["tax"] + some(0.5, 20_000))).take(np.arange(500))
-    assert again.columns == whole.profile.columns
+    assert again.to_json() == whole.profile.to_json()
+    assert again.histories == dict(whole.profile.histories)
     assert any(rule.broken(rows).any() for rule in again.rules)
     for one, other in zip(again.rules, whole.profile.rules, strict=True):
         assert (one.broken(rows) == other.broken(rows)).all()

@@ -50,9 +50,16 @@ def test_the_models_of_earlier_versions_predict_as_they_did(version):
     assert served.report["drift"] is None
 
 
-def test_the_stored_profile_is_that_of_the_real_training_rows(made):
+def test_the_stored_profile_is_that_of_the_whole_input(made):
     report = steelyard.diff(made, made).report
-    assert report["rows"] == {"reference": 600, "new": 600}
+    assert report["rows"] == {
+        "reference": 800,
+        "new": 800,
+        "judged": 0,
+        "unchanged": 800,
+        "changed": 0,
+        "removed": 0,
+    }
     assert max(item["distance"] for item in report["columns"]) < 0.002
 
 
@@ -86,7 +93,7 @@ def test_drift_stops_the_release_until_it_is_accepted(made, tmp_path, reference)
 
 def test_the_stages_own_release_is_no_reference(made, tmp_path):
     loans().to_csv(tmp_path / "loans.csv", index=False)
-    with pytest.raises(SettingsError, match="dvc import"):
+    with pytest.raises(SettingsError, match="dvc add"):
         run_stages(tmp_path, reference="artifacts/release")
 
 

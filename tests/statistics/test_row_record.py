@@ -71,10 +71,13 @@ def test_a_column_that_is_recomputed_or_dropped_hides_no_new_row():
     assert counts(old, new.drop(columns=["a", "y"])) == (40, 0, 0)
 
 
-def test_rows_that_are_much_alike_are_paired_only_if_the_table_grew():
+def test_rows_that_are_much_alike_are_paired_by_their_order():
     old, added = (orders(rows, rows)[["kind", "y"]] for rows in (500, 40))
     overlap = record(old).overlap(Table.of(pd.concat([added, old])))
     assert np.flatnonzero(overlap.source < 0).tolist() == list(range(40))
+    slid = pd.concat([old[70:], added], ignore_index=True)
+    slid.loc[100:104, "kind"] = "other"
+    assert counts(old, slid) == (40, 5, 70)
     assert counts(old, orders(900, 2)[["kind", "y"]]) is None
 
 

@@ -11,12 +11,12 @@ from ..._utils.json import write_json
 from ..._utils.yaml import inline_yaml
 from ...errors import SettingsError
 from ...io.write import write_table
-from ...releases.comparing import as_reference, open_side, side_name
+from ...releases.comparing import as_reference, drift_report, open_side, side_name
 from ...releases.loading import Release
-from ...releases.reference import record_of
 from ...reports.drift import drift_charts, drift_lines, drift_section, format_drift
+from ...statistics.row_record import NO_LABEL
 from ...steps.alignment import align
-from ...steps.drift import detect_drift
+from ...steps.drift import compare_rows
 from ...validation.roles import require_column
 from ...validation.validated import Validated
 from ..artifacts import Artifacts
@@ -27,28 +27,41 @@ MOST_BARS = 20
 
 
 def record_drift(artifacts: Artifacts, data: Validated, folder: Path) -> list[str]:
-    """Compare all valid rows with the reference, write the findings and the plot, and return a summary."""
-    given, lines, bars = artifacts.settings.validate.reference, [], [("no reference is set", 0.0)]
-    if given:
-        if Path(given).absolute().is_relative_to(artifacts.root.absolute()):
-            raise SettingsError(
-                f"The reference {given} is an output of these stages, so they cannot depend on it. Copy it "
-                "to another folder, or bring a committed one with `dvc import`."
-            )
-        side = open_side(given)
-        reference = as_reference(side, artifacts.settings, artifacts.engine, data.roles)
-        aligned = align(data.table, reference)
-        if isinstance(side, Release):
-            were_test_rows = record_of(side, artifacts.engine).only("test").contains(aligned.table)
-            if were_test_rows is not None:
-                np.save(folder / TEST_ROWS, were_test_rows, allow_pickle=False)
-        drift = detect_drift(aligned.table, data.labels >= 0, reference)
-        report = {"reference": side_name(side, ""), "new": data.name, **drift.report, "added": aligned.added}
-        write_json({"report": report, "section": drift_section(report, drift_charts(drift))}, folder / DRIFT)
-        lines = [format_drift(report)]
-        bars = [(str(item["column"]), item["distance"]) for item in report["columns"][:MOST_BARS]]
+    """Compare the valid rows with the reference, write the findings and the plot, and return a summary."""
+    given = artifacts.settings.validate.reference
+    if not given:
+        _write_bars([("no reference is set", 0.0)], folder)
+        return []
+    if Path(given).absolute().is_relative_to(artifacts.root.absolute()):
+        raise SettingsError(
+            f"The reference {given} is an output of these stages, so they cannot depend on it. Copy the "
+            "approved release to a folder such as `reference`, and track that with `dvc add`."
+        )
+    side = open_side(given)
+    reference = as_reference(side, artifacts.settings, artifacts.engine, data.roles)
+    aligned = align(data.table, reference.open_layout)
+    overlap = reference.overlap(aligned.table)
+    if overlap and reference.record and isinstance(side, Release):
+        recorded = reference.record.rows
+        is_known = overlap.source >= 0
+        were_test_rows = is_known & (recorded["part"] == "test").to_numpy()[overlap.source]
+        np.save(folder / TEST_ROWS, were_test_rows, allow_pickle=False)
+        # A row that was invalid then, or waited for its label, has never been judged.
+        was_left_out = recorded["label"].to_numpy()[overlap.source] == NO_LABEL
+        overlap = overlap._replace(source=np.where(was_left_out, -1, overlap.source))
+
+    drift = compare_rows(aligned.table, data.labels >= 0, reference, overlap)
+    report = drift_report(drift, side_name(side, ""), data.name, aligned)
+    if isinstance(side, Release):  # for saying what else has changed
+        report["release"] = {key: side.manifest[key] for key in ("classes", "settings")}
+    write_json({"report": report, "section": drift_section(report, drift_charts(drift))}, folder / DRIFT)
+    bars = [(str(item["column"]), item["distance"]) for item in report["columns"][:MOST_BARS]]
+    _write_bars(bars, folder)
+    return [format_drift(report)]
+
+
+def _write_bars(bars: list[tuple[str, float]], folder: Path) -> None:
     write_table(pd.DataFrame(bars, columns=["column", "distance"]), folder / "drift.csv")
-    return lines
 
 
 def recorded_drift(artifacts: Artifacts) -> dict[str, Any]:
