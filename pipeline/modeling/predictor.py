@@ -62,7 +62,7 @@ class Predictor:
 
     @property
     def threshold(self) -> float | None:
-        """The probability of the positive class at which the decision turns. None if no one decides."""
+        """The probability of the positive class at which the decision turns, if there is one."""
         return self.decision_rule.effective_threshold(len(self.classes))
 
     def predict_table(
@@ -133,14 +133,13 @@ class Predictor:
         {'payment_id': 'P17', 'prediction': 'fraud', 'probability': 0.31, 'unusual': ''}
         """
         plain = self._row_reader.read(row)
-        amount = self._amount_name
-        if plain is None or (
-            amount is not None and not isinstance(plain.get(amount, ""), int | float | None)
-        ):
+        # Text stands for an amount that the row lacks. Only a table can parse or refuse one.
+        amount = plain.get(self._amount_name, "") if plain and self._amount_name is not None else None
+        if plain is None or not isinstance(amount, int | float | None):
             return first_row(self.predict_table(self._row_reader.as_table(row)).table, missing=None)
 
         encoded = self._row_model.encode(plain)
-        probabilities, decision = self._row_model.score(encoded, None if amount is None else plain[amount])
+        probabilities, decision = self._row_model.score(encoded, amount)
         result = {shown: plain[name] for name, shown in self._key_names.items() if name in plain}
         result["prediction"] = self.classes[decision]
         result |= {name: probabilities[label] for name, label in self._probability_names.items()}

@@ -27,8 +27,8 @@ from ..settings import SECTION_OF, SECTIONS, Settings, parse
 from ..statistics.profile import Profile
 from ..steps.apply import Applied, ApplyOptions, apply_release
 from ..steps.apply_row import RowServer
-from ..steps.drift import profile_with_rules
 from ..steps.layout import TrainingLayout, written_by
+from ..steps.profiling import profile_with_rules
 from ..steps.units import with_scaling
 from .manifest import PROFILE, SCHEMA, TRANSFORM, UNITS, verify
 from .withholding import check_not_withheld
