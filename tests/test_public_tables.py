@@ -7,8 +7,6 @@ from sklearn.model_selection import StratifiedKFold
 
 import steelyard
 from steelyard.io.read import read_table
-from steelyard.statistics.rules import dependencies
-from steelyard.statistics.rules.kinds import Equation
 
 # Our own figures, not the paper's: the distance and variance with all classes scaled together, and the share
 # of variance that normal-smote keeps with sigma 1 and 1/3.
@@ -76,20 +74,13 @@ def test_defaults_pass_on_every_table_and_its_training_folds(tables):
     assert not failed
 
 
-@pytest.mark.parametrize("name", ["page-blocks", "business/phone-churn"])
-def test_rounding_errors_do_not_decide_the_rules(tables, name, monkeypatch):
-    def rules():
-        fidelity = steelyard.balance(table, "label", enforce=False)._run.fidelity
-        equations = [rule for rule in fidelity.rules if isinstance(rule, Equation)]
-        general = {frozenset(rule.columns) for rule in equations if rule.label is None}
-        assert not general & {frozenset(rule.columns) for rule in equations if rule.label is not None}
-        return fidelity.formulas
+@pytest.mark.parametrize("name", ["page-blocks", "business/phone-churn", "business/attrition"])
+def test_units_and_rounding_errors_do_not_decide_the_rules(tables, name):
+    def rules(table):
+        report = steelyard.balance(table, "label", enforce=False).report
+        return {(rule["kind"], rule["class"], frozenset(rule["columns"])) for rule in report["rules"]}
 
-    def nudged(correlations, *rest):
-        errors = random.normal(size=correlations.shape)
-        return dependent_sets(correlations + 1e-16 * (errors + errors.T), *rest)
-
-    table, random = pd.read_csv(tables / f"{name}.csv"), np.random.default_rng(0)
-    exact, dependent_sets = rules(), dependencies._dependent_sets
-    monkeypatch.setattr(dependencies, "_dependent_sets", nudged)
-    assert rules() == rules() == exact
+    table = pd.read_csv(tables / f"{name}.csv")
+    numbers = table.drop(columns="label").select_dtypes("number")
+    factors = np.random.default_rng(0).lognormal(0, 3, numbers.shape[1])
+    assert rules(table.assign(**numbers * factors)) == rules(table) != set()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.arrays import Floats, Positions
-from .evidence import MAX_EXCEPTIONS, thinning
+from .evidence import MAX_EXCEPTIONS
 
 MAX_ROWS = 1024
 SPARE_ROWS = 8  # rows needed beyond one for each column, so that a perfect fit is no accident
@@ -41,10 +41,11 @@ class Part(NamedTuple):
 
     def small_samples(self) -> list[slice]:
         """Disjoint samples of the rows, of which one is likely to be free of exceptions."""
-        stride = len(self.rows) // (len(self.columns) + SMALL_SAMPLE_ROWS)
-        if stride < 2 or MAX_EXCEPTIONS * len(self.rows) < 1:
+        size = len(self.columns) + SMALL_SAMPLE_ROWS
+        count = min(len(self.rows) // size, SMALL_SAMPLES)
+        if count < 2 or MAX_EXCEPTIONS * len(self.rows) < 1:
             return []
-        return [slice(start, None, stride) for start in range(min(SMALL_SAMPLES, stride))]
+        return [slice(number * size, (number + 1) * size) for number in range(count)]
 
 
 def complete_parts(values: Floats) -> Iterator[Part]:
@@ -63,10 +64,9 @@ def complete_parts(values: Floats) -> Iterator[Part]:
         left = np.count_nonzero(complete, axis=1)
         width = np.count_nonzero((left == len(rows)) | (left > 2 * SPARE_ROWS + np.arange(len(order))))
         waiting[order[:width]] = False
-        rows = rows[complete[width - 1]]
-        rows = rows[thinning(len(rows), MAX_ROWS)]
+        rows = rows[complete[width - 1]][:MAX_ROWS]
         columns = np.sort(order[:width])
-        scores, deviations = standardised(values.take(rows, axis=0).T[columns])
+        scores, deviations = standardised(values.T[columns, : rows[-1] + 1].take(rows, axis=1))
         varying = deviations > 0
         if varying.sum() >= 2:
             yield Part(rows, columns[varying], scores[varying], deviations[varying])
@@ -74,7 +74,7 @@ def complete_parts(values: Floats) -> Iterator[Part]:
 
 def standardised(cells: Floats) -> tuple[Floats, Floats]:
     """Each row of `cells` with mean 0 and deviation 1, and its deviation. A constant one becomes zeros."""
-    ranges = np.ptp(cells, axis=1)
+    ranges = cells.max(axis=1) - cells.min(axis=1)
     divisors = np.where(ranges > 0, ranges, np.inf)  # dividing first keeps the squares from overflowing
     scaled = (cells - cells.mean(axis=1, keepdims=True)) / divisors[:, None]
     deviations = np.sqrt(np.einsum("ij,ij->i", scaled, scaled) / cells.shape[1])
@@ -101,7 +101,7 @@ def dependencies(values: Floats, rounding: Floats | None) -> Iterator[Dependency
             for involved, weights in _dependent_sets(correlations, own_noise, scores.shape[1]):
                 found = slots[involved]
                 coefficients = weights / deviations[found]
-                if sample.step and not _fits_most_rows(coefficients, part.scores[found], noise[found]):
+                if sample.stop and not _fits_most_rows(coefficients, part.scores[found], noise[found]):
                     continue
                 order = np.lexsort((-found, -np.abs(coefficients).round(4)))
                 yield Dependency(part.columns[found][order], (coefficients / part.deviations[found])[order])

@@ -176,7 +176,7 @@ class EquationSearch:
             rules = [rule for target in targets if (rule := fit.solved(target, error))]
             rules = [rule for rule in rules if self._is_fine(rule, error)]
             if error == Error.ROUNDED_TARGET:  # the column whose rounding fits closest was the result
-                rules.sort(key=lambda rule: (rule.exceptions, fit.looseness(rule)))
+                rules.sort(key=fit.looseness)
             if not rules or (best and best.rules[0].exceptions <= rules[0].exceptions):
                 continue
             best = Forms(self._derivable(rules, error), error, fit)

@@ -30,13 +30,7 @@ def is_convincing(rows: int, exceptions: int, chance: float, candidates: int) ->
 
 
 def shuffle_columns(rows: Rows, most: int) -> Rows:
-    """At most so many rows with each column shuffled separately, which destroys every relation."""
+    """The first rows, with each column shuffled separately, which destroys every relation."""
     random = np.random.default_rng(0)
-    few = thinning(len(rows), most)
-    values = random.permuted(np.asfortranarray(rows.values[few]), axis=0)
-    return Rows(values, random.permuted(rows.codes[few], axis=0))
-
-
-def thinning(rows: int, most: int) -> slice:
-    """A slice that takes at most `most` of so many rows, evenly spread."""
-    return slice(None, None, max(-(-rows // most), 1))
+    values = random.permuted(np.asfortranarray(rows.values[:most]), axis=0)
+    return Rows(values, random.permuted(rows.codes[:most], axis=0))

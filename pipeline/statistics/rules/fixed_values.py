@@ -29,14 +29,15 @@ def find_fixed_values(
     values = values[repeating]
     columns = columns[repeating]
     present = ~np.isnan(values)
-    positions = np.where(present, np.arange(len(rows)), len(rows) - 1)
+    complete = present.all()
+    positions = np.where(present[:1] if complete else present, np.arange(len(rows)), len(rows) - 1)
     found = []
     for by in conditions.tolist() if len(columns) else ():
         levels = Levels.of_column(rows, by)
         # A level's first value stands for it, as few are exceptions.
         firsts = np.take_along_axis(values, levels.low(positions).astype(np.int64), axis=1)
         matches = levels.total(values == firsts.take(levels.index, axis=1))
-        counts = levels.sizes * np.ones_like(matches) if present.all() else levels.total(present)
+        counts = levels.sizes * np.ones_like(matches) if complete else levels.total(present)
         fixed = (matches >= MIN_ROWS) & (matches >= (1 - MAX_EXCEPTIONS) * counts) & ~np.isnan(levels.names)
         candidates = len(rows.values.T) * len(conditions) * len(levels.names)
         for slot in np.flatnonzero(fixed.any(axis=1)):

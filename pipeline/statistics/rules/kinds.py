@@ -250,7 +250,7 @@ class Sum(Equation):
 
     def evaluate(self, rows: Rows) -> tuple[Floats, Floats]:
         value = np.zeros(len(rows))
-        size = np.full(len(rows), abs(self.constant))
+        size = np.full(len(rows), abs(self.constant), float)
         for column, weight in zip(self.inputs, self.weights, strict=True):
             term = weight * rows.column(column)
             value += term
@@ -280,7 +280,7 @@ class Product(Equation):
         target_zero, *zeros = self._zeros
         numerator = np.ones(len(rows))
         denominator = np.ones(len(rows))
-        error = np.full(len(rows), self.relative)
+        error = np.full(len(rows), self.relative, float)
         for column, power, slack, zero in zip(self.inputs, self.weights, self.slack, zeros, strict=True):
             values = rows.column(column) - zero
             if power > 0:

@@ -57,7 +57,7 @@ def _search_of(dataset: EncodedDataset) -> "_Search | None":
     if is_sparse(rows.values) or len(rows) < MIN_ROWS:
         return None
     table_rows = int(dataset.counts.sum())
-    return dataset.cached("rule search", lambda: _Search(_by_column(rows), dataset.scaler.binary, table_rows))
+    return dataset.cached("rule search", lambda: _Search(_shuffled(rows), dataset.scaler.binary, table_rows))
 
 
 def _learn(dataset: EncodedDataset, classes: Sequence[int]) -> list[Rule]:
@@ -88,7 +88,7 @@ def _rows_covered(rule: Rule, sample: Sample, counts: Positions) -> float:
 class _Search:
     """The searches for each kind of rule, in an order in which none repeats what an earlier one explains."""
 
-    rows: Rows
+    rows: Rows  # in random order, so that the first ones are a fair sample
     binary: Mask  # the categories whose levels are 0 and 1
     table_rows: int  # of which `rows` are a sample
 
@@ -138,7 +138,7 @@ class _Search:
 
     def class_rules(self, sample: Sample, label: int, general: Sequence[Rule]) -> Iterator[Rule]:
         """Yield the rules that one class keeps, and that the other classes clearly do not."""
-        own = _by_column(sample.of_class(label))
+        own = _shuffled(sample.of_class(label))
         if len(own) < MIN_ROWS:
             return
         rules: list[Rule] = [*_equations_among(self._equations(own, general))]
@@ -147,7 +147,7 @@ class _Search:
         rules += self._rules_of_pairs(own, corners, [*general, *rules])
         others = sample.labels != label
         for rule in rules:
-            chance = rule.broken(self.rows)[others].sum() / max(rule.covered(self.rows)[others].sum(), 1)
+            chance = rule.broken(sample.rows)[others].sum() / max(rule.covered(sample.rows)[others].sum(), 1)
             size = int(rule.covered(own).sum())
             if is_convincing(size, int(rule.broken(own).sum()), chance, len(self.grids) ** 2):
                 yield replace(rule, label=label)
@@ -184,9 +184,13 @@ class _Search:
         return found + find_orders(rows, corners, self.grids)
 
 
-def _by_column(rows: Rows) -> Rows:
-    """The rows with each column contiguous in memory, as the searches read them."""
-    return Rows(np.asfortranarray(rows.values), np.asfortranarray(rows.codes))
+def _shuffled(rows: Rows) -> Rows:
+    """The rows in random order, with each column contiguous in memory, as the searches read them.
+
+    In a table that is sorted by time, neighbouring rows agree in much, and exceptions come in runs.
+    """
+    order = np.random.default_rng(0).permutation(len(rows))
+    return Rows(rows.values.T.take(order, axis=1).T, rows.codes.T.take(order, axis=1).T)
 
 
 def _equations_among(rules: Iterable[Rule]) -> list[Equation]:

@@ -20,7 +20,7 @@ import numpy as np
 
 from ..._utils.arrays import Floats, Positions
 from ...preprocessing.rows import Rows
-from .evidence import MAX_EXCEPTIONS, is_convincing, thinning
+from .evidence import MAX_EXCEPTIONS, is_convincing
 from .formulas import DIGITS, significant
 from .grids import Grid
 from .kinds import Inequality
@@ -34,8 +34,9 @@ CORNER_ROWS = 4096
 MAX_CORNERS = 4096
 MAX_PAIRS = 96  # of those, to which a wall is fitted
 WALL_ROWS = 1024  # to which a wall is fitted
-WALL_STEPS = 6
+WALL_STEPS = 5
 MIN_PLACES = 3  # at which rows lie on a wall
+MIN_PLACES_WITH_EXCEPTIONS = 4
 MIN_DURATION_ROWS = 200
 MIN_DURATION_CROSSING = 0.2  # share of rows that would be beyond the wall if the columns were unrelated
 MIN_PRECAUTION_CROSSING = 0.1
@@ -44,7 +45,7 @@ STRETCHES = 4  # of a wall, in which the gaps are compared
 MAX_GAP_RATIO = 1.8  # between the median gaps of two stretches
 # The 1% to 10% quantiles of the gaps span this share of their median. It is 0.14 for an exponential
 # distribution, 0.18 for a uniform one, 0.32 for a gamma with shape 4, and 0.45 for a normal one.
-MAX_TAPER = 0.27
+MAX_TAPER = 0.25
 
 
 class Wall(NamedTuple):
@@ -65,9 +66,9 @@ class Corner(NamedTuple):
 def find_orders(rows: Rows, corners: Sequence[Corner], grids: Sequence[Grid]) -> list[Inequality]:
     """Return the orders that cut off the first of these `empty_corners`."""
     found: dict[frozenset[int], Inequality] = {}
-    for lesser, greater, cut in sorted(corners[:MAX_PAIRS]):
-        rule = _order(rows, lesser, greater, cut, grids, len(grids) ** 2)
-        pair = frozenset((lesser, greater))
+    for corner in sorted(corners[:MAX_PAIRS]):
+        rule = _order(rows, corner, grids)
+        pair = frozenset((corner.lesser, corner.greater))
         # A duration with an upper limit has two walls. One says what there is to say.
         if rule and (pair not in found or _is_plain(rule)):
             found[pair] = rule
@@ -76,7 +77,7 @@ def find_orders(rows: Rows, corners: Sequence[Corner], grids: Sequence[Grid]) ->
 
 def precautions(rows: Rows, corners: Sequence[Corner]) -> list[Inequality]:
     """The orders that nearly all rows keep as the numbers stand, though the columns' ranges overlap much."""
-    few = rows.values[thinning(len(rows), FIRST_LOOK)]
+    few = rows.values[:FIRST_LOOK]
     above = few[:, [corner.lesser for corner in corners]] > few[:, [corner.greater for corner in corners]]
     found = []
     for number in np.flatnonzero(above.sum(axis=0) <= 2)[:MAX_PAIRS]:
@@ -95,7 +96,7 @@ def empty_corners(rows: Rows, columns: Positions) -> list[Corner]:
     width = len(columns)
     if width < 2:
         return []
-    values = rows.values[thinning(len(rows), min(CORNER_CELLS // width, CORNER_ROWS))].T[columns]
+    values = rows.values[: min(CORNER_CELLS // width, CORNER_ROWS)].T[columns]
     present = (~np.isnan(values)).astype(np.float32)
     both = np.maximum(present @ present.T, 1)
     ordered = np.sort(values, axis=1)
@@ -123,31 +124,31 @@ def empty_corners(rows: Rows, columns: Positions) -> list[Corner]:
     return list(map(Corner, columns[first].tolist(), columns[second].tolist(), cuts[first, second].tolist()))
 
 
-def _order(
-    rows: Rows, lesser: int, greater: int, cut: float, grids: Sequence[Grid], candidates: int
-) -> Inequality | None:
+def _order(rows: Rows, corner: Corner, grids: Sequence[Grid]) -> Inequality | None:
     """The order between two columns, if their wall is one."""
+    lesser, greater, cut = corner
     x, y = _complete(rows, lesser, greater)
-    few = thinning(len(x), WALL_ROWS)
-    wall = _fit_wall(x[few], y[few], cut)
-    if wall is None:
-        return None
-    gaps = y - wall.factor * x - wall.offset
-    noise = 4 * (grids[greater].noise + wall.factor * grids[lesser].noise)
-    rule = Inequality(lesser, greater, False, wall.factor, wall.offset, noise)
-    touches = _rows_lie_on_it(x, y, gaps, noise)
-    if not touches and not _is_duration(x[few], gaps[few]):
-        return None
-    if not touches:  # the wall was fitted through the lowest rows, so it belongs just below them
-        rule = replace(rule, offset=wall.offset + gaps[gaps > -np.median(gaps) / 2].min())
-
-    chance = _crossing(rule, x, y)
-    exceptions = _exceptions(rule, x, y)
-    if not is_convincing(len(x), exceptions, chance, candidates):
-        return None
-    if not touches and chance < MIN_DURATION_CROSSING:
-        return None
-    return _simplified(rule, x, y, chance, exceptions)
+    # The outermost wall is best placed, unless it rests on an exception.
+    for beyond in sorted({0, int(MAX_EXCEPTIONS * min(len(x), WALL_ROWS))}):
+        wall = _fit_wall(x[:WALL_ROWS], y[:WALL_ROWS], cut, beyond)
+        if wall is None:
+            continue
+        gaps = y - wall.factor * x - wall.offset
+        noise = 4 * (grids[greater].noise + wall.factor * grids[lesser].noise)
+        rule = Inequality(lesser, greater, False, wall.factor, wall.offset, noise)
+        if _rows_lie_on_it(x, y, gaps, noise):
+            least_chance = 0.0
+        elif beyond and _is_duration(x[:WALL_ROWS], gaps[:WALL_ROWS]):
+            least_chance = MIN_DURATION_CROSSING
+            # The wall was fitted through the lowest rows, and belongs just below them.
+            rule = replace(rule, offset=wall.offset + gaps[gaps > -np.median(gaps) / 2].min())
+        else:
+            continue
+        chance = _crossing(rule, x, y)
+        exceptions = _exceptions(rule, x, y)
+        if chance >= least_chance and is_convincing(len(x), exceptions, chance, len(grids) ** 2):
+            return _simplified(rule, x, y, chance, exceptions)
+    return None
 
 
 def _complete(rows: Rows, first: int, second: int) -> tuple[Floats, Floats]:
@@ -158,20 +159,22 @@ def _complete(rows: Rows, first: int, second: int) -> tuple[Floats, Floats]:
     return (x, y) if present.all() else (x[present], y[present])
 
 
-def _fit_wall(x: Floats, y: Floats, cut: float) -> Wall | None:
-    """The rising line that leaves only the exceptions below it, on each side of `x = cut`.
+def _fit_wall(x: Floats, y: Floats, cut: float, beyond: int) -> Wall | None:
+    """The rising line that leaves at most `beyond` rows below it on each side of `x = cut`.
 
     Each step finds the lowest point of each side, measured from the last line, and joins the two.
     """
-    sides = [(x[side], y[side]) for side in (x <= cut, x > cut)]
-    if not all(len(side_x) for side_x, _ in sides):
+    left = x <= cut
+    if left.all() or not left.any():
         return None
-    factor = y.std() / x.std()
+    sides = [(x[left], y[left]), (x[~left], y[~left])]
+    factor = np.ptp(y) / np.ptp(x)
     for _ in range(WALL_STEPS):
         points = []
         for side_x, side_y in sides:
-            rank = int(MAX_EXCEPTIONS * len(side_x))
-            lowest = np.argpartition(side_y - factor * side_x, rank)[rank]
+            rank = min(beyond, len(side_x) // 12)
+            heights = side_y - factor * side_x
+            lowest = heights.argpartition(rank)[rank] if rank else heights.argmin()
             points.append((side_x[lowest], side_y[lowest]))
         (left_x, left_y), (right_x, right_y) = points
         before = factor
@@ -194,7 +197,8 @@ def _rows_lie_on_it(x: Floats, y: Floats, gaps: Floats, noise: float) -> bool:
     inner = (x > x.min()) & (x < x.max()) & (y > y.min())  # at the ends of a range, any line is a wall
     touching = y[on_wall & inner]
     counts = np.unique(np.rint((touching - y.min()) / (100 * noise)), return_counts=True)[1]
-    if len(counts) < MIN_PLACES or len(touching) < 5 * np.count_nonzero(gaps < -noise):
+    beyond = np.count_nonzero(gaps < -noise)
+    if len(counts) < (MIN_PLACES_WITH_EXCEPTIONS if beyond else MIN_PLACES) or len(touching) < 5 * beyond:
         return False
     beside = np.count_nonzero(inner & (gaps > noise) & (gaps <= gaps[gaps > noise].min() + noise))
     decay = min(len(touching) / max(int(beside), 1), 1)

@@ -32,7 +32,7 @@ def shifted_products(values: Floats, grids: Sequence[Grid]) -> Iterator[ShiftedP
         if len(part.rows) < len(part.columns) + SMALL_SAMPLE_ROWS:
             continue
         tried = set()
-        for sample in part.small_samples() or [slice(None)]:
+        for sample in part.small_samples()[:2] or [slice(None)]:
             scores = standardised(part.scores[:, sample])[0]
             for x, y in _pairs_with_explained_products(scores):
                 z = None if (x, y) in tried else _product_column(scores, x, y)

@@ -42,9 +42,8 @@ def find_ties(
     columns = [column for column in columns if column not in left_out][:MAX_COLUMNS]
     if len(columns) < 2:
         return []
-    # In random order, since the neighbours in a table that is sorted by time agree in much.
     size = int(np.clip(SEARCHED_CELLS // len(columns), *SEARCHED_ROWS))
-    searched = rows.take(np.random.default_rng(0).permutation(len(rows))[:size])
+    searched = Rows(rows.values[:size], rows.codes[:size])
     ranks = _without_copies(_ranks(cells_of(searched, columns).T))
     min_repeats = max(MIN_REPEATS * len(searched) / table_rows, MIN_REPEATS_SEEN)
     return _TieSearch(rows, np.array(columns), ranks, min_repeats, explained).ties()

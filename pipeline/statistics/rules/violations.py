@@ -1,7 +1,7 @@
 """Count the rows of a whole table that break rules."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -73,14 +73,3 @@ def _each_chunk(dataset: EncodedDataset, work: Callable[[Rows, Codes], Value]) -
     taking_part = dataset.labels >= 0
     for block in dataset.blocks.map(of_block, dataset.labels, only=taking_part, description="Checking rules"):
         yield from block
-
-
-def find_violations(dataset: EncodedDataset, rules: Sequence[Rule]) -> "_Counts":
-    """`count_violations` for the rules that have no exceptions."""
-    counts = count_violations(dataset, rules)
-    counts[[bool(rule.exceptions) for rule in rules]] = 0
-    return _Counts(counts)
-
-
-class _Counts(NamedTuple):
-    counts: Positions
