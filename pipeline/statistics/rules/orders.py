@@ -11,7 +11,7 @@ Other orders may be true too, as that a shell's diameter is less than its length
 those from accidents, so they are not called rules. They are `precautions`, which only the sampler keeps.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -32,7 +32,7 @@ MIN_EXPECTED = 8  # rows that should be in that corner, or beyond a wall, and ar
 CORNER_CELLS = 2**17  # of the table, in which corners are counted
 CORNER_ROWS = 4096
 MAX_CORNERS = 4096
-MAX_PAIRS = 96  # of those, to which a wall is fitted
+MAX_PAIRS = 64  # of those, to which a wall is fitted
 WALL_ROWS = 1024  # to which a wall is fitted
 WALL_STEPS = 5
 MIN_PLACES = 3  # at which rows lie on a wall
@@ -53,6 +53,10 @@ class Wall(NamedTuple):
 
     factor: float
     offset: float
+
+    def gaps(self, x: Floats, y: Floats) -> Floats:
+        """How far each point is above the line."""
+        return y - self.factor * x - self.offset
 
 
 class Corner(NamedTuple):
@@ -127,27 +131,27 @@ def empty_corners(rows: Rows, columns: Positions) -> list[Corner]:
 def _order(rows: Rows, corner: Corner, grids: Sequence[Grid]) -> Inequality | None:
     """The order between two columns, if their wall is one."""
     lesser, greater, cut = corner
-    x, y = _complete(rows, lesser, greater)
-    # The outermost wall is best placed, unless it rests on an exception.
-    for beyond in sorted({0, int(MAX_EXCEPTIONS * min(len(x), WALL_ROWS))}):
-        wall = _fit_wall(x[:WALL_ROWS], y[:WALL_ROWS], cut, beyond)
-        if wall is None:
-            continue
-        gaps = y - wall.factor * x - wall.offset
+    all_x, all_y = _complete(rows, lesser, greater)
+    x = all_x[:WALL_ROWS]
+    y = all_y[:WALL_ROWS]
+    for wall, is_outermost in _walls(x, y, cut):
         noise = 4 * (grids[greater].noise + wall.factor * grids[lesser].noise)
         rule = Inequality(lesser, greater, False, wall.factor, wall.offset, noise)
-        if _rows_lie_on_it(x, y, gaps, noise):
+        gaps = wall.gaps(x, y)
+        # Two rows lie on any wall, since it was drawn through them.
+        if np.count_nonzero(np.abs(gaps) <= noise) > 3 and _rows_lie_on(wall, all_x, all_y, noise):
             least_chance = 0.0
-        elif beyond and _is_duration(x[:WALL_ROWS], gaps[:WALL_ROWS]):
+        elif not is_outermost and _is_duration(x, gaps):
             least_chance = MIN_DURATION_CROSSING
-            # The wall was fitted through the lowest rows, and belongs just below them.
+            # The wall was drawn through the lowest rows, and belongs just below them.
+            gaps = wall.gaps(all_x, all_y)
             rule = replace(rule, offset=wall.offset + gaps[gaps > -np.median(gaps) / 2].min())
         else:
             continue
-        chance = _crossing(rule, x, y)
-        exceptions = _exceptions(rule, x, y)
-        if chance >= least_chance and is_convincing(len(x), exceptions, chance, len(grids) ** 2):
-            return _simplified(rule, x, y, chance, exceptions)
+        chance = _crossing(rule, all_x, all_y)
+        exceptions = _exceptions(rule, all_x, all_y)
+        if chance >= least_chance and is_convincing(len(all_x), exceptions, chance, len(grids) ** 2):
+            return _simplified(rule, all_x, all_y, chance, exceptions)
     return None
 
 
@@ -159,36 +163,42 @@ def _complete(rows: Rows, first: int, second: int) -> tuple[Floats, Floats]:
     return (x, y) if present.all() else (x[present], y[present])
 
 
-def _fit_wall(x: Floats, y: Floats, cut: float, beyond: int) -> Wall | None:
-    """The rising line that leaves at most `beyond` rows below it on each side of `x = cut`.
+def _walls(x: Floats, y: Floats, cut: float) -> Iterator[tuple[Wall, bool]]:
+    """Yield the rising line under all points at `x = cut`, then the one that leaves exceptions below it.
 
-    Each step finds the lowest point of each side, measured from the last line, and joins the two.
+    Each step finds the lowest point on each side of the cut, measured from the last line, and joins the two.
     """
     left = x <= cut
     if left.all() or not left.any():
-        return None
+        return
     sides = [(x[left], y[left]), (x[~left], y[~left])]
-    factor = np.ptp(y) / np.ptp(x)
-    for _ in range(WALL_STEPS):
-        points = []
-        for side_x, side_y in sides:
-            rank = min(beyond, len(side_x) // 12)
-            heights = side_y - factor * side_x
-            lowest = heights.argpartition(rank)[rank] if rank else heights.argmin()
-            points.append((side_x[lowest], side_y[lowest]))
-        (left_x, left_y), (right_x, right_y) = points
-        before = factor
-        factor = (right_y - left_y) / (right_x - left_x)
-        if abs(factor - before) <= 1e-9 * abs(factor):
-            break
-    return Wall(float(factor), float(left_y - factor * left_x)) if factor > 0 else None
+    factor = (y.max() - y.min()) / (x.max() - x.min())
+    for exceptions in sorted({0, int(MAX_EXCEPTIONS * len(x))}):
+        for _ in range(WALL_STEPS):
+            left_x, left_y = _lowest(*sides[0], factor, exceptions)
+            right_x, right_y = _lowest(*sides[1], factor, exceptions)
+            before = factor
+            factor = (right_y - left_y) / (right_x - left_x)
+            if abs(factor - before) <= 1e-9 * abs(factor):
+                break
+        if factor > 0:
+            yield Wall(factor, left_y - factor * left_x), not exceptions
 
 
-def _rows_lie_on_it(x: Floats, y: Floats, gaps: Floats, noise: float) -> bool:
+def _lowest(x: Floats, y: Floats, factor: float, exceptions: int) -> tuple[float, float]:
+    """The lowest point but for some exceptions, measured from a line of this slope."""
+    heights = y - factor * x
+    rank = min(exceptions, len(x) // 12)  # a small side cannot have them all
+    lowest = heights.argpartition(rank)[rank] if rank else heights.argmin()
+    return float(x[lowest]), float(y[lowest])
+
+
+def _rows_lie_on(wall: Wall, x: Floats, y: Floats, noise: float) -> bool:
     """Whether so many rows lie on a wall that some should be beyond it, if it were only their thin end.
 
     Counts of whole numbers such as 400, 90, 12 towards the wall just thin out, but 400, 350, 300 end there.
     """
+    gaps = wall.gaps(x, y)
     on_wall = np.abs(gaps) <= noise
     if on_wall.sum() <= MIN_EXPECTED or not (gaps > noise).any():
         return False
