@@ -180,7 +180,7 @@ def test_many_exceptions_disprove_a_rule():
 
 def table_of_every_kind(seed):
     random = np.random.default_rng(seed)
-    table = with_rules(seed, (900, 120)).drop(columns="bmi")
+    table = with_rules(seed, (900, 120))
     n = len(table)
     minutes = random.normal(180, 50, n).round(1)
     visits = random.integers(1, 40, n)
@@ -211,12 +211,13 @@ def test_scaling_and_shifting_columns_changes_neither_the_rules_nor_the_verdict(
         assert result.report["passed"]
 
 
-def test_scaling_keeps_a_product_of_powers():
-    table = with_rules()
-    result = steelyard.balance(
-        table.assign(weight=table["weight"] * 2.20462, height=table["height"] / 0.0254), "label"
+def test_scaling_keeps_a_product_of_three_factors():
+    length, width, height = np.random.default_rng(0).uniform(5, 60, (3, 500)).round(1)
+    volume = (length * width * height).round()
+    result = balanced(
+        {"length": length / 2.54, "width": width * 10, "height": height, "volume": volume / 3785}
     )
-    assert ("product", None, frozenset(["bmi", "weight", "height"])) in relations(result)
+    assert relations(result) == {("product", None, frozenset(["length", "width", "height", "volume"]))}
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -146,11 +146,12 @@ class Fit:
     @np.errstate(all="ignore")
     def _factor(self, rule: Product, zero: float) -> float:
         """The constant for a product. The rows in which rounding matters least count most."""
-        product, allowed = self._allowing(rule, Error.ALL_ROUNDED).evaluate(self.rows)
+        from_zero = replace(rule, zeros=(0.0, *rule.zeros[1:]) if rule.zeros else ())
+        product, allowed = self._allowing(from_zero, Error.ALL_ROUNDED).evaluate(self.rows)
         target = self.rows.column(rule.target) - zero
-        ratios = target / (product - zero)
+        ratios = target / product
         own_error = self.grids[rule.target].step + self.grids[rule.target].noise
-        errors = (allowed - own_error) / np.abs(product - zero) + own_error / np.abs(target)  # relative
+        errors = (allowed - own_error) / np.abs(product) + own_error / np.abs(target)  # relative
         usable = np.isfinite(ratios + errors)
         if not usable.any():
             return 1.0
