@@ -36,6 +36,7 @@ TRUSTED = [
     "collections.defaultdict",
     "numpy.dtype",
     "scipy.sparse._csr.csr_array",
+    "scipy.sparse._csr.csr_matrix",
 ]
 
 

@@ -102,7 +102,13 @@ def test_a_batch_that_threads_share_gives_the_same_result(release, tmp_path, mon
     assert model.predict_proba(release.test).tolist() == whole.tolist()
 
 
-def test_an_svm_on_a_category_of_many_levels_loads_without_trust(release, tmp_path):
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_svm_on_a_category_of_many_levels_loads_without_trust(tmp_path, classes):
+    table = with_towns(500)
+    if classes == 3:
+        table.loc[table["age"] > 62, "label"] = "closed"
+    table.to_csv(tmp_path / "loans.csv", index=False)
+    release = load_release(run_stages(tmp_path, validation_size=0.2, enforce=False))
     data = release.matrices("svm")
     model = data.calibrate(SVC().fit(data.train.X, data.train.y))
     assert model.save(tmp_path / "model.skops")
