@@ -59,6 +59,7 @@ class Spread(NamedTuple):
     plain: Resampled
     unlucky: Resampled
     lucky: Resampled
+    rarest: int  # rows of the rarest class that occurs; the fewer, the less two models' agreement shows
 
     def interval(self, name: str, value: float | None) -> Interval:
         """The interval around a score's `value`."""
@@ -78,7 +79,9 @@ class Spread(NamedTuple):
         if all(np.array_equal(self.plain[key], other.plain[key], equal_nan=True) for key in self.plain):
             return {"low": 0.0, "high": 0.0}  # one model, twice
         unpaired = np.sqrt(own.var() + others.var())
-        reach = 1.0 if of_decisions or unpaired < 1e-12 else min(2 * paired.std() / unpaired, 1.0)
+        reach = 1.0
+        if not of_decisions and unpaired > 1e-12:
+            reach = np.clip(2 * paired.std() / unpaired, 1 / self.rarest, 1)
         against = self.unlucky[name] - other.lucky[name]
         in_favour = self.lucky[name] - other.unlucky[name]
         return _interval(value, paired + reach * (against - paired), paired + reach * (in_favour - paired))
@@ -123,7 +126,9 @@ class Bootstrap:
         ):
             for resampled, (weights, right) in zip(found, outcomes, strict=True):
                 resampled |= score(weights, right)
-        return Spread(*found)
+        plain, unlucky, lucky = found
+        rarest = min(np.unique(self._truth.labels, return_counts=True)[1], default=1)
+        return Spread(plain, unlucky, lucky, int(rarest))
 
     def _totals(self, cells: Positions | Codes, size: int, values: Floats) -> Floats:
         """Sum the rows' values by their cells, in each resample. The shape is (resamples, size)."""

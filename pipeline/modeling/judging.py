@@ -30,7 +30,7 @@ def assess(truth: Truth, models: Mapping[str, Predicted], scorer: Scorer) -> dic
         scores["brier"] = brier(truth.labels, probabilities, truth.weights)
         spread = bootstrap.spread(predicted, scores)
         if objective in ALERT_OBJECTIVES:  # the model has one threshold, and not the best one for these rows
-            views: list[dict[str, Any]] = [scores, *spread]
+            views: list[dict[str, Any]] = [scores, spread.plain, spread.unlucky, spread.lucky]
             for view in views:
                 view[IDEAL] = view[objective]
                 view[objective] = view[DELIVERED_AS[objective]]

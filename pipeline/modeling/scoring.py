@@ -10,7 +10,6 @@ from .._utils import progress, threads
 from ..settings import NO_BALANCING, Settings
 from ..statistics.row_record import RowRecord
 from ..steps.layout import TrainingLayout
-from .calibration import OutOfFoldPredictions
 from .curves import curves
 from .decisions import objective_text
 from .guard import choose_model
@@ -19,7 +18,6 @@ from .intervals import DIGITS, Predicted, Truth
 from .judging import assess
 from .models import ModelSpec, take_out_of_bag_error
 from .predictor import Predictor
-from .protocols import outputs
 from .refitting import refit
 from .training_data import Calibrated, Tables, TrainingData
 
@@ -82,13 +80,8 @@ def _train_and_score(
     refitting = settings.train.refit and len(tables.test) + len(tables.validation) > 0
     if refitting:
         with progress.waiting("Refitting on all rows"):
-            held_out = _with_test_rows(models[served], data, test)
-            predictor, faithful = refit(predictor, held_out, tables, model, settings_of[served], scorer)
-        # A release has no record of the rows of a test table.
-        seen = (
-            record.only("train", "validation", "test") if record and not settings.split.test_table else None
-        )
-        predictor = History.of(settings, scorer.ordinary, seen).attached_to(predictor)
+            predictor, faithful = refit(predictor, tables, model, settings_of[served], scorer)
+        predictor = History.of(settings, scorer.ordinary, _all_rows(record, tables)).attached_to(predictor)
         warnings = [predictor.decision_rule.shortfall, None if faithful else UNFAITHFUL_REFIT]
 
     facts = {
@@ -105,13 +98,11 @@ def _train_and_score(
     return Scored(facts | scores, plots, predictor)
 
 
-def _with_test_rows(model: Calibrated, data: TrainingData, test: Truth) -> OutOfFoldPredictions:
-    """The model's outputs for all the real rows that it has not seen."""
-    parts = [model.held_out()]
-    if len(test.labels):
-        found = outputs(model.predictor.estimator, data.test.X)
-        parts.append(OutOfFoldPredictions(found, test.labels, test.weights, test.amounts))
-    return OutOfFoldPredictions.join(parts)._replace(positions=None)
+def _all_rows(record: RowRecord | None, tables: Tables) -> RowRecord | None:
+    """The record of the rows that a refitted model has seen. A release has none of a separate test table."""
+    if record is None or len(record.only("test").rows) < len(tables.test):
+        return None
+    return record.only("train", "validation", "test")
 
 
 def _plots(

@@ -200,9 +200,8 @@ class TrainingData:
 
     @cached_property
     def _real_rows(self) -> Validated:
-        data = validate_released(self._tables.unbalanced, self._layout, self._settings)
         units = self._tables.units("unbalanced")
-        return replace(data, links=None if units is None else number_values(pd.Series(units)))
+        return validate_released(self._tables.unbalanced, units, self._layout, self._settings)
 
 
 def priors_of(estimator: Any, real: Examples, seen: Examples) -> Priors:
@@ -211,7 +210,9 @@ def priors_of(estimator: Any, real: Examples, seen: Examples) -> Priors:
     return Priors(totals, np.bincount(seen.y, seen.weights, len(totals)), not gives_probabilities(estimator))
 
 
-def validate_released(real: pd.DataFrame, layout: TrainingLayout, settings: Settings) -> Validated:
+def validate_released(
+    real: pd.DataFrame, units: Positions | None, layout: TrainingLayout, settings: Settings
+) -> Validated:
     """Validate a release's real rows, in their own units so that balancing rounds whole numbers as it did."""
     transform = layout.transform
     time = None if settings.split.time is None else find_column(settings.split.time, real.columns)
@@ -224,4 +225,5 @@ def validate_released(real: pd.DataFrame, layout: TrainingLayout, settings: Sett
     if layout.normalized:
         frame = transform.unscaled(frame)
     data = validate(frame, Settings().changed(target=transform.target, time=time), None, known_roles=roles)
-    return replace(data, entities=(), gap=settings.split.gap)
+    links = None if units is None else number_values(pd.Series(units))
+    return replace(data, links=links, entities=(), gap=settings.split.gap)
