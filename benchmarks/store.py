@@ -23,7 +23,8 @@ class Store:
             return self.moto(request, start)
         print("refused", flush=True)
         start("503 Service Unavailable", [("Content-Type", "application/xml")])
-        return [b"<Error><Code>ServiceUnavailable</Code><Message>Down</Message></Error>"]
+        error = b"<Error><Code>ServiceUnavailable</Code><Message>Down</Message></Error>"
+        return [] if request["REQUEST_METHOD"] == "HEAD" else [error]
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ class Server:
                 return moto(request, start)
             request["wsgi.input"].read(int(request.get("CONTENT_LENGTH") or 0))
             start(failure[0], [("Content-Type", "application/xml")])
-            return [ERROR.format(failure[1]).encode()]
+            return [] if method == "HEAD" else [ERROR.format(failure[1]).encode()]
 
         return respond
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..errors import SettingsError, SteelyardError
 from .folders import Place
 from .locations import Location, Url, is_taken
-from .uploads import check_bucket, publish, staging_for, upload
+from .uploads import check_place, publish, staging_for, upload
 
 STAGING = ".steelyard-*.partial"  # the folders in which outputs are made
 LOCK = ".steelyard-lock.partial"  # exists only while a run renames its outputs into a folder
@@ -32,7 +32,7 @@ def check_output(output: Location, inputs: Iterable[Location], force: bool) -> N
                     f"The output {output} {relation} the input {source}. Choose another output."
                 )
     if isinstance(output, Url):
-        check_bucket(output)
+        check_place(output)
     _check_free(output, force)
 
 

@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from ..errors import DataError, SettingsError
+from . import progress
 from .stores import BUCKET_EXTRAS, Store
 
 Item = TypeVar("Item")
@@ -158,7 +159,7 @@ class Url:
         if not now:
             raise FileNotFoundError(str(self))
         if self.listed and _version(now) != _version(self.listed):
-            raise DataError(f"{self} was changed while it was being read. Run again.")
+            raise _changed(self)
         return _RangeReader(self, now["size"])
 
 
@@ -166,7 +167,12 @@ Location = Path | Url
 
 
 def _version(info: dict[str, Any]) -> tuple[Any, ...]:
-    return info["size"], info.get("ETag") or info.get("etag")
+    """What changes when an object is replaced. Azure quotes the tag in one answer and not in another."""
+    return info.get("size"), str(info.get("ETag") or info.get("etag")).strip('"')
+
+
+def _changed(url: Url) -> DataError:
+    return DataError(f"{url} was changed while it was being read. Run again.")
 
 
 class _RangeReader(io.RawIOBase):
@@ -285,7 +291,7 @@ def each_file(work: Callable[[Item], Value], files: Sequence[Item]) -> list[Valu
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-        return list(pool.map(work, files))
+        return list(progress.track(pool.map(work, files), len(files), "Transferring"))
 
 
 @contextmanager
@@ -296,8 +302,18 @@ def fetched(file: Location) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory(prefix="steelyard-") as folder:
         copy = Path(folder, file.name)
-        download(file, copy)
+        with progress.waiting("Downloading"):
+            download(file, copy)
         yield copy
+
+
+@contextmanager
+def unchanged(file: Location) -> Iterator[None]:
+    """Raise DataError if an object is replaced during this block, which reads it more than once."""
+    before = file.info() if isinstance(file, Url) else {}
+    yield
+    if isinstance(file, Url) and before.get("type") == "file" and _version(file.info()) != _version(before):
+        raise _changed(file)
 
 
 def download(file: Url, copy: Path) -> None:

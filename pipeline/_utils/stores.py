@@ -50,6 +50,11 @@ class Store:
         return BUCKET_EXTRAS.get(self.protocol)
 
     @property
+    def is_web(self) -> bool:
+        """Whether this is plain HTTP, which can neither list nor write."""
+        return self.protocol in ("http", "https")
+
+    @property
     def options(self) -> dict[str, str]:
         """A login as arguments, for the one file system that would not look for it in the URL."""
         if self.extra != "s3" or not self.login:
@@ -111,7 +116,7 @@ class Store:
                 f"Cannot {action}: access was refused ({said}). "
                 f"Check the credentials and their rights.{places}"
             )
-        over_http = self.protocol in ("http", "https") and len(causes) > 1
+        over_http = self.is_web and len(causes) > 1
         if statuses.intersection(MISSING) or (isinstance(error, FileNotFoundError) and not over_http):
             return FileNotFoundError(errno.ENOENT, "it is not there", action.partition(" ")[2])
         if isinstance(error, ValueError | TypeError | NotImplementedError):
@@ -143,4 +148,6 @@ def _status(error: BaseException) -> Any:
 
 
 def _is_refusal(error: BaseException) -> bool:
-    return isinstance(error, PermissionError) or bool(LOGIN_ERROR.search(type(error).__name__))
+    if isinstance(error, PermissionError) or LOGIN_ERROR.search(type(error).__name__):
+        return True
+    return str(error).startswith("Forbidden")  # which is all that gcsfs tells of status 403

@@ -4,13 +4,14 @@ An output is first uploaded to a hidden folder beside its place, so a failed upl
 One object then appears at once. A folder cannot, so it holds the file `INCOMPLETE` until its last part is in.
 """
 
-import secrets
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import SettingsError, SteelyardError
+from . import progress
 from .folders import walk
 from .locations import Url, each_file, relative_name
 
@@ -22,7 +23,8 @@ INCOMPLETE_TEXT = b"Steelyard has not finished writing this folder. Do not read 
 @contextmanager
 def staging_for(output: Url) -> Iterator[Url]:
     """Yield a URL of the same name in a new hidden folder, which is removed afterwards."""
-    folder = output.with_name(f".steelyard-{secrets.token_hex(6)}.partial")
+    _check_writable(output)
+    folder = output.with_name(f".steelyard-{os.urandom(6).hex()}.partial")
     try:
         yield folder / output.name
     except SteelyardError as error:
@@ -34,8 +36,14 @@ def staging_for(output: Url) -> Iterator[Url]:
             remove(folder)
 
 
-def check_bucket(output: Url) -> None:
-    """Raise SettingsError if the output is a bucket itself, or is in one that does not exist."""
+def _check_writable(output: Url) -> None:
+    if output.store.is_web or output.ending.startswith("::"):
+        raise SettingsError(f"{output} can only be read. Write to a path, or to a bucket such as s3://.")
+
+
+def check_place(output: Url) -> None:
+    """Raise SettingsError if the output is on the web, is a bucket, or is in one that does not exist."""
+    _check_writable(output)
     if not output.store.extra:
         return
     if not output.parents:
@@ -51,9 +59,10 @@ def check_bucket(output: Url) -> None:
 
 def upload(file: Path, target: Url) -> None:
     """Copy a local file to the store."""
-    _make_folder(target.parent)
+    _make_folder_of(target)
     try:
-        target.ask("write", lambda system, path: system.put_file(str(file), path))
+        with progress.waiting("Uploading"):
+            target.ask("write", lambda system, path: system.put_file(str(file), path))
     except FileNotFoundError:
         raise SettingsError(f"Cannot write {target}: its bucket or folder does not exist.") from None
 
@@ -100,13 +109,15 @@ def _files(folder: Url) -> list[Url]:
 
 
 def _mark_incomplete(folder: Url) -> None:
-    _make_folder(folder)
+    _make_folder_of(folder / INCOMPLETE)
     (folder / INCOMPLETE).ask("write", lambda system, path: system.pipe_file(path, INCOMPLETE_TEXT))
 
 
-def _make_folder(folder: Url) -> None:
-    if not folder.store.extra:  # a bucket has no folders, and asking for one could make a new bucket
-        folder.ask("write in", lambda system, path: system.makedirs(path, exist_ok=True))
+def _make_folder_of(file: Url) -> None:
+    if (
+        file.parents and not file.store.extra
+    ):  # a bucket has no folders, and asking for one could make a bucket
+        file.parent.ask("write in", lambda system, path: system.makedirs(path, exist_ok=True))
 
 
 def _remove_file(file: Url) -> None:
@@ -117,6 +128,7 @@ def _remove_file(file: Url) -> None:
 def _move(new: Url, output: Url) -> None:
     """Give a staged file its final name. A bucket cannot rename, so it copies, without a download."""
     source = new.ask("write", lambda system, path: path)
+    size = (new.listed or new.info()).get("size")
 
     def request(system: Any, path: str) -> None:
         if output.store.extra:
@@ -124,5 +136,11 @@ def _move(new: Url, output: Url) -> None:
         else:
             system.mv(source, path)
 
-    _make_folder(output.parent)
+    def check_arrived(system: Any, path: str) -> None:
+        system.invalidate_cache()
+        if system.size(path) != size:  # Azure may answer before it has finished
+            raise TimeoutError("its copy is not complete")
+
+    _make_folder_of(output)
     output.ask("write", request)
+    output.ask("write", check_arrived)

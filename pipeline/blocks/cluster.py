@@ -45,12 +45,17 @@ def check_cluster(client: Any, address: str, reads: Sequence[Location], writes: 
                 f"In the Dask cluster at {address}, {who} has {has}. Install {VERSION} there."
             )
     for path in (path.absolute() for path in reads if path.exists()):
-        _refuse_unless_able(address, f"read {path}", ask_workers(_why_not_read, full_text(path)))
+        _refuse_unless_able(address, f"read {path}", ask_workers(_why_not_read, _afresh(path)))
     if writes:
         with transaction([writes], durable=False) as staged:
             probe = staged[writes].with_name(PROBE)
             action = f"write in {writes.absolute().parent}"
-            _refuse_unless_able(address, action, ask_workers(_why_not_write, full_text(probe)))
+            _refuse_unless_able(address, action, ask_workers(_why_not_write, _afresh(probe)))
+
+
+def _afresh(location: Location) -> Location:
+    """The same place, as if its store had never answered, so that a worker out of reach says so at once."""
+    return as_location(full_text(location))
 
 
 def _refuse_unless_able(address: str, action: str, reasons: dict[str, str | None]) -> None:
@@ -59,8 +64,7 @@ def _refuse_unless_able(address: str, action: str, reasons: dict[str, str | None
             raise SettingsError(f"In the Dask cluster at {address}, {who} cannot {action}. {reason}")
 
 
-def _why_not_read(name: str) -> str | None:
-    location = as_location(name)
+def _why_not_read(location: Location) -> str | None:
     if isinstance(location, Path):
         return None if os.access(location, os.R_OK) else NO_SHARED_DISK
     try:
@@ -69,8 +73,7 @@ def _why_not_read(name: str) -> str | None:
         return f"{error} {OWN_ACCESS}"
 
 
-def _why_not_write(name: str) -> str | None:
-    probe = as_location(name)
+def _why_not_write(probe: Location) -> str | None:
     if isinstance(probe, Path):
         return None if os.access(probe.parent, os.W_OK | os.X_OK) else NO_SHARED_DISK
     try:

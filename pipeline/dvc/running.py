@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._utils.atomic import atomic_write, make_folder
 from .._utils.json import write_json, write_text
-from .._utils.locations import as_location
+from .._utils.locations import as_location, unchanged
 from ..blocks.engines import engine_for
 from ..errors import DataError, SettingsError
 from ..io.write import write_for_spreadsheet
@@ -50,6 +50,7 @@ def run_stage(name: str, artifacts: Path) -> str:
         with (
             engine_for(settings.run, reads, artifacts / name) as engine,
             atomic_write(artifacts / name, durable=False) as folder,
+            unchanged(reads[0]),  # or its hash would not be of the rows that were read
         ):
             make_folder(folder)
             message = stage(Artifacts(name, artifacts, settings, engine, provenance), folder)

@@ -14,13 +14,11 @@ from .._utils.locations import Location, each_file
 from ..blocks.frames import Frames
 from ..blocks.table import Columns, Engine, Partition, Table
 from ..errors import DataError, listing
-from .folder_contents import Contents, DataFile, folder_contents, parquet_files
+from .folder_contents import Contents, DataFile, folder_contents
 from .names import check_unique_names
 from .parquet import NULLABLE, int96_unit, to_frame
 from .parquet_file import open_parquet
 from .sizes import check_parquet_size
-
-__all__ = ["open_folder", "parquet_files", "read_folder"]
 
 BLOCK_CELLS = 2**22
 READ_BUFFER = 2**18

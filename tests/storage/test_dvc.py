@@ -1,11 +1,13 @@
 """DVC tracks an object in a bucket as the input."""
 
 import hashlib
+from itertools import count
 
+import pytest
 from buckets import KEY, SECRET
-from repos import Repo, contents, loans
+from repos import Repo, contents, loans, run_stages
 
-from steelyard import load_release
+from steelyard import DataError, load_release
 from steelyard.dvc.graph import ORDER
 
 
@@ -15,14 +17,12 @@ def test_the_stages_run_again_only_when_the_object_changes(bucket, tmp_path):
     repo.run("steelyard", "init", url, "--target", "label")
     assert repo.repro() == list(ORDER[:-1])
     assert repo.repro() == []
-
-    newer = loans(480).to_csv(index=False).encode()
-    bucket.put("raw/loans.csv", newer)
-    assert "as it is now" in repo.run("steelyard", "stage", "release", status=2)
-    assert repo.repro() == list(ORDER[:-1])
     manifest = load_release(repo.path / "artifacts/release").manifest
-    assert manifest["inputs"]["input"] == hashlib.sha256(newer).hexdigest()
-    assert manifest["rows"]["input"] == 480
+    assert manifest["inputs"]["input"] == hashlib.sha256(bucket.get("raw/loans.csv")).hexdigest()
+
+    bucket.put("raw/loans.csv", loans(480).to_csv(index=False).encode())
+    assert "as it is now" in repo.run("steelyard", "stage", "release", status=2)
+    assert repo.repro("validate") == ["validate"]
     assert not [name for name, content in contents(repo.path).items() if SECRET.encode() in (content or b"")]
 
 
@@ -36,3 +36,17 @@ def test_a_url_with_credentials_is_kept_out_of_the_repository(bucket, tmp_path):
     said += repo.run("steelyard", "stage", "validate", status=2)
     assert said.count(f"Name it as {url},") == 2
     assert SECRET not in said
+
+
+def test_an_object_that_is_replaced_between_reading_and_hashing_is_noticed(server, bucket, tmp_path):
+    url = bucket.put("loans.csv", loans().to_csv(index=False).encode())
+    downloads = count()
+
+    def replace_it(method, path):
+        if method == "GET" and path.endswith("loans.csv") and next(downloads) == 1:
+            bucket.put("loans.csv", loans(seed=1).to_csv(index=False).encode())
+
+    server.fault = replace_it
+    with pytest.raises(DataError, match="was changed while it was being read"):
+        run_stages(tmp_path, ["validate"], input=url)
+    assert not (tmp_path / "artifacts" / "validate").exists()

@@ -85,7 +85,17 @@ def test_other_file_systems_take_the_same_path(command):
     memory_system = fsspec.filesystem("memory")
     assert memory_system.ls("steelyard/new", detail=False) == ["/steelyard/new/out.csv"]
     assert memory_system.cat_file("steelyard/new/out.csv") == Path("out.csv").read_bytes()
-    memory_system.rm("steelyard", recursive=True)
+    command("diff", "out.csv", "out.csv", "--report", "memory://steelyard.json")
+    assert json.loads(memory_system.cat_file("steelyard.json"))["drifted"] == []
+    memory_system.rm(["steelyard", "steelyard.json"], recursive=True)
+
+
+def test_the_web_is_only_read(bucket, table, command):
+    assert "can only be read" in command(
+        "balance", table, "-t", "label", "-o", bucket.signed("o.csv"), status=2
+    )
+    with pytest.raises(steelyard.SettingsError, match="can only be read"):
+        steelyard.balance(table, "label").save_report(bucket.signed("report.md"))
 
 
 def test_the_other_commands_take_urls(bucket, table, command):
