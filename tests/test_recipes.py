@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 from repos import Repo, loans
+from ruamel.yaml import YAML
 
 from steelyard import load_model, load_release
 
@@ -67,7 +67,7 @@ def run_workflow(checkout):
     (checkout.path / "bin").mkdir()
     (checkout.path / "bin" / "gh").write_text(FAKE_GH)
     (checkout.path / "bin" / "gh").chmod(0o755)
-    steps = yaml.safe_load(blocks("yaml")[0])["jobs"]["retrain"]["steps"]
+    steps = YAML().load(blocks("yaml")[0])["jobs"]["retrain"]["steps"]
     script = ['export PATH="$PWD/bin:$PATH" GITHUB_BASE_REF=main PULL_REQUEST=7', "status=0"]
     for number, step in enumerate(steps):
         if "run" in step and step["name"] != "Install":
@@ -80,17 +80,19 @@ def run_workflow(checkout):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "status", "first", "last"),
+    ("section", "change", "status", "first", "last"),
     [
-        ("trees: 100", "trees: 90", 0, "not clearly different", "### Scores"),
-        ("carried: []", "carried: [income, debt]", 6, "clearly worse", "### Scores"),
-        ("variance_tolerance: 0.", "variance_tolerance: 0.00000", 255, "FAILED", "### Why the check failed"),
+        ("train", {"trees": 90}, 0, "not clearly different", "### Scores"),
+        ("validate", {"carried": ["income", "debt", "opened"]}, 6, "clearly worse", "### Scores"),
+        ("check", {"variance_tolerance": 1e-7}, 255, "FAILED", "### Why the check failed"),
     ],
 )
-def test_the_workflow_gates_and_posts(repo, tmp_path, old, new, status, first, last):
+def test_the_workflow_gates_and_posts(repo, tmp_path, section, change, status, first, last):
     checkout = replace(repo, path=tmp_path / "checkout")
     repo.run("git", "clone", "-q", "--branch", "main", ".", str(checkout.path))
-    checkout.edit("params.yaml", old, new)
+    params = YAML().load(checkout.path / "params.yaml")
+    params[section].update(change)
+    YAML().dump(params, checkout.path / "params.yaml")
     found, posted = run_workflow(checkout)
     assert bool(found) == bool(status)
     assert (found == 6) == (status == 6)
