@@ -12,6 +12,7 @@ from ..preprocessing.transform import Transform
 MIN_CLASS_ROWS = 10  # a smaller class can be told by chance
 ROWS_PER_CLASS = 500  # that are examined for their order
 ACCURACY = 0.98  # the mean recall from which a column is suspect, even if no single value marks a class
+MOST_LEVELS = 50  # of a category that is judged by its accuracy
 COMMON_VALUES = 10  # that may each mark a class; all rarer values count as one, such as "any refund"
 PURITY = 0.98  # share of a value's rows that are of the class that it marks
 MOST_OF_A_CLASS = 0.5
@@ -39,7 +40,9 @@ def leak_notes(dataset: EncodedDataset, transform: Transform) -> list[str]:
     for column in range(dataset.width):
         values = rows.column(column)
         ordered = column < rows.shape[1]
-        finding = _separation(values[few], labels[few], ordered, names)
+        # So many levels are patients or cards, which tell the label only of those that were seen.
+        is_entity = not ordered and len(np.unique(values[few])) > MOST_LEVELS
+        finding = None if is_entity else _separation(values[few], labels[few], ordered, names)
         finding = finding or _marks(values, labels, ordered, dataset.counts[present], names)
         if finding:
             found[transform.measured[column].name] = finding
@@ -57,6 +60,8 @@ def _separation(values: Floats, labels: Positions, ordered: bool, names: list[st
     recalls = np.bincount(labels, predicted == labels) / np.bincount(labels)
     if recalls.mean() >= ACCURACY:
         return _Finding(recalls.mean(), f"its balanced accuracy is {recalls.mean():.0%}")
+    if len(names) == 2:
+        return None
     for label, recall in enumerate(recalls):
         accuracy = (recall + _spared(predicted == label, labels, label)) / 2
         if accuracy >= ACCURACY:

@@ -106,6 +106,8 @@ class Relations:
             return list(data.entities or ())
         valid = data.labels >= 0
         head = valid & (np.cumsum(valid, dtype=np.int32) <= INFERENCE_ROWS)
+        for rows in rows_by_class(data.labels, len(data.classes)):  # as a table may be sorted by class
+            head[rows[: INFERENCE_ROWS // (5 * len(data.classes))]] = True
         names = [name for name in data.named(*NUMBERS, "categorical", "carried") if name != data.time]
         accepted = []
         units = _joined(self._known_links)

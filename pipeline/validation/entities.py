@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ LABEL_LEANS = 0.2  # and if another column is fixed by the value too
 BEYOND_CHANCE = 3.4  # deviations by which the disagreeing pairs must fall short
 FEWEST_CHANGES = 5  # of label from one value to the next
 EXPECTED_PAIRS = 12  # an absence of unequal or equal pairs counts if chance would have made this many
-FIXED = 0.95  # the same kappa for another column, from which the value fixes it
+FIXED = 0.95  # agreement in another column, as kappa, from which the value fixes that column
+YEARS = (1800, 2100)
 MOST_PAIRS = 2000  # of rows that are compared in the other columns
 MOST_WITNESSES = 100  # other columns in which they are compared
 
@@ -51,6 +53,8 @@ def find_entities(frame: pd.DataFrame, roles: Mapping[Any, Role], labels: Codes 
 
 
 class _Suspect(NamedTuple):
+    """A column with some evidence. The greater `strength` comes first."""
+
     name: Any
     stands_in: bool  # it is a quantity
     leaks: bool  # its name or the labels say so, and not only the other columns
@@ -62,9 +66,9 @@ def _examine(
 ) -> _Suspect | None:
     """Weigh the four kinds of evidence on a column: its name, the labels, a profile, and waves."""
     candidate = _Candidate.of(values, ordered=is_number)
-    if candidate is None or _holds_times(values):
-        return None
     named = name_hints.says_owner(name_hints.words_of(values.name))
+    if candidate is None or (not named and _holds_times(values)):
+        return None
     kappa = 0.0 if labels is None else candidate.label_kappa(labels)
     fixed, waves = witnesses.examine(candidate)
     many = candidate.count**2 >= len(values)  # a category has few values for its rows
@@ -98,7 +102,7 @@ def _holds_times(values: "pd.Series[Any]") -> bool:
     """Rows of one day or year are alike, but time has a split of its own."""
     if values.dtype.kind in "iuf":
         numbers = as_floats(values)
-        return bool(np.nanmin(numbers) >= 1800 and np.nanmax(numbers) <= 2100 and np.nanmin(numbers) % 1 == 0)
+        return bool(YEARS[0] <= np.nanmin(numbers) and np.nanmax(numbers) <= YEARS[1])
     return values.dtype.kind in "Mm" or are_dates(values.dropna().iloc[:200])
 
 
@@ -127,6 +131,7 @@ class _Candidate:
 
     @property
     def count(self) -> int:
+        """The number of different values."""
         return len(self.sizes)
 
     def label_kappa(self, labels: Codes) -> float:
@@ -157,7 +162,7 @@ class _Candidate:
 
     def pairs(self) -> tuple[Positions, Positions, Positions]:
         """Some rows, each with another row of its value, and with a row of the next value that repeats."""
-        step = -(-self.sizes.sum() // (10 * MOST_PAIRS))
+        step = ceil(self.sizes.sum() / (10 * MOST_PAIRS))
         repeating = np.flatnonzero(self.sizes > 1)
         # Runs of neighbours from all over the range, so that a long table need not be sorted.
         chosen = np.zeros(self.count + 1, bool)
@@ -166,7 +171,7 @@ class _Candidate:
         rows = rows[np.argsort(self.codes[rows], kind="stable")]
         codes = self.codes[rows]
         places = np.flatnonzero(codes[1:] == codes[:-1])
-        places = places[:: -(-len(places) // MOST_PAIRS)]
+        places = places[:: ceil(len(places) / MOST_PAIRS)]
         following = np.searchsorted(codes, codes[places], side="right") % len(rows)
         return rows[places], rows[places + 1], rows[following]
 

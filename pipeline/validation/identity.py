@@ -77,7 +77,7 @@ def cell_hashes(values: "pd.Series[Any]") -> Hashes:
         codes, distinct = pd.factorize(values.astype(object).map(_nested_as_text, na_action="ignore"))
     if len(distinct) and isinstance(distinct[0], bytes):  # which need not be UTF-8
         distinct = pd.Index(list(map(repr, distinct)))
-    spellings = pa.array(pd.Series(distinct).astype(TEXT), pa.large_string())
+    spellings = pa.array(pd.Series(distinct, dtype=distinct.dtype).astype(TEXT), pa.large_string())
     if isinstance(spellings, pa.ChunkedArray):
         spellings = spellings.combine_chunks()
     return np.append(_spelling_hashes(spellings), MISSING)[codes]

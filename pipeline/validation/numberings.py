@@ -44,10 +44,10 @@ def role_of_whole_numbers(
         labels = joined or (thing and len(numbers.distinct) >= MIN_DISTINCT)
         return "categorical" if labels and numbers.repeat_often and not numbers.look_measured else "integer"
     # A rank counts up too, but not from row to row.
-    rising = values.iloc[:MIN_DISTINCT].is_monotonic_increasing
+    rising = numbers.all_differ and values.iloc[:MIN_DISTINCT].is_monotonic_increasing
     if numbers.count_up and (rising or hinted or named) and not is_code:
         return "id"
-    if not long and (not named or numbers.look_measured):
+    if not long and (not named or (numbers.look_measured and not rising)):
         return "integer"
     return "id" if numbers.all_differ and not is_code else "carried"
 
@@ -101,7 +101,8 @@ class WholeNumbers:
         counts = np.where(np.arange(len(self.counts)) == self.counts.argmax(), 1, self.counts)
         if len(self.distinct) < MIN_DISTINCT / 2 or counts.sum() < MIN_DISTINCT:
             return False
-        if self.distinct[1] < 0 or self._are_rounded:
+        negative = -(10**LONG_DIGITS) < self.distinct[1] < 0  # a longer one is a signed hash
+        if negative or (self._are_rounded and not self.all_differ):
             return True
         quantiles = self.distinct[np.searchsorted(counts.cumsum(), _SHARES * counts.sum())].clip(min=0)
         if quantiles[0] >= (1 - NARROW) * quantiles[-1]:
@@ -128,11 +129,9 @@ class WholeNumbers:
 
     @property
     def are_codes(self) -> bool:
-        """Whether the values are like merchant codes: a few, of one length, far apart and unevenly used."""
-        if (
-            self._digits not in CODE_DIGITS
-            or not MIN_DISTINCT / 2 <= len(self.distinct) <= self.size / ROWS_PER_CODE
-        ):
+        """Whether the values are like merchant codes: a few, of one length, and unevenly spaced."""
+        few = MIN_DISTINCT / 2 <= len(self.distinct) <= self.size / ROWS_PER_CODE
+        if not few or self._digits not in CODE_DIGITS:
             return False
         steps = np.diff(self.distinct)
         scattered = self.distinct[-1] - self.distinct[0] > 10 * len(self.distinct)

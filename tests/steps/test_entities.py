@@ -159,3 +159,7 @@ def test_blocks_give_the_split_of_the_whole_table():
     blocks = Table.of(frame[:400]) + Table.of(frame[400:].reset_index(drop=True))
     streamed = Run(run.settings).resume(data=replace(run.data, table=blocks))
     np.testing.assert_array_equal(streamed.split.held_out, run.split.held_out)
+
+
+def test_a_long_table_that_is_sorted_by_class():
+    assert entities(visits(people=30_000, rare=0.05).sort_values("label")) == ["who"]
