@@ -61,7 +61,7 @@ SETTING_OPTIONS: dict[str | None, dict[str, tuple[Any, str | None, str]]] = {
     "Test rows": {
         "test_size": (float, "F", "First hold out this share of the rows."),
         "validation_size": (float, "F", "Also hold out this share, for early stopping and calibration."),
-        "time": (str, "COL", "Hold out the latest rows by this column."),
+        "time": (str, "COL", "The column that orders the rows. The latest are held out."),
         "test_from": (str, "TIME", "Hold out the rows from this time on, such as 2025-07-01."),
         "gap": (str, "SPAN", "Leave out the rows this close before the held-out ones, such as 10d."),
         "label_delay": (str, "SPAN", "Leave out the newest rows, whose labels are not final, such as 30d."),

@@ -1,16 +1,17 @@
-"""Prepare a class for oversampling once, then build a sampler for each attempt at passing the check."""
+"""The attempts at passing the check, and the sampler that each gives a class."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Floats, Mask, is_sparse
+from .._utils.arrays import Floats, Mask, Positions, is_sparse
 from .._utils.random import keyed_generator
 from ..preprocessing.rows import Rows
 from ..statistics.rules.kinds import Rule
-from .base_rows import base_row_order
+from .base_rows import balance_last_pass, base_row_order
 from .class_sampler import ClassSampler, RowValidators
 from .methods import METHODS
 from .minority import Minority, keep_columns
@@ -19,10 +20,42 @@ from .restoring.class_shape import ClassShape
 from .restoring.rank_matching import SparseRestorer
 from .rounding import Postprocessor, Rounding
 
-EVEN_ATTEMPT = 4  # from this attempt on, all rows are equally often base rows
-LAST_ATTEMPT = 8  # here, rows are as close to the real ones as they get
-UNEVEN_ATTEMPT = 40  # after this, the base rows of the last, partial pass are drawn with replacement
-SHORTEST_STEP = 0.25  # unless rules tie the columns, in which case only copies are sure to pass
+
+class LastPass(Enum):
+    """Which rows serve in the last, partial pass. In a small class they can decide the check."""
+
+    BALANCED = auto()  # those that represent the class
+    RANDOM = auto()  # chance can find what offsets the error of another class
+    RESAMPLED = auto()  # with replacement, which gives a tiny class more choices
+    OUTLIERS = auto()  # the extreme rows, whose last copy is made less extreme
+
+
+class Attempt(NamedTuple):
+    """How far one draw departs from the method."""
+
+    noise_scale: float  # of smoothing and borrowing. Below a half, the method's steps shorten too
+    last_pass: LastPass
+    evenness: float = 1.0  # 0 keeps the method's weights of the base rows, and 1 uses all rows equally
+
+
+AS_IT_IS = Attempt(1, LastPass.BALANCED, evenness=0)
+RETRIES = (
+    Attempt(1, LastPass.RANDOM, evenness=0.5),
+    Attempt(0.75, LastPass.BALANCED),
+    Attempt(1, LastPass.OUTLIERS),
+    Attempt(0.5, LastPass.RANDOM),
+    Attempt(0.5, LastPass.OUTLIERS),
+    Attempt(0.25, LastPass.BALANCED),
+    Attempt(0.25, LastPass.OUTLIERS),
+    Attempt(0, LastPass.RANDOM),
+    Attempt(0, LastPass.OUTLIERS),
+    Attempt(0.5, LastPass.RESAMPLED),
+)
+
+
+def attempt_number(number: int) -> Attempt:
+    """The method as it is, and then the `RETRIES` in turn, again and again with new random numbers."""
+    return RETRIES[(number - 1) % len(RETRIES)] if number else AS_IT_IS
 
 
 class Constraints(NamedTuple):
@@ -33,7 +66,10 @@ class Constraints(NamedTuple):
 
 
 class SamplerBuilder:
-    """A class with its method's sampling plan. With `constraints` None, the rows are not restored."""
+    """Prepares a class once, and then builds the sampler of each attempt.
+
+    With `constraints` None, the rows are not restored.
+    """
 
     def __init__(
         self,
@@ -46,111 +82,124 @@ class SamplerBuilder:
         self.minority = minority
         self.count = count
         self.seed = seed
-        self.rules = [r for r in constraints.rules if r.applies_to(minority.label)] if constraints else []
-        self.thin = thin_columns(minority.training, minority.label) if constraints else []
-        self.sources = reduce(np.union1d, (one.donors.positions for one in self.thin), minority.positions)
-        self.validator = validators(self.sources) if validators else None
-        self.draw, self.weights, to_values = METHODS[minority.settings.method](minority)
+        self.constraints = constraints
+        self.plan = METHODS[minority.settings.method](minority)
+        self.weights = self.plan.base_rows
         if self.weights is not None and not self.weights.any():
             minority.note(f"{minority.settings.method} selects no base row, so all rows are used")
             self.weights = None
-        values, scaler = minority.rows.values, minority.dataset.scaler
-        self.flags, self.shape = None, None
-        if is_sparse(values):
-            self.flags = keep_columns(values, scaler.flags) if scaler.flags.any() else None
-            plain = Rounding(scaler.low, scaler.high, scaler.whole, None)
-            self.postprocess: Postprocessor = SparseRestorer(minority.values) if constraints else plain
-            return
-        least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-        low, high = np.where(least == most, least, scaler.low), np.where(least == most, most, scaler.high)
-        self.postprocess = Rounding(
-            low, high, scaler.whole, to_values or partial(scaler.expanded, real=values)
-        )
-        if constraints:
-            self.shape = ClassShape(minority, self.rules, constraints.fractional, scored=bool(to_values))
-        if not self.thin and (not (least < most).any() or (self.shape and self.shape.fixed.all())):
+
+        self.rules: list[Rule] = []
+        self.thin = []
+        self.shape = None
+        if constraints and not is_sparse(minority.values):
+            self.rules = [rule for rule in constraints.rules if rule.applies_to(minority.label)]
+            self.thin = thin_columns(minority.training, minority.label)
+            self.shape = ClassShape(minority, self.rules, constraints.fractional, bool(self.plan.to_values))
+        self.sources = reduce(np.union1d, (one.donors.positions for one in self.thin), minority.positions)
+        self.validator = validators(self.sources) if validators else None
+        if self._makes_copies():
             minority.note("no number can vary within it, so its synthetic rows are copies")
 
-    def sampler(self, attempt: int) -> ClassSampler:
-        """Build the sampler of one attempt. Attempt 0 is the method as it is.
+    def _makes_copies(self) -> bool:
+        values = self.minority.values
+        if self.thin or is_sparse(values):
+            return False
+        varies = (np.fmin.reduce(values) < np.fmax.reduce(values)).any()
+        return not varies or bool(self.shape and self.shape.fixed.all())
 
-        Later attempts use new random numbers, smooth less, use the base rows more evenly, and take shorter
-        steps.
-        """
-        minority, postprocess, freedom = self.minority, self.postprocess, _freedom(attempt)
-        random = (
-            keyed_generator(self.seed, "attempt", attempt, minority.label) if attempt else minority.random
-        )
-        base_order = base_row_order(self._weights(attempt), len(minority), self.count, random)
-        if attempt > UNEVEN_ATTEMPT:  # this gives a tiny class more ways to pass
-            base_order = np.append(
-                np.tile(base_order, self.count // len(base_order)),
-                random.choice(base_order, self.count % len(base_order)),
-            )
-        if isinstance(postprocess, SparseRestorer) and attempt > LAST_ATTEMPT:
-            uses = np.bincount(np.resize(base_order, self.count), minlength=len(minority))
-            postprocess = postprocess.centred(uses, minority.dataset.scaler)
-        if self.shape:
-            step = float(np.clip(2 * freedom, 0 if self.shape.bounded else SHORTEST_STEP, 1))
-            easing = self._eases(attempt)
-            if easing and attempt <= UNEVEN_ATTEMPT:  # put the extreme rows in the last, partial pass
-                base_order = base_order[np.argsort(~self.shape.dominant[base_order].any(axis=1), stable=True)]
-            postprocess = self.shape.restorer(self.count, freedom, step, easing, random)
-        real = minority.rows if self.flags is None else Rows(minority.values, minority.rows.codes)
+    def sampler(self, number: int) -> ClassSampler:
+        """Build the sampler of one attempt."""
+        minority = self.minority
+        scaler = minority.dataset.scaler
+        attempt = attempt_number(number)
+        random = keyed_generator(self.seed, "attempt", number, minority.label) if number else minority.random
+        base_order = self._base_order(attempt, random)
+        real = minority.rows
+        flags = None
+        if scaler.flags.any():
+            real = Rows(minority.values, real.codes)
+            flags = keep_columns(minority.rows.values, scaler.flags)
         return ClassSampler(
             label=minority.label,
             count=self.count,
             positions=minority.positions,
             real=real,
-            flags=self.flags,
+            flags=flags,
             base_order=base_order,
-            draw=self.draw,
-            postprocess=postprocess,
+            draw=self.plan.draw,
+            postprocess=self._postprocessor(attempt, base_order, random),
             seed=self.seed,
-            attempt=attempt,
+            attempt=number,
             validator=self.validator,
-            borrowing=Borrowing(self.thin, self.rules, minority.dataset.scaler, freedom),
+            borrowing=Borrowing(self.thin, self.rules, scaler, attempt.noise_scale),
             sources=self.sources,
         )
 
-    def _eases(self, attempt: int) -> bool:
-        """Whether this attempt makes one copy of each extreme value less extreme.
+    def _base_order(self, attempt: Attempt, random: np.random.Generator) -> Positions:
+        weights = self._weights(attempt.evenness)
+        order = base_row_order(weights, len(self.minority), self.count, random)
+        if attempt.last_pass is LastPass.RESAMPLED:
+            passes, extra = divmod(self.count, len(order))
+            return np.append(np.tile(order, passes), random.choice(order, extra))
+        if self.shape and self._shrinks_outliers(attempt):
+            is_extreme = self.shape.dominant[order].any(axis=1)
+            return order[np.argsort(~is_extreme, stable=True)]
+        if self.shape and attempt.last_pass is LastPass.BALANCED and weights is None:
+            return balance_last_pass(order, self.count, self.minority)
+        return order
 
-        Every other late one does.
-        """
-        possible = self.shape and self.shape.dominant.any() and self.count % len(self.minority)
-        return bool(possible and attempt > EVEN_ATTEMPT and attempt % 2)
-
-    def _weights(self, attempt: int) -> Floats | Mask | None:
-        """The method's weights of the base rows, evened out in later attempts.
-
-        Outliers get no extra weight.
-        """
-        if self.weights is None or attempt >= EVEN_ATTEMPT:
+    def _weights(self, evenness: float) -> Floats | Mask | None:
+        """The method's weights of the base rows, evened out. Outliers get no extra weight."""
+        if self.weights is None or evenness == 1:
             return None
         outliers = self.shape.outliers if self.shape else np.zeros(len(self.weights), bool)
-        if not attempt and not self.weights[outliers].any():
+        if not evenness and not self.weights[outliers].any():
             return self.weights
-        evenness = attempt / EVEN_ATTEMPT
         weights = (1 - evenness) * self.weights / self.weights.mean() + evenness
         excess = (weights[outliers] - 1).clip(0).sum()
-        return np.asarray(
-            np.where(outliers, weights.clip(max=1), weights + excess / max((~outliers).sum(), 1))
-        )
+        others = max((~outliers).sum(), 1)
+        return np.asarray(np.where(outliers, weights.clip(max=1), weights + excess / others))
 
-    def notes(self, attempt: int) -> list[str]:
+    def _shrinks_outliers(self, attempt: Attempt) -> bool:
+        if attempt.last_pass is not LastPass.OUTLIERS or not self.count % len(self.minority):
+            return False
+        return bool(self.shape and self.shape.dominant.any())
+
+    def _postprocessor(
+        self, attempt: Attempt, base_order: Positions, random: np.random.Generator
+    ) -> Postprocessor:
+        scaler = self.minority.dataset.scaler
+        values = self.minority.rows.values
+        if self.shape:
+            shrinks = self._shrinks_outliers(attempt)
+            return self.shape.restorer(self.count, base_order, attempt.noise_scale, shrinks, random)
+        if not is_sparse(values):
+            least = np.fmin.reduce(values)
+            constant = least == np.fmax.reduce(values)
+            low = np.where(constant, least, scaler.low)
+            high = np.where(constant, least, scaler.high)
+            to_values = self.plan.to_values or partial(scaler.expanded, real=values)
+            return Rounding(low, high, scaler.whole, to_values)
+        if not self.constraints:
+            return Rounding(scaler.low, scaler.high, scaler.whole, None)
+        restorer = SparseRestorer(self.minority.values)
+        if attempt.noise_scale:
+            return restorer
+        uses = np.bincount(np.resize(base_order, self.count), minlength=len(self.minority))
+        return restorer.centred(uses, scaler)
+
+    def notes(self, number: int) -> list[str]:
         """Tell the user how the chosen attempt departs from the method."""
-        name, changes = self.minority.dataset.classes[self.minority.label], []
-        if attempt and self.weights is not None:
+        attempt = attempt_number(number)
+        changes = []
+        if attempt.evenness and self.weights is not None:
             changes.append(f"its base rows are used more evenly than {self.minority.settings.method} would")
-        if self.shape and _freedom(attempt) < 0.5:
+        if self.shape and attempt.noise_scale < 0.5:
             changes.append("its synthetic rows are drawn closer to the real ones")
-        if self._eases(attempt):
+        if self._shrinks_outliers(attempt):
             changes.append("one copy of each extreme value is less extreme")
-        closer = [f"Class {name!r}: {' and '.join(changes)}, to pass the check."] if changes else []
-        return [*self.minority.notes, *closer]
-
-
-def _freedom(attempt: int) -> float:
-    """How far rows may stray from the real ones: from 1 down to 0 at LAST_ATTEMPT, then 1 again."""
-    return 1 - attempt % (LAST_ATTEMPT + 1) / LAST_ATTEMPT
+        if not changes:
+            return self.minority.notes
+        name = self.minority.dataset.classes[self.minority.label]
+        return [*self.minority.notes, f"Class {name!r}: {' and '.join(changes)}, to pass the check."]

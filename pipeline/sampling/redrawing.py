@@ -7,7 +7,7 @@ import numpy as np
 from .._utils import progress
 from .._utils.arrays import Floats, Mask, Positions
 from ..checks.verdict import Verdict
-from .attempts import LAST_ATTEMPT, SamplerBuilder
+from .attempts import RETRIES, SamplerBuilder
 from .class_sampler import ClassSampler
 from .forecast import Forecast, Pilot
 from .minority import POOL_ROWS
@@ -37,7 +37,7 @@ class Draws:
     def improve(self, forecast: Forecast, deleted: Positions) -> float:
         """Keep each further attempt that lowers its class's penalty. Return the share of a tolerance used."""
         synthetic = sum(sampler.count for sampler in self.samplers.values())
-        most = int(np.clip(MOST_DRAWN // synthetic, 2 * LAST_ATTEMPT, MOST_ATTEMPTS))
+        most = int(np.clip(MOST_DRAWN // synthetic, len(RETRIES), MOST_ATTEMPTS))
         attempts = np.full(len(forecast.real.classes), most)
         attempts[list(self.samplers)] = 0
         pilots = {label: Pilot.of(sampler, forecast.real) for label, sampler in self.samplers.items()}

@@ -96,7 +96,7 @@ class SplitSettings:
     )
     time: Name | None = setting(None, "hold out the latest rows by this column instead")
     test_from: Moment | None = setting(
-        None, "test rows are those from this time on, such as 2025-07-01, in place of a share"
+        None, 'test rows are those from this time on, in place of a share; in quotes, as "2025-07-01"'
     )
     gap: Span | None = setting(
         None, "rows this close before the validation or test rows are left out, in folds too, such as 10d"

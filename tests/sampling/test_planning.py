@@ -42,3 +42,13 @@ def test_a_sparse_result_leaves_its_input_alone(method, in_order):
     found = steelyard.Balancer(method, overlap="off", enforce=False).fit_resample(X, np.arange(90) < 20)[0]
     found.data[:], found.indices[:] = 0, 0
     assert np.array_equal((X.data, X.indices), before)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_small_classes_with_one_centre_need_few_attempts(seed):
+    random = np.random.default_rng(seed)
+    shares = np.linspace(1, 4, 30)
+    table = pd.DataFrame(random.lognormal(size=(3000, 10)))
+    table["label"] = [f"c{label}" for label in random.choice(30, 3000, p=shares / shares.sum())]
+    report = steelyard.balance(table, "label").report
+    assert report["attempts"] <= 3

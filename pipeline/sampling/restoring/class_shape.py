@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from math import ceil
 
 import numpy as np
 
 from ..._utils import threads
-from ..._utils.arrays import Floats, Mask
+from ..._utils.arrays import Codes, Floats, Mask, Positions
 from ..._utils.lazy import lazy
 from ...checks.distributions import FEW_VALUES, allowed_distance
 from ...neighbors.search import nearest
 from ...preprocessing.precision import precision_of
 from ...preprocessing.rows import Points
 from ...settings import CheckSettings
+from ...statistics.moments import class_moments
 from ...statistics.rules.kinds import Equation, Rule
 from ..minority import Minority
 from .rank_matching import Restorer, StepLimit
@@ -20,10 +22,13 @@ from .smoothing import ColumnShape
 from .strata import Categories
 
 # Smoothed values are reused beyond so many rows of a class, or so many cells of all classes.
-SMOOTHED_ROWS, SMOOTHED_CELLS = 2**14, 2**20
+MAX_SMOOTHED_ROWS = 2**14
+MAX_SMOOTHED_CELLS = 2**20
+SHORTEST_STEP = 0.25  # unless rules tie the columns, in which case only copies are sure to pass
 SHAPE_MARGIN = 0.8  # share of the default distribution tolerance that smoothing may use
 NEIGHBOURS = 10  # a step is at most as long as the distance to this many rows of the class
 MOST_REFERENCES = 2048  # rows among which they are sought
+MAX_CENTRED_ROWS = 2**14  # among more synthetic rows, chance hardly moves a mean
 DOMINANT = 0.1  # share of a class's variance from which a single value decides the check
 
 
@@ -65,58 +70,107 @@ class ClassShape:
         return np.asarray(squares > DOMINANT * len(self.base) * self.minority.moments.variances.sum())
 
     def restorer(
-        self, count: int, freedom: float, step: float, easing: bool, random: np.random.Generator
+        self,
+        count: int,
+        base_order: Positions,
+        noise_scale: float,
+        shrinks_outliers: bool,
+        random: np.random.Generator,
     ) -> Restorer:
-        """Build a restorer for `count` synthetic rows.
-
-        Lower `freedom` and `step` keep them closer to the real rows.
-        """
+        """Build a restorer for `count` synthetic rows. A lower `noise_scale` keeps them nearer real rows."""
         size, width = self.base.shape
-        most = SMOOTHED_CELLS // max(width * (len(self.minority.dataset.classes) - 1), 1)
-        turns = max(min(-(-count // size), min(SMOOTHED_ROWS, most) // size), 1)
-        smoothed = np.repeat(self.base.values.T[:, None], turns, axis=1)  # columns, turns, rows
-        low, high = self.base.values.T.copy(), self.base.values.T.copy()
+        smoothed = self._smoothed(count, noise_scale, random)
+        turns = smoothed.shape[1]
+        if shrinks_outliers and turns * size > count:
+            share = (count % size / size) ** random.uniform(0.3, 1.1)
+            for column in np.flatnonzero(self.dominant.any(axis=0)).tolist():
+                smoothed[column, -1, self.dominant[:, column]] = self._shrunk(column, share)
+        bounds = self._bounds(smoothed) if self.bounded else None
+        smoothed = smoothed.reshape(width, turns * size)
+        if count <= MAX_CENTRED_ROWS and not shrinks_outliers:
+            self._centre(smoothed, count, base_order, random)
+        ranks = self._sort(smoothed, turns)
+
+        step = float(np.clip(2 * noise_scale, 0 if self.bounded else SHORTEST_STEP, 1))
+        shorten = None if self.scored and step == 1 else partial(self._limit.apply, share=step)
+        return Restorer(self.base, shorten, self.strata, ranks, smoothed, bounds, self.rules, self.derived)
+
+    def _smoothed(self, count: int, noise_scale: float, random: np.random.Generator) -> Floats:
+        """Smooth the values anew for each pass over the rows. Shape (n_features, n_turns, n_rows)."""
+        size, width = self.base.shape
+        growing_classes = len(self.minority.dataset.classes) - 1
+        most_rows = min(MAX_SMOOTHED_ROWS, MAX_SMOOTHED_CELLS // max(width * growing_classes, 1))
+        turns = max(min(ceil(count / size), most_rows // size), 1)
+        smoothed = np.repeat(self.base.values.T[:, None], turns, axis=1)
         allowed = SHAPE_MARGIN * allowed_distance(size, CheckSettings())
 
         def smooth(job: tuple[ColumnShape, Floats]) -> None:
             shape, shares = job
-            values, strata = shape.smoothed(turns, freedom, allowed, shares), shape.strata
-            smoothed[shape.column][:, shape.movable] = values
-            least, most = np.minimum(values.min(0), shape.values), np.maximum(values.max(0), shape.values)
-            low[shape.column, shape.movable] = strata.low(least)[strata.index]
-            high[shape.column, shape.movable] = strata.high(most)[strata.index]
+            smoothed[shape.column][:, shape.movable] = shape.smoothed(turns, noise_scale, allowed, shares)
 
         jobs = [(one, random.random(len(one.values) * one.smooths)) for one in self.columns if one]
         threads.each_column(smooth, jobs, turns * size)
-        for target in self.derived:
-            if (free := ~self.fixed[:, target]).any():  # a derived value follows its inputs across strata
-                low[target, free], high[target, free] = low[target, free].min(), high[target, free].max()
-        if easing and turns * size > count:
-            share = (count % size / size) ** random.uniform(0.3, 1.1)
-            for column in np.flatnonzero(self.dominant.any(axis=0)).tolist():
-                smoothed[column, -1, self.dominant[:, column]] = self._eased(column, share)
-            low, high = np.fmin(low, smoothed[:, -1]), np.fmax(high, smoothed[:, -1])
+        return smoothed
 
-        smoothed = smoothed.reshape(width, turns * size)
-        strata_of = np.tile(self.strata, turns)
-        ranks, counting = np.empty(smoothed.shape, np.int32), np.arange(turns * size)
+    def _bounds(self, smoothed: Floats) -> tuple[Floats, Floats]:
+        """The range that each cell must stay in: that of its stratum, within what its categories allow."""
+        low = np.fmin(self.base.values.T, smoothed.min(axis=1))
+        high = np.fmax(self.base.values.T, smoothed.max(axis=1))
+        for shape in filter(None, self.columns):
+            cells = shape.column, shape.movable
+            if shape.column in self.derived:  # it follows its inputs across strata
+                low[cells] = low[cells].min()
+                high[cells] = high[cells].max()
+            else:
+                low[cells] = shape.strata.low(low[cells])[shape.strata.index]
+                high[cells] = shape.strata.high(high[cells])[shape.strata.index]
+        return np.fmax(low, self.categories.low).T.copy(), np.fmin(high, self.categories.high).T.copy()
 
-        def rank(column: int) -> None:
+    def _sort(self, smoothed: Floats, turns: int) -> Codes:
+        """Sort each column by stratum and then value, in place. Returns the rank that each value had."""
+        strata = np.tile(self.strata, turns)
+        ranks = np.empty(smoothed.shape, np.int32)
+
+        def sort(column: int) -> None:
             by_value = smoothed[column].argsort()
-            in_order = by_value[strata_of[column][by_value].argsort(stable=True)]
-            ranks[column][in_order], smoothed[column] = counting, smoothed[column][in_order]
+            order = by_value[strata[column][by_value].argsort(stable=True)]
+            ranks[column][order] = np.arange(len(order))
+            smoothed[column] = smoothed[column][order]
 
-        threads.each_column(rank, range(width), turns * size)
-        low, high = np.fmax(low, self.categories.low), np.fmin(high, self.categories.high)
-        bounds = (low.T.copy(), high.T.copy()) if self.bounded else None
-        shorten = None if self.scored and step == 1 else partial(self._limit.apply, share=step)
-        return Restorer(self.base, shorten, self.strata, ranks, smoothed, bounds, self.rules, self.derived)
+        threads.each_column(sort, range(len(smoothed)), smoothed.shape[1])
+        return ranks
+
+    def _centre(
+        self, smoothed: Floats, count: int, base_order: Positions, random: np.random.Generator
+    ) -> None:
+        """Undo the smoothing of some values, in place, until each column has the class's real mean again.
+
+        Chance moves a mean, as do deletions and a last, partial pass over the base rows. `smoothed` has the
+        shape (n_features, n_turns * n_rows).
+        """
+        minority = self.minority
+        scaler = minority.dataset.scaler
+        size = len(minority)
+        turns = smoothed.shape[1] // size
+        rows = np.arange(count)
+        slot_of_row = rows // size % turns * size + base_order[rows % len(base_order)]
+        slots = random.permutation(np.unique(slot_of_row))
+        uses = np.bincount(slot_of_row)[slots, None]
+
+        real_mean = class_moments(minority.training)[minority.label].mean
+        kept = np.nan_to_num(scaler.scaled(self.base.values) - real_mean)
+        drawn = np.nan_to_num(scaler.scaled(smoothed.T[slots]) - real_mean)
+        excess = (kept.sum(axis=0) + (uses * drawn).sum(axis=0)).round(9)
+        pull = (uses * (drawn - kept[slots % size]) * np.sign(excess)).clip(0)
+        undone = (pull > 0) & ((pull.cumsum(axis=0) - pull / 2).round(9) < np.abs(excess))
+        places, columns = np.nonzero(undone)
+        smoothed[columns, slots[places]] = self.base.values[slots[places] % size, columns]
 
     @lazy
     def _limit(self) -> StepLimit:
         return _step_limit(self.minority, self.fixed, self.scored)
 
-    def _eased(self, column: int, share: float) -> Floats:
+    def _shrunk(self, column: int, share: float) -> Floats:
         """Move a column's dominant values towards the class's mean, to a `share` of their distance from it.
 
         If the last pass over the base rows is partial, an extreme value is due a fraction of a copy. A whole

@@ -99,20 +99,20 @@ class ColumnShape:
         """Whether smoothing could change any value."""
         return bool(self.dithered or self.smoothing.any())
 
-    def smoothed(self, turns: int, freedom: float, allowed: float, shares: Floats) -> Floats:
+    def smoothed(self, turns: int, noise_scale: float, allowed: float, shares: Floats) -> Floats:
         """Return a smoothed version of each value for each of several `turns`, one row per turn.
 
         The bandwidth is halved until the column keeps its mean and variance, and its distribution is within
-        the Kolmogorov-Smirnov distance `allowed`. A `freedom` below 1 narrows it from the start. If the
+        the Kolmogorov-Smirnov distance `allowed`. A `noise_scale` below 1 narrows it from the start. If the
         column `smooths`, `shares` has a random number from 0 to 1 for each value.
         """
         if self.smooths:
             shares = shares + GOLDEN * np.arange(turns)[:, None]
             noise = normal_quantile(shares - np.floor(shares))
-            widest = min(BANDWIDTH * (len(self.observed.values) / 100) ** -DECAY, WIDEST) * freedom
-            for bandwidth in (widest, widest / 2, widest / 4) if freedom else ():
+            widest = min(BANDWIDTH * (len(self.observed.values) / 100) ** -DECAY, WIDEST) * noise_scale
+            for bandwidth in (widest, widest / 2, widest / 4) if noise_scale else ():
                 values = self._moved(noise, bandwidth)
-                if self._is_faithful(values, freedom, allowed):
+                if self._is_faithful(values, noise_scale, allowed):
                     return values
         return np.tile(self.values, (turns, 1))
 
@@ -137,12 +137,15 @@ class ColumnShape:
             return values.clip(*self.observed.distinct[[0, -1]])
         return values
 
-    def _is_faithful(self, values: Floats, freedom: float, allowed: float) -> bool:
+    def _is_faithful(self, values: Floats, noise_scale: float, allowed: float) -> bool:
         share, unit = len(self.values) / len(self.observed.values), self.observed.deviation or 1
         before, after = ((cells - self.observed.mean) / unit for cells in (self.values, values.ravel()))
         shift = after.sum() / len(after) - before.sum() / len(before)
         change = after @ after / len(after) - before @ before / len(before)
-        if share * abs(shift) > MEAN_SHIFT * freedom or share * abs(change) > VARIANCE_CHANGE * freedom:
+        if (
+            share * abs(shift) > MEAN_SHIFT * noise_scale
+            or share * abs(change) > VARIANCE_CHANGE * noise_scale
+        ):
             return False
         return share * float(ks_distance(before, after)) <= allowed
 
