@@ -2,17 +2,22 @@
 
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from makers import NearestMean, blobs
 from pandas.testing import assert_frame_equal
 from repos import loans
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from typer.testing import CliRunner
 
 from steelyard import load_model, load_release
+from steelyard.cli.app import app
+from steelyard.version import VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -64,3 +69,21 @@ def test_a_stored_release_gives_its_own_test_rows_and_trains_a_model(number, tmp
     model.save(tmp_path / "model.skops")
     served = load_model(tmp_path / "model.skops").predict_table(raw).table
     assert served["prediction"].tolist() == model.predict(release.test).tolist()
+
+
+def test_a_pipeline_that_an_earlier_version_set_up_runs_once_its_version_is_raised(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loans(1200).to_csv("loans.csv", index=False)
+    Path("schemas").mkdir()
+    shutil.copy(FIXTURES / "schema-0.3.0.yaml", "schemas/loans.yaml")
+    shutil.copy(FIXTURES / "dvc-0.3.0.yaml", "dvc.yaml")
+    Path("params.yaml").write_text((FIXTURES / "params-0.3.0.yaml").read_text().replace("0.3.0", VERSION))
+
+    for stage in yaml.safe_load(Path("dvc.yaml").read_text())["stages"].values():
+        done = CliRunner().invoke(app, stage["cmd"].split()[1:], catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        for entry in (*stage.get("outs", ()), *stage.get("metrics", ()), *stage.get("plots", ())):
+            assert Path(entry if isinstance(entry, str) else next(iter(entry))).exists(), entry
+
+    event = {"income": 1e6, "debt": 20, "age": None, "region": "north"}  # which breaks two drafted rules
+    assert load_model("artifacts/train").predict_row(event)["unusual"] == "out_of_range: income; gap: age"
