@@ -276,13 +276,14 @@ class Release:
         """
         from ..modeling.models import ModelSpec
         from ..modeling.training_data import TrainingData
+        from .reference import record_of
 
         if model is None:
             model = "logistic"
             categories = "indicators" if categories == "auto" else categories
         own = Settings().changed(model=model, categories=categories)
         kind = ModelSpec.of(own.train.model).suited_to_release(self.unbalanced, self._profiled, own).kind
-        return TrainingData(self, self._profiled, self._settings, kind)
+        return TrainingData(self, self._profiled, self._settings, kind, record_of(self))
 
     @cached_property
     def _settings(self) -> Settings:
