@@ -60,9 +60,11 @@ class Comparison:
         Parameters
         ----------
         path : str or path
-            The file to write, ending in .html for a page or in .json for the data.
+            The file to write, ending in .html for a page, .md for Markdown or .json for the data.
         """
-        write_report(self.report, lambda: render_leaderboard(self.source, self.report), as_location(path))
+        write_report(
+            self.report, lambda: render_leaderboard(self.source, self.report), as_location(path), "comparison"
+        )
 
     def _repr_html_(self) -> str:
         return for_notebook(

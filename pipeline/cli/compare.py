@@ -69,5 +69,5 @@ def compare(
         reproduce(input)
     results = leaderboard(cross_validate(Run(settings, input, schema_of(settings))))
     if report:
-        write_report(results, lambda: render_leaderboard(str(input), results), report)
+        write_report(results, lambda: render_leaderboard(str(input), results), report, "comparison")
     typer.echo(to_json(results) if as_json else format_leaderboard(results))
