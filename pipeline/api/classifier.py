@@ -202,8 +202,6 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             )
         if not isinstance(self.draws, int | np.integer) or self.draws < 1:
             raise SettingsError(f"draws is {self.draws!r}, but should be a whole number from 1.")
-        if threshold != "balanced" and not _ranks(self):
-            raise SettingsError("A threshold needs an estimator with predict_proba or decision_function.")
         check_nesting(self.estimator)
         return threshold
 
@@ -214,6 +212,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         objective = objective_of(threshold, len(self.classes_))
         scorer = Scorer.of(self.classes_.tolist(), np.bincount(labels), self.positive, objective)
         if not _ranks(self):
+            if threshold != "balanced":
+                raise SettingsError("A threshold needs an estimator with predict_proba or decision_function.")
             return DecisionRule(scorer.positive)
         amounts = _amounts(drawer.X, objective.column)
 

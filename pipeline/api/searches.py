@@ -1,6 +1,6 @@
 """Keep synthetic rows out of the scores of an estimator that cross-validates inside `BalancedClassifier`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from typing import Any, Self
@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.model_selection import PredefinedSplit, StratifiedShuffleSplit
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
@@ -18,6 +18,7 @@ from ..errors import SettingsError
 from ..modeling.decisions import DecisionRule
 from ..modeling.given_folds import Splits, splits_of
 from ..modeling.protocols import is_search, outputs, params_of, parts_of, unfitted_copy
+from . import containers
 from .draws import Draw
 
 # Balances some of the real rows, and fits a copy of an estimator on the result.
@@ -69,13 +70,19 @@ class RealFolds:
     """Gives the steps that cross-validate folds that are cut from the real rows."""
 
     def __init__(self, X: Any, y: Any, groups: Any) -> None:
-        self._rows = X, y, groups
+        self._X = X
+        self._y = y
+        self._groups = None if groups is None else np.asarray(groups)
 
-    def splits(self, cv: Any) -> Splits:
-        """The real rows' folds for a step's `cv`. TunedThresholdClassifierCV takes a share for one split."""
-        if isinstance(cv, float):
+    def splits(self, cv: Any, rows: Positions) -> Splits:
+        """The folds that a step's `cv` makes of some real rows, as positions among all."""
+        if isinstance(cv, float):  # TunedThresholdClassifierCV's way to ask for one split
             cv = StratifiedShuffleSplit(1, test_size=cv, random_state=0)
-        return splits_of(cv, *self._rows)
+        if isinstance(cv, Iterable | PredefinedSplit):  # which know the rows by position
+            rows = np.arange(len(self._y))
+        groups = None if self._groups is None else self._groups[rows]
+        splits = splits_of(cv, containers.take(self._X, rows), self._y[rows], groups)
+        return [(rows[train], rows[test]) for train, test in splits]
 
     @contextmanager
     def given_to(self, estimator: Any, draw: Draw) -> Iterator[None]:
@@ -101,9 +108,9 @@ class RealFolds:
         testable = draw.real_rows() if _chooses_by_score(step) else True
         splits = [
             (np.flatnonzero(np.isin(sources, train)), np.flatnonzero(np.isin(sources, test) & testable))
-            for train, test in self.splits(step.cv)
+            for train, test in self.splits(step.cv, np.unique(sources))
         ]
-        return [(train, test) for train, test in splits if len(test)]
+        return [(train, test) for train, test in splits if len(train) and len(test)]
 
 
 class FinishedSearch:
@@ -116,14 +123,15 @@ class FinishedSearch:
     def __init__(
         self, estimator: Any, fit_on: FitOnRows, folds: RealFolds, X: Any, y: Any, weights: Any
     ) -> None:
+        rows = np.arange(len(y))
         self._path, given = steps_of(estimator)[-1]
         trial = _Trial(
             self._with_last(unfitted_copy(estimator), unfitted_copy(given.estimator)), self._path, fit_on
         )
-        search = unfitted_copy(given).set_params(estimator=trial, cv=folds.splits(given.cv))
+        search = unfitted_copy(given).set_params(estimator=trial, cv=folds.splits(given.cv, rows))
         weighted = {} if weights is None else {"sample_weight": weights}
         with config_context(enable_metadata_routing=False):  # the trials route their own
-            search.fit(X, y, rows=np.arange(len(y)), **weighted)
+            search.fit(X, y, rows=rows, **weighted)
         self.best = unfitted_copy(trial).set_params(**unfitted_copy(search.best_params_)).whole
         # The trials hold the training rows, which a fitted model must not keep.
         self._search = search.set_params(estimator=given.estimator, cv=given.cv)
@@ -141,7 +149,7 @@ class FinishedSearch:
 
 
 def _last_has(method: str) -> Callable[["_Trial"], bool]:
-    return lambda trial: hasattr(trial.whole, method)
+    return lambda trial: hasattr(getattr(trial, "fitted_", trial.whole), method)
 
 
 class _Trial(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -80,9 +80,10 @@ def keep_rounds(estimator: Any, fitted: Any) -> None:
     library = library_of(estimator)
     params = estimator.get_params()
     if library == "catboost":
-        estimator.set_params(
-            iterations=fitted.tree_count_, learning_rate=fitted.learning_rate_, use_best_model=False
-        )
+        used = fitted.get_all_params()
+        estimator.set_params(iterations=fitted.tree_count_, use_best_model=False)
+        # CatBoost would choose these anew from the number of rounds.
+        estimator.set_params(**{name: used[name] for name in ("learning_rate", "leaf_estimation_iterations")})
         return
     if library == "lightgbm":
         rounds = fitted.best_iteration_ or fitted.n_iter_

@@ -19,10 +19,8 @@ from ..validation.labels import labels_among
 from . import boosters, forms
 from .features import Examples, Features, MatrixKind
 from .protocols import fit_keyword, params_of, requesting_weights, seeded
-from .protocols import gives_probabilities as gives_probabilities
-from .protocols import outputs as outputs
-from .protocols import own_decisions as own_decisions
 
+PREDICTORS = ("predict", "predict_proba", "decision_function")
 KINDS: dict[str, MatrixKind] = {
     "forest": "codes",
     "boosting": "codes",
@@ -52,7 +50,8 @@ class ModelSpec:
             if isinstance(made, type) or (callable(made) and not hasattr(made, "fit")):
                 with importing_from(folders):
                     made = made()
-            predicts = any(hasattr(made, name) for name in ("predict", "predict_proba", "decision_function"))
+            # On the class too, as a StackingClassifier shows these only once it is fitted.
+            predicts = any(hasattr(holder, name) for holder in (made, type(made)) for name in PREDICTORS)
             if not hasattr(made, "fit") or not predicts:
                 raise ValueError(f"it needs fit and predict, which {made!r:.60} lacks.")
         return ModelSpec(str(model), KINDS.get(boosters.library_of(made) or "", "dense"), made)

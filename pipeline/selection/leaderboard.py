@@ -10,7 +10,7 @@ from ..settings.values import MEASURES
 from .candidates import Candidate
 from .conclusion import PLAIN, TUNED, Entry, Findings
 from .cross_validation import CrossValidation
-from .schedule import test_to_training_ratio
+from .schedule import held_out_ratio
 
 DIGITS = 6
 NEGLIGIBLE = 0.005  # a gain this small is not worth a change; for a cost or a user's scorer, this share of it
@@ -69,7 +69,7 @@ class _Standings:
         self.objective = found.tournament.scorer.objective
         self.metric = self.objective.name
         self.direction = METRICS[self.metric].direction
-        self.ratio = test_to_training_ratio(found.tournament.rounds)
+        self.ratio = held_out_ratio(found.tournament.rounds)
         shown = list(dict.fromkeys((*MEASURES, "recall", "precision", self.metric, "tuned")))
         self.by_fold = found.scores.groupby(["candidate", "repeat", "fold"])[shown].mean()
         self.entries = {candidate.name: self._entry(candidate) for candidate in found.candidates}

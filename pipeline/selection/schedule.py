@@ -47,7 +47,7 @@ def schedule(data: Validated, repeats: Sequence[Sequence[Fold]], seed: int) -> l
     return rounds
 
 
-def test_to_training_ratio(rounds: Sequence[Round]) -> float:
+def held_out_ratio(rounds: Sequence[Round]) -> float:
     """The mean size of a scored fold's test rows, as a multiple of its training rows."""
     return float(np.mean([one.test.sum() / one.training.sum() for one in rounds if one.number is not None]))
 

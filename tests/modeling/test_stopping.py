@@ -9,7 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from steelyard import SettingsError
 from steelyard.modeling.features import Examples
-from steelyard.modeling.models import ModelSpec, outputs
+from steelyard.modeling.models import ModelSpec
+from steelyard.modeling.protocols import outputs
 from steelyard.settings import Settings
 
 ROUNDS = {
@@ -52,6 +53,7 @@ def test_a_balanced_model_stops_where_it_orders_the_real_rows_best(model):
     assert area(stopped) >= max(area(fit(model, train, trees=trees)) for trees in (2, 10, 25, 50)) - 1e-6
     again = ModelSpec.of(model).refit(stopped, train, Settings())
     assert ROUNDS[model](again) == ROUNDS[model](stopped)
+    assert outputs(again, validation.X).std() == pytest.approx(outputs(stopped, validation.X).std(), rel=0.05)
 
 
 @pytest.mark.parametrize("model", ROUNDS)

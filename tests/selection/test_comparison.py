@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from makers import compare_with
 from scipy import stats
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
 from typer.testing import CliRunner
 
 import steelyard
@@ -240,3 +242,27 @@ def test_a_column_that_gives_the_label_away_is_named(table, kind):
         steelyard.balance(rows, "label", enforce=False).report["notes"],
     ):
         assert [note.split("'")[1] for note in notes if "gives the label away" in note] == ["outcome"]
+
+
+def test_params_go_to_the_model_that_they_are_meant_for(table):
+    def areas(**settings):
+        return compare_with(table(), QUICK.changed(trees=5, **settings)).scores["roc_auc"].tolist()
+
+    assert areas(params={"C": 1e-4}) != areas()
+    assert areas(params={"C": 1e-4}, model="logistic") == areas(params={"C": 1e-4})
+    assert areas(params={"num_leaves": 3}, model="lightgbm") == areas()
+    with pytest.raises(SettingsError, match="no parameter 'depth'"):
+        quickly(table(), params={"depth": 3})
+
+
+def test_a_cost_by_row_is_scored_by_its_definition_and_beats_a_flat_one(table):
+    rows = table((1900, 100), gap=0.6).assign(amount=np.random.default_rng(0).lognormal(3, 1.5, 2000))
+    found = quickly(rows, metric="cost:amount/5", cv=KFold(4))
+    plain = found.scores.query("candidate == 'no balancing'")["cost"].tolist()
+    never = quickly(rows, metric="cost:amount/5", cv=KFold(4), model=DummyClassifier())
+    missed = [(rows["amount"] * rows["label"]).iloc[test].mean() for _, test in KFold(4).split(rows)]
+    assert never.scores.query("candidate == 'no balancing'")["cost"].tolist() == pytest.approx(missed)
+    assert found.ranking.loc["tuned threshold", "cost"] < 0.6 * np.mean(plain)
+    assert found.params["train"]["threshold"] == "cost:amount/5"
+    with pytest.raises(SettingsError, match="Did you mean 'amount'"):
+        quickly(rows, metric="cost:amuont/5")
