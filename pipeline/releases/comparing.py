@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._utils.locations import Location
 from ..blocks.table import Engine, serial_engine
@@ -14,7 +15,7 @@ from ..io.open_table import Input, as_input, name_of
 from ..settings import SECTION_OF, Settings
 from ..statistics.row_record import Overlap, hashed_columns
 from ..steps.alignment import Aligned, align, open_aligned
-from ..steps.drift import Drift, Reference, compare_rows, table_as_reference
+from ..steps.drift import Drift, Reference, compare_rows, table_as_reference, with_categories
 from ..steps.validate import reading_of
 from ..validation.roles import Role
 from .loading import Release, load_release
@@ -93,6 +94,8 @@ def _aligned_table(table: Input, reference: Reference, settings: Settings, engin
     reading = replace(
         stored, encoding=given.encoding or stored.encoding, header=given.header and stored.header
     )
+    if isinstance(table, pd.DataFrame):
+        table = with_categories(reference.layout.transform.named("categorical"), table)
     return open_aligned(table, reference.open_layout, reading, fractions=True, engine=engine)
 
 

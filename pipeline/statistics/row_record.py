@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .._utils import threads
 from .._utils.arrays import Mask, Positions
@@ -113,6 +114,16 @@ class RowRecord:
     def overlap_of_hashes(self, found: pd.DataFrame) -> Overlap | None:
         """`overlap` for the `rows` of another record that has the same `columns`."""
         found = found[[key for key in self.columns if key in found]]
+        separate = Overlap(np.full(len(found), -1), np.zeros(len(found), bool), removed=0)
+        least = LEAST_OVERLAP * min(len(found), len(self.rows))
+        halves = [key for key in HALVES if key in found]
+        if (
+            halves
+            and sum(_is_among(found[key].to_numpy(), self.rows[key].to_numpy()).sum() for key in halves)
+            < least
+        ):
+            return separate
+
         if "label" in found and not found["label"].any():
             found = found.drop(columns="label")
         identity = [key for key in self.identity if key in found]
@@ -131,9 +142,8 @@ class RowRecord:
         source = self._pair_revised(found, identity, source)
         known = source >= 0
         count = int(known.sum())
-        is_stray = count < LEAST_OVERLAP * min(len(found), len(self.rows))
-        if count < MOST * len(self.rows) and (is_stray or not _beyond_chance(count, len(found), copies)):
-            return Overlap(np.full(len(found), -1), changed, removed=0)
+        if count < MOST * len(self.rows) and (count < least or not _beyond_chance(count, len(found), copies)):
+            return separate
 
         revised = np.flatnonzero(known & ~unchanged)
         before = self.rows.iloc[source[revised]]
@@ -290,7 +300,7 @@ def _chance_of_a_tie(hashes: Hashes) -> float:
     return float((counts * (counts - 1)).sum() / max(len(hashes) * (len(hashes) - 1), 1))
 
 
-def _is_among(hashes: Hashes, others: Hashes) -> Mask:
+def _is_among(hashes: NDArray[Any], others: NDArray[Any]) -> Mask:
     """Which of the hashes, in sorted order, are among the others. Sorting is faster than a hash table."""
     hashes = np.sort(hashes)
     others = np.sort(others)
@@ -303,6 +313,8 @@ def _beyond_chance(matches: int, rows: int, chance: float) -> bool:
 
 def _pair(recorded: Hashes, found: Hashes, source: Positions) -> Positions:
     """Add to the pairs in `source` the unpaired rows with equal hashes. Copies are paired in their order."""
+    if source.max(initial=-1) < 0 and np.array_equal(found[: len(recorded)], recorded):  # as after appending
+        return np.append(np.arange(len(recorded)), source[len(recorded) :])
     taken = np.zeros(len(recorded), bool)
     taken[source[source >= 0]] = True
     left_over = np.flatnonzero(~taken)

@@ -1,6 +1,7 @@
 """Compare a table with a reference: find the rows that are new since then, and judge those."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -16,7 +17,7 @@ from ..checks.drift import Batch, Finding, Judgement, find_drift
 from ..checks.drift.evidence import Comparison
 from ..checks.drift.timekeeping import Origin
 from ..io.conform import conform
-from ..io.kinds import INFERENCE_ROWS, Kind, number_columns
+from ..io.kinds import INFERENCE_ROWS, Kind, kind_of, number_columns
 from ..io.names import by_column, find_column
 from ..io.open_table import Input, name_of
 from ..preprocessing.transform import fit_transform
@@ -281,8 +282,23 @@ def table_as_reference(
     for target in (column for column, role in roles.items() if role == "target"):
         table = table.view(partial(with_normalized_labels, target))
 
+    table = table.view(partial(with_categories, [c for c, role in roles.items() if role == "categorical"]))
     transform = fit_transform(table, roles, among, ranges)
     profile = profile_with_rules(table, transform, among, settings.oversample.learn_rules, time, entities)
     classes = [value for target in transform.named("target") for value in profile.columns[target].values]
     layout = TrainingLayout(transform, False, classes, reading, profile=profile)
     return Reference(layout, RowRecord.of(table, transform))
+
+
+def with_categories(names: Collection[Any], frame: pd.DataFrame) -> pd.DataFrame:
+    """Number the levels of these columns once, as every pass over Python's strings is slow."""
+    slow = [name for name, dtype in frame.dtypes.items() if name in names and dtype == np.dtype(object)]
+    if not slow or not frame.columns.is_unique:
+        return frame
+    frame = frame.copy(deep=False)
+    for name in slow:
+        with suppress(TypeError):  # lists
+            codes, levels = pd.factorize(frame[name])
+            if kind_of(levels.to_series()) == "text":
+                frame[name] = pd.Categorical.from_codes(codes, levels, validate=False)
+    return frame

@@ -19,6 +19,7 @@ from ..statistics.clocks import find_timing
 from ..statistics.column_profile import ColumnProfile, profile_columns
 from ..statistics.history import History, group_numbers, group_size, learn_history
 from ..statistics.profile import MOST_CLASSES, Grouping, Profile
+from ..statistics.rules.evidence import MAX_EXCEPTIONS
 from ..statistics.rules.kinds import Rule
 from ..statistics.rules.learning import learn_table_rules
 from ..validation.entities import find_entities
@@ -26,6 +27,7 @@ from ..validation.numberings import WholeNumbers
 from ..validation.roles import NUMBERS, Role
 
 SAMPLED_ROWS = 2**14  # in which a value of 0.1% of the rows still shows
+RULE_ROWS = 2**10  # on which rules are proposed; one that so many rows do not show is no gate
 CLASS_ROWS = 2**11  # of each class are sampled as well, as a rare one would hardly show
 
 
@@ -155,12 +157,20 @@ def _rules(sample: pd.DataFrame, transform: Transform, rows: int) -> list[Rule]:
     """Learn the sample's rules, and estimate how many rows of the table break each."""
     if not transform.measured:
         return []
-    block = transform.encode(sample)
-    encoded = block.take(np.arange(len(sample)))
+    few = filter_rows(sample, sample_mask(np.ones(len(sample), bool), RULE_ROWS))
+    block = transform.encode(few)
     # A release's transform lacks the levels that only held-out rows have, so no rule can name them.
-    has_new_level = (encoded.codes >= transform.scaler.levels).any(axis=1)
-    labels = -has_new_level.astype(np.int32)
+    has_new_level = (block.take(np.arange(len(few))).codes >= transform.scaler.levels).any(axis=1)
     if has_new_level.all():
         return []
-    rules = learn_table_rules(EncodedDataset(Table.of(block), transform.scaler, labels, [None]))
-    return [replace(rule, exceptions=round(rule.broken(encoded).mean() * rows)) for rule in rules]
+    dataset = EncodedDataset(Table.of(block), transform.scaler, -has_new_level.astype(np.int32), [None])
+    rules = learn_table_rules(dataset)
+    if not rules:
+        return []
+    encoded = transform.encode(sample).take(np.arange(len(sample)))
+    broken = [float(rule.broken(encoded).mean()) for rule in rules]
+    return [
+        replace(rule, exceptions=round(share * rows))
+        for rule, share in zip(rules, broken, strict=True)
+        if share <= MAX_EXCEPTIONS
+    ]

@@ -1,11 +1,11 @@
 """Faults: changes that no population makes by itself, and that so matter even in 1% of the rows."""
 
 from collections.abc import Iterator
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 
-from ..._utils.arrays import Mask
+from ..._utils.arrays import Floats, Mask
 from ...errors import listing
 from ...statistics.column_profile import COMMON_VALUES
 from ...statistics.history import PERIODS
@@ -38,9 +38,8 @@ def missing_changes(column: Comparison) -> Iterator[Change]:
 def impossible_values(column: Comparison) -> Iterator[Change]:
     """Numbers that are infinite, far from all usual ones, or fractions where all were whole."""
     total = len(column.ordered)
-    infinite = np.isinf(column.cells)
-    if infinite.any():
-        share = Share(infinite.sum(), total)
+    if np.isinf(column.ordered[[0, -1]]).any():
+        share = Share(np.isinf(column.ordered).sum(), total)
         yield Change("impossible", share.value, f"{share} of its values are infinite")
         return
     found = [change for tail in MARGIN_BY_TAIL for change in _far_out(column, tail)]
@@ -50,53 +49,50 @@ def impossible_values(column: Comparison) -> Iterator[Change]:
         fractions = np.abs(column.cells - np.trunc(column.cells)) > 0
         share = Share(fractions.sum(), total)
         if column.is_fault(Share(0, column.old.present), share, fractions):
-            example = _example(column, fractions)
+            example = _example(np.sort(column.cells[fractions]))
             message = f"{share} of its values are fractions, such as {example}, where all were whole"
             yield Change("impossible", share.value, message)
 
 
 def _far_out(column: Comparison, tail: float) -> Iterator[Change]:
+    """Values beyond the fences around the reference's range, from which so large a `tail` is cut."""
     old = column.old
-    cells = column.cells
     low = old.edge_at(tail * old.present)
     high = old.edge_at((1 - tail) * old.present)
-    if low == high:
+    if low == high and tail:
         return
     margin = MARGIN_BY_TAIL[tail]
     if column.design.is_window:  # a column that wanders may wander on
         margin += sqrt(column.history.values.within(column.design.share)) * max(1, 2 * column.design.share)
-    usual = f"the usual {shown_number(low)} to {shown_number(high)}"
 
-    def change(count: int, affected: Mask, where: str) -> Iterator[Change]:
-        share = Share(np.count_nonzero(affected), len(column.ordered))
-        if column.is_fault(Share(count, old.present), share, affected, tests=len(MARGIN_BY_TAIL)):
-            message = f"{share} of its values are {where}, such as {_example(column, affected)}"
-            yield Change("impossible", share.value, message)
+    def between(start: float, stop: float, where: str, usual_from: float) -> Iterator[Change]:
+        """Judge the values that are over `start` and under `stop`."""
+        values = column.ordered[
+            column.ordered.searchsorted(start, "right") : column.ordered.searchsorted(stop)
+        ]
+        after = Share(len(values), len(column.ordered))
+        if after.value < FAULT_SHARE:
+            return
+        before = Share(old.below(stop) - old.up_to(start), old.present)
+        affected = (column.cells > start) & (column.cells < stop)
+        if column.is_fault(before, after, affected, tests=len(MARGIN_BY_TAIL)):
+            usual = f"{shown_number(usual_from)} to {shown_number(high)}"
+            message = f"{after} of its values are far {where} the usual {usual}, such as {_example(values)}"
+            yield Change("impossible", after.value, message)
 
-    ceiling = high + margin * (high - low)
-    if column.ordered[-1] >= ceiling:
-        yield from change(
-            old.present - old.up_to(np.nextafter(ceiling, 0)), cells >= ceiling, f"far above {usual}"
-        )
-    floor = low - margin * (high - low)
-    if low >= 0:
-        floor = max(floor, 0)
-    if column.ordered[0] < floor:
-        yield from change(old.below(floor), cells < floor, f"far below {usual}")
+    reach = margin * (high - low)
+    yield from between(high + reach * 0.999, inf, "above", low)  # 6 is far above a scale of 1 to 5
+    yield from between(-inf, max(low - reach, 0) if low >= 0 else low - reach, "below", low)
 
     # An amount in a larger unit is not far from the others by difference, but by ratio.
-    up_to_zero = old.up_to(0.0)
-    if low >= 0 and up_to_zero < old.present:
-        least = old.edge_at(up_to_zero + max(tail * (old.present - up_to_zero), 1))
-        tiny = least / (1 + 4 * margin)
-        if column.ordered.searchsorted(tiny) > column.ordered.searchsorted(0.0, "right"):
-            where = f"far below the usual {shown_number(least)} to {shown_number(high)}"
-            yield from change(old.below(tiny) - up_to_zero, (cells > 0) & (cells < tiny), where)
+    zeros = old.up_to(0.0)
+    if low >= 0 and zeros < old.present:
+        least = old.edge_at(zeros + max(tail * (old.present - zeros), 1))
+        yield from between(0, least / (1 + 4 * margin), "below", least)
 
 
-def _example(column: Comparison, affected: Mask) -> str:
-    values = np.sort(column.cells[affected])
-    return column.shown(values[len(values) // 2])
+def _example(ordered: Floats) -> str:
+    return shown_number(ordered[len(ordered) // 2])
 
 
 def sentinels(column: Comparison) -> Iterator[Change]:

@@ -75,11 +75,13 @@ def relation_change(
         sizes = tables.sum(axis=1)  # shape (side, own or other, question)
         shares = tables[:, 0] / np.maximum(sizes, 1)
         gaps = shares[:, 0] - shares[:, 1]
+        size = np.abs(gaps[1] - gaps[0])
+        if size.max() < GAP:
+            continue
         logs = np.log(tables + 0.5)
         log_odds_ratios = logs[:, 0, 0] - logs[:, 1, 0] - logs[:, 0, 1] + logs[:, 1, 1]
         change = np.abs(log_odds_ratios[1] - log_odds_ratios[0])
         variance = np.array(effects) @ (1 / (tables + 0.5)).sum(axis=(1, 2))
-        size = np.abs(gaps[1] - gaps[0])
         is_changed = (change >= log(ODDS_RATIO)) & (size >= GAP) & (change**2 > critical**2 * variance)
         is_changed &= sizes.min(axis=(0, 1)) >= FEWEST_CLASS_ROWS
         if is_changed.any():
