@@ -83,7 +83,7 @@ def run_workflow(checkout):
     ("section", "change", "status", "first", "last"),
     [
         ("train", {"trees": 90}, 0, "not clearly different", "### Scores"),
-        ("validate", {"carried": ["income", "debt", "opened"]}, 6, "clearly worse", "### Scores"),
+        ("train", {"params": {"ccp_alpha": 1.0}}, 6, "clearly worse", "### Scores"),
         ("check", {"variance_tolerance": 1e-7}, 255, "FAILED", "### Why the check failed"),
     ],
 )
