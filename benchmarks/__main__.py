@@ -31,6 +31,7 @@ SUITES = {
     "waiting": Suite("the jobs that keep a person waiting, each against its yardstick"),
     "overlap": Suite("the search by regions against the exact one, and 1 to 30 million rows"),
     "interfaces": Suite("each feature through Python, the command line and dvc repro, small and large"),
+    "choosing": Suite("compare and method: auto, against trying every method and against the model alone"),
     "serving": Suite("predict_row and apply_row against a scikit-learn Pipeline"),
     "catalogue": Suite("the other rules and the undersamplers against imbalanced-learn"),
     "methods": Suite("each oversampler and cleaner against imbalanced-learn or smote_variants"),

@@ -12,7 +12,6 @@ import steelyard
 from steelyard._utils.yaml import dump_yaml
 from steelyard.io.write import write_table
 
-from .interfaces import BOOSTED, orders
 from .measuring import STEELYARD, command, frame, heading, line, repro, scratch, seconds, watched
 
 Timing = tuple[float, str, float]  # the job's seconds, its yardstick, and the yardstick's seconds
@@ -25,16 +24,6 @@ def balancing(table: pd.DataFrame, **settings: object) -> float:
 
 def large_table() -> Timing:
     return balancing(frame(2_000_000, 20, 0.05)), "a tenth of the rows", balancing(frame(200_000, 20, 0.05))
-
-
-def comparing(table: pd.DataFrame, **settings: object) -> Timing:
-    compare = partial(steelyard.compare, table, "label", **settings)
-    return seconds(compare, 2), "every candidate", seconds(partial(compare, exhaustive=True), 1)
-
-
-def choosing() -> Timing:
-    table = frame(4000, 20, 0.05)
-    return balancing(table, method="auto"), "the default method", balancing(table)
 
 
 def classes(count: int) -> pd.DataFrame:
@@ -94,11 +83,6 @@ def two_workers() -> Timing:
 def main(tables: Path | None, only: str) -> None:
     jobs: dict[str, Callable[[], Timing]] = {
         "default, 2,000,000 x 20, 5% rare": large_table,
-        "`compare` with defaults, 4,000 x 20": lambda: comparing(frame(4000, 20, 0.05)),
-        "`compare` with LightGBM, a cost and time order, 100,000 rows": lambda: comparing(
-            orders(100_000, 0), **BOOSTED
-        ),
-        "`method: auto`, 4,000 x 20": choosing,
         "400 classes, 40,000 x 10": many_classes,
         "256 collinear columns, `balance`": partial(collinear, partial(steelyard.balance, target="label")),
         "256 collinear columns, `diff`": partial(collinear, diff_halves),
