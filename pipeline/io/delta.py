@@ -5,6 +5,7 @@ is copied here first, so that the store's address and credentials are looked up 
 """
 
 import json
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -118,9 +119,9 @@ def _contents(table: Any, folder: Location, local: Path) -> Contents:
     live = _live_rows(table, folder, local) if vectors.null_count < len(vectors) else {}
     files = []
     for row, written in enumerate(actions["path"].to_pylist()):
-        path = _located(written, folder)
         keys = {column: actions["partition"][row][column] for column in partitions}
-        files.append(DataFile(path, keys, live[path.name] if vectors[row].is_valid else None))
+        mask = live[_located(written, local)] if vectors[row].is_valid else None
+        files.append(DataFile(_located(written, folder), keys, mask))
     plain = pa.schema([(item.name, item.type) for item in schema])
     return Contents(files, plain, stored_names, table.version(), table.metadata().id)
 
@@ -133,15 +134,15 @@ def _stored_names(schema: pa.Schema) -> dict[str, str]:
 
 def _located(written: str, folder: Location) -> Location:
     """A file as the log names it: inside the table, or elsewhere if the table is a shallow clone."""
+    if written.startswith("file:"):  # which `as_location` decodes
+        return as_location(re.sub("^file:/(?!/)", "file:///", written))
     return as_location(unquote(written)) if "://" in written else folder.absolute() / unquote(written)
 
 
-def _live_rows(table: Any, folder: Location, local: Path) -> dict[str, pa.BooleanArray]:
-    """Which rows are live, for each file that has a deletion vector, by the file's name, which is unique."""
+def _live_rows(table: Any, folder: Location, local: Path) -> dict[Location, pa.BooleanArray]:
+    """Which rows are live in each file that has a deletion vector. The files are named as if in `local`."""
     if isinstance(folder, Url):
         _copy([file for file in walk(folder) if file.name.startswith("deletion_vector_")], folder, local)
     vectors = pa.table(table.deletion_vectors())
-    return {
-        unquote(path.rpartition("/")[2]): mask.values
-        for path, mask in zip(vectors["filepath"].to_pylist(), vectors["selection_vector"], strict=True)
-    }
+    files = [_located(uri, local) for uri in vectors["filepath"].to_pylist()]
+    return {file: mask.values for file, mask in zip(files, vectors["selection_vector"], strict=True)}

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable, WriterProperties, write_deltalake
 from repos import loans, run_stages
 
 import steelyard
@@ -92,10 +92,8 @@ def delete_by_vector(rows):
 
 
 def test_rows_in_a_deletion_vector_stay_out(read):
-    from deltalake import WriterProperties
-
-    table, deleted = loans(100), [0, 7, *range(20, 40), 61]
-    options = {"writer_properties": WriterProperties(max_row_group_size=20)}
+    table, deleted = loans(100).assign(region="a b/%2F:é"), [0, 7, *range(20, 40), 61]
+    options = {"writer_properties": WriterProperties(max_row_group_size=20), "partition_by": "region"}
     write_deltalake("lake", table, configuration={"delta.enableDeletionVectors": "true"}, **options)
     delete_by_vector(deleted)
     assert list(read()["loan_id"]) == list(table.drop(deleted)["loan_id"])
@@ -108,8 +106,11 @@ def test_a_table_that_cannot_be_read_rightly_is_refused(monkeypatch):
     next(Path("lake/region=south").iterdir()).unlink()
     with pytest.raises(steelyard.DataError, match="is part of the table, but is no longer there"):
         steelyard.balance("lake", "label")
+    DeltaTable("lake").delete()
+    with pytest.raises(steelyard.DataError, match="There are no rows in lake"):
+        steelyard.balance("lake", "label")
     features = {"readerFeatures": ["fromTheFuture"], "writerFeatures": ["fromTheFuture"]}
-    commit(1, {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **features}})
+    commit(2, {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **features}})
     with pytest.raises(steelyard.DataError, match="fromTheFuture"):
         steelyard.balance("lake", "label")
     monkeypatch.setitem(sys.modules, "deltalake", None)

@@ -195,6 +195,26 @@ def test_credentials_in_a_url_are_used_and_never_written(bucket, table, command,
         assert secret not in everything
 
 
+def test_no_credential_comes_out_of_scoring(bucket, table, artifacts, command):
+    model = with_login(bucket.put("train", artifacts / "train"))
+    release = with_login(bucket.put("release", artifacts / "release"))
+    rows = with_login(table)
+    quick = ["--model", "logistic", "--repeats", "1", "--threads", "1", "-S", "grid={ratio: [1]}"]
+    said = ""
+    for arguments in (
+        ["predict", model, rows, "-o", with_login(bucket.url("out/scored.csv"))],
+        ["apply", release, rows, "-o", with_login(bucket.url("out/ready.csv"))],
+        ["evaluate", model, rows, "--against", model, "--report", with_login(bucket.url("out/e.html"))],
+        ["compare", rows, "-t", "label", *quick, "--report", with_login(bucket.url("out/c.html"))],
+    ):
+        said += command(*arguments, "--json")
+    said += command("predict", release, rows, "-o", "o.csv", status=2)
+    said += command("predict", rows, rows, "-o", "o.csv", status=3)
+    said += command("validate", rows, "--schema", with_login(bucket.url("schema.yaml")), status=2)
+    assert len(bucket.keys("out/")) == 4
+    assert SECRET[8:] not in said + b"".join(bucket.contents("out/").values()).decode()
+
+
 def test_no_error_or_traceback_holds_a_credential(bucket, table):
     with socket.socket() as reserved:  # our own port, on which nothing listens
         reserved.bind(("127.0.0.1", 0))
