@@ -63,7 +63,7 @@ class Result:
 
     @cached_property
     def test(self) -> Frame | None:
-        """The held-out rows, if `test_size` or `test_table` asked for any."""
+        """The held-out rows, if `test_size`, `test_from` or `test_table` asked for any."""
         split = self._run.split
         if not split.test_counts:
             return None

@@ -51,7 +51,8 @@ def balance_to_files(
     companions = {word: outputs.beside(word) for word in ("test", "validation", "set-aside")}
     if not local:
         companions["set-aside"] = as_parquet(companions["set-aside"])
-    test = companions["test"] if settings.split.test_size or settings.split.test_table else None
+    tested = settings.split.test_size or settings.split.test_table or settings.split.test_from is not None
+    test = companions["test"] if tested else None
     validation = companions["validation"] if settings.split.validation_size else None
     aside = companions["set-aside"] if settings.validate.set_aside else None
     for path in filter(None, (outputs.table if local else None, outputs.lineage)):
