@@ -143,7 +143,11 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
         column if column.type == field.type else column.cast(field.type)
         for column, field in zip(table.columns, fields, strict=True)
     ]
-    return pa.table(columns, schema=pa.schema(fields, {"pandas": json.dumps(stored)}))
+    metadata = {"pandas": json.dumps(stored)}
+    # A release marks its rows' scaling in `attrs`. Older Arrows drop them, but pandas reads this key itself.
+    if texts := {str(key): value for key, value in frame.attrs.items() if isinstance(value, str)}:
+        metadata["PANDAS_ATTRS"] = json.dumps(texts)
+    return pa.table(columns, schema=pa.schema(fields, metadata))
 
 
 def _same_in_every_block(datatype: pa.DataType) -> pa.DataType:
