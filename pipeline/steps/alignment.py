@@ -70,12 +70,12 @@ def align(table: Frames, like: TrainingLayout, sheet: bool = False) -> Aligned:
 
 
 def _aligned(like: TrainingLayout, names: dict[Any, Any], sheet: bool, frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame[list(names)].rename(columns=names)
+    written_as = {name: written for written, name in names.items() if written in frame}
     columns = {}
     for item in like.transform.columns:
-        if item.name not in frame:
+        if item.name not in written_as:
             continue
-        values = frame[item.name]
+        values = frame[written_as[item.name]]
         levels = like.known(item)
         if levels and item.kind == "text":
             columns[item.name] = _mapped(values, partial(Spelling(levels).level, sheet=sheet))

@@ -34,7 +34,8 @@ for path in sys.argv[2:]:
     if not (worker := os.fork()):
         signal.alarm(30)
         same = model.predict_table(rows).table.equals(expected[0]) and model.predict_row(event) == expected[1]
-        os._exit(0 if same else 1)
+        reloaded = steelyard.load_model(path, trust=True)
+        os._exit(0 if same and reloaded.predict_row(event) == expected[1] else 1)
     assert os.waitpid(worker, 0)[1] == 0, path
 """
 
