@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import bootstrap
+from sklearn.metrics import roc_auc_score
 
 from steelyard.modeling.calibration import OutOfFoldPredictions
 from steelyard.modeling.decisions import DecisionRule, Priors, fit_decision_rule
-from steelyard.modeling.intervals import Predicted, Truth
+from steelyard.modeling.intervals import RESAMPLES, Predicted, Truth
 from steelyard.modeling.judging import assess
 from steelyard.modeling.metrics import Scorer
 from steelyard.settings.values import Objective
 
-from .measuring import heading, line
+from .measuring import heading, line, seconds
 
 RARE_ROWS = 15, 40, 100
 COMMON_PER_RARE = 20
@@ -102,6 +104,19 @@ def precision_promises(gap: float, rare: int, trials: int) -> tuple[int, int]:
     return len(flagged), sum(truth.labels[rows].sum() >= 0.8 * rows.sum() > 0 for rows in flagged)
 
 
+def against_scipy(rare: int) -> tuple[float, float]:
+    """Seconds for all of two models' intervals, and for SciPy's bootstrap of their difference in ROC AUC."""
+    truth, models, scorer = sample(World(1.8), rare, 1)
+    columns = [truth.labels, *(model.probabilities[:, 1] for model in models.values())]
+
+    def difference(labels: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+        return roc_auc_score(labels, first) - roc_auc_score(labels, second)
+
+    options = {"paired": True, "vectorized": False, "n_resamples": RESAMPLES, "method": "percentile"}
+    ours = seconds(lambda: assess(truth, models, scorer))
+    return ours, seconds(lambda: bootstrap(columns, difference, batch=10, **options), 1)
+
+
 def main(tables: Path | None, only: str, trials: int = TRIALS) -> None:
     title = f"Coverage of the 95% intervals in {trials:,} trials"
     heading(title, "rows", "rare rows", "lowest", "of", "median", "width for ROC AUC", "for its difference")
@@ -120,3 +135,7 @@ def main(tables: Path | None, only: str, trials: int = TRIALS) -> None:
         for rare in (40, 100, 400):
             promised, kept = precision_promises(gap, rare, trials)
             line(str(gap), str(rare), str(promised), str(kept))
+    heading("Time for the intervals", "rows", "Steelyard, all scores", "SciPy, one score", "ratio")
+    for rare in (50, 1000):
+        ours, peer = against_scipy(rare)
+        line(f"{rare * (1 + COMMON_PER_RARE):,}", f"{ours:.2f} s", f"{peer:.1f} s", f"{peer / ours:.0f}")

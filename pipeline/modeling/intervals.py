@@ -99,7 +99,7 @@ def _interval(value: float | None, *resampled: Floats) -> Interval:
 class Bootstrap:
     """Resamples of some rows. Every model gets the same ones, so differences have the benefit of pairing."""
 
-    def __init__(self, truth: Truth, scorer: Scorer, resamples: int = RESAMPLES) -> None:
+    def __init__(self, truth: Truth, scorer: Scorer) -> None:
         self._truth = truth
         self._scorer = scorer
         self._classes = len(scorer.counts)
@@ -109,10 +109,10 @@ class Bootstrap:
             self._units = np.unique(truth.units, return_inverse=True)[1]
         units = int(self._units.max(initial=0)) + 1
         self._parts = random.permutation(units)[self._units] % MOST_PARTS
-        self._part_weights = random.exponential(size=(resamples, min(units, MOST_PARTS)))
+        self._part_weights = random.exponential(size=(RESAMPLES, min(units, MOST_PARTS)))
         # A mean over many classes would add up their imagined rows, while chance evens out between them.
         shape = IMAGINED_WEIGHT / np.sqrt(self._classes - 1)
-        self._imagined_weights = random.gamma(shape, size=(resamples, self._classes))
+        self._imagined_weights = random.gamma(shape, size=(RESAMPLES, self._classes))
 
     def spread(self, predicted: Predicted, scores: Scores) -> Spread:
         """Resample a model's scores. `scores` are their values on the rows as they are."""
