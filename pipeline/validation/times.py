@@ -41,6 +41,7 @@ class Timeline:
     own_numbers: bool = False  # whether the values are the column's own numbers
     zone: tzinfo | None = None
     day_or_month_first: bool = False  # both readings give this order, but not the same spans
+    written: "pd.Series[Any] | None" = None  # the cells, if `values` tell only their order
 
     def length(self, span: str | float, setting: str) -> float:
         """Convert a span such as `30d` to the units of `values`. A number must be in those already."""
@@ -75,8 +76,10 @@ class Timeline:
 
     def text(self, value: float) -> str:
         """Write one of the `values` for people."""
-        if self.ticks is None or self.day_or_month_first:
-            return f"{value:.15g}" if self.own_numbers else ""
+        if self.written is not None:
+            return str(self.written.iloc[int(np.argmax(self.values == value))])
+        if self.ticks is None:
+            return f"{value:.15g}"
         if not self.dated:
             return str(pd.Timedelta(seconds=value / self.ticks))
         time = pd.Timestamp(int(value // self.ticks), unit="s", tz="UTC").tz_convert(self.zone)
@@ -125,7 +128,7 @@ def read_timeline(values: "pd.Series[Any]", needed: Mask, source: str) -> Timeli
         return Timeline(values.name, as_floats(pd.to_timedelta(values).dt.total_seconds()), ticks=1)
     if held in ("integer", "floating", "mixed-integer-float", "decimal"):
         return _from_numbers(values.name, as_floats(values))
-    return Timeline(values.name, as_floats(values.astype(object).rank(method="dense")))
+    return Timeline(values.name, as_floats(values.astype(object).rank(method="dense")), written=values)
 
 
 def dates_of(values: "pd.Series[Any]") -> "pd.Series[Any] | None":
@@ -180,7 +183,8 @@ def _from_text(values: "pd.Series[Any]", subject: str) -> Timeline:
         raise DataError(f"{subject} {problem} ({spellings[0]!r}). Write them as 2024-01-31.")
     differ = not all(np.array_equal(seconds, readings[0]) for seconds in readings)
     times = np.append(readings[0], np.nan)[codes]
-    return Timeline(values.name, times, ticks=1, dated=True, day_or_month_first=differ)
+    written = values if differ else None
+    return Timeline(values.name, times, ticks=1, dated=True, day_or_month_first=differ, written=written)
 
 
 def _readings(texts: "pd.Series[Any]") -> list[Floats]:

@@ -108,3 +108,10 @@ def test_folds_go_forward_in_time():
     for test, unused in folds:
         assert table["day"][~test & ~unused].max() < table["day"][test].min()
     assert len(compare_with(table, settings.changed(grid={"method": ["duplicate"]})).scores) == 5 * 4
+
+
+def test_the_command_writes_the_test_rows_of_a_period(command):
+    blobs(0, (340, 60)).assign(day=np.arange(400)).to_csv("t.csv", index=False)
+    command("balance t.csv -t label -o out.csv --time day --test-from 300 --gap 10 --label-delay 20")
+    assert pd.read_csv("out.test.csv")["day"].tolist() == list(range(300, 380))
+    assert pd.read_csv("out.csv")["day"].max() < 290

@@ -58,6 +58,11 @@ def test_the_period_is_that_of_the_test_rows():
     assert run.split.period == ("2025-05-01", "2025-06-19")
 
 
+def test_dates_that_read_two_ways_are_named_as_written():
+    run = run_of(events(DAYS.dt.strftime("01/%m/%Y")), test_size=0.25)
+    assert run.split.period == ("01/06/2025", "01/07/2025")
+
+
 def test_a_counter_takes_numbers():
     counter = (DAYS - DAYS.min()).dt.days
     found, _ = statuses(events(counter), test_from=120, gap=10, label_delay=30)
