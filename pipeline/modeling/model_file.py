@@ -161,4 +161,18 @@ def _repack(stored: bytes, path: Path) -> None:
         schema = json.dumps(json.loads(old.read("schema.json"), object_hook=renumbered))
         new.writestr(zipfile.ZipInfo("schema.json"), schema, zipfile.ZIP_DEFLATED, 1)
         for name, number in files.items():
-            new.writestr(zipfile.ZipInfo(number), old.read(name), zipfile.ZIP_DEFLATED, 1)
+            content = _with_zero_padding(old.read(name)) if name.endswith(".npy") else old.read(name)
+            new.writestr(zipfile.ZipInfo(number), content, zipfile.ZIP_DEFLATED, 1)
+
+
+def _with_zero_padding(stored: bytes) -> bytes:
+    """Clear the arbitrary bytes between the fields of an array of records, such as a tree's nodes."""
+    if b"'descr': [" not in stored[:64]:  # the header of a plain array
+        return stored
+    records = np.load(io.BytesIO(stored))
+    cleared = np.zeros(records.shape, records.dtype)
+    for name in records.dtype.names:
+        cleared[name] = records[name]
+    written = io.BytesIO()
+    np.save(written, cleared)
+    return written.getvalue()
