@@ -94,7 +94,10 @@ def _common_schema(schemas: list[pa.Schema]) -> pa.Schema:
 def _retype(folder: Location, schema: pa.Schema, name: str) -> None:
     import pyarrow.parquet as pq
 
-    table = read_parquet(folder / name).cast(schema).replace_schema_metadata()
+    table = read_parquet(folder / name)
+    # pandas' note on the old dtypes goes. The others, such as the rows' scaling, stay.
+    notes = {key: value for key, value in table.schema.metadata.items() if key != b"pandas"}
+    table = table.cast(schema).replace_schema_metadata(notes)
     with atomic_write(folder / name) as new:
         # A worker that is killed here must leave the part readable, for the one that tries again.
         whole = new.with_name(f".{name}")

@@ -123,6 +123,7 @@ def test_blocks_that_need_different_types_are_given_one(bucket, on_dask, command
     command("apply", release, in_parts(bucket, table), "-o", bucket.url("out"), *on_dask)
     command("apply", release, "in.parquet", "-o", "out.parquet")
     assert_same_rows(bucket, "out")
+    assert pd.read_parquet(min(Path("out").iterdir())).attrs == pd.read_parquet("out.parquet").attrs != {}
 
 
 def test_a_rule_across_rows_is_never_judged_by_block(bucket, artifacts, on_dask, command):
