@@ -55,16 +55,6 @@ def lineage(run: Run) -> Iterator[pd.DataFrame]:
             yield lines.assign(reason=pd.Series(text, lines.index, TEXT))
 
 
-def training_units(run: Run) -> pd.DataFrame:
-    """The `unit` of each real training row, in the input's order. Related rows share theirs.
-
-    A release has no IDs, so the folds that are cut from its rows go by these numbers.
-    """
-    rows = np.flatnonzero(run.dataset.labels >= 0)
-    units = Relations(run.data).units
-    return pd.DataFrame({"unit": rows if units is None else units[rows]})
-
-
 def unit_numbers(run: Run) -> pd.DataFrame:
     """The `unit` of each input row, which related rows share.
 
