@@ -45,7 +45,7 @@ class StoredModel(NamedTuple):
 
     estimator: Any
     facts: dict[str, Any]  # stored as JSON
-    seen: NDArray[np.int64] | None  # the hashes of the real rows that it was fitted on
+    seen: NDArray[np.uint32] | None  # the hashes of the real rows that it was fitted on
 
 
 def write_model(model: StoredModel, path: Location) -> bool:

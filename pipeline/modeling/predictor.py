@@ -53,7 +53,7 @@ class Predictor:
     decision_rule: DecisionRule = field(repr=False)
     layout: TrainingLayout = field(repr=False)
     training: dict[str, Any] = field(default_factory=dict, repr=False)  # how it was fitted, as plain data
-    seen: NDArray[np.int64] | None = field(default=None, repr=False)  # hashes of the rows it was fitted on
+    seen: NDArray[np.uint32] | None = field(default=None, repr=False)  # hashes of the rows it was fitted on
 
     @property
     def classes(self) -> list[Any]:

@@ -35,7 +35,9 @@ def new_loans(with_gaps):
     return rows
 
 
-@pytest.mark.parametrize("name", ["0.3.0-logistic", "0.3.0-lightgbm", "0.3.0-xgboost", "0.3.0-catboost"])
+@pytest.mark.parametrize(
+    "name", ["0.3.0-logistic", "0.3.0-lightgbm", "0.3.0-xgboost", "0.3.0-catboost", "0.4.0-lightgbm"]
+)
 def test_a_stored_model_predicts_as_it_did(name):
     then = json.loads((FIXTURES / f"model-{name}.json").read_bytes())
     model = load_model(FIXTURES / f"model-{name}.skops")
@@ -57,7 +59,7 @@ def test_a_pickled_classifier_predicts_as_it_did_and_fits_again(name):
     assert refitted.balancer_.method == model.balancer_.method
 
 
-@pytest.mark.parametrize("number", [1, 3])
+@pytest.mark.parametrize("number", [1, 3, 4])
 def test_a_stored_release_gives_its_own_test_rows_and_trains_a_model(number, tmp_path):
     release = load_release(FIXTURES / f"release-{number}")
     positions = release.lineage.query("status == 'test'")["source_row"].to_numpy(int)
