@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from .._utils.arrays import Floats
-from .intervals import DIGITS, Predicted
+from .intervals import Predicted
 from .judging import assess
-from .metric_names import clear_gain, judged_by
+from .metric_names import clear_gain, judged_by, ranking_loss
 from .metrics import Scorer
 from .training_data import Calibrated, TrainingData
 
@@ -55,14 +55,8 @@ def _judge(data: TrainingData, models: Mapping[str, Calibrated], scorer: Scorer)
         "balanced": found["balanced"][score],
         "unbalanced": found["unbalanced"][score],
         "difference": difference,
-        "ranks_worse": clear_gain(found["intervals"]["difference"]["roc_auc"], "roc_auc") < 0,
-        "roc_auc_change": _change(found, "roc_auc"),
+        "roc_auc_lost": ranking_loss(found),
     }
-
-
-def _change(found: Mapping[str, Any], score: str) -> float | None:
-    balanced = found["balanced"][score]
-    return None if balanced is None else round(balanced - found["unbalanced"][score], DIGITS)
 
 
 def _decided(model: Calibrated, outputs: Floats, amounts: Floats | None) -> Predicted:

@@ -1,7 +1,7 @@
 """The scores that Steelyard reports: their names in files and for people, and which way is better."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class MetricName(NamedTuple):
@@ -12,6 +12,7 @@ class MetricName(NamedTuple):
 
 
 ALERT_OBJECTIVES = ("recall_at_precision", "precision_at_top")
+NEGLIGIBLE_AUC = 0.003  # with many rows, even a smaller loss is beyond chance
 IDEAL = "at_ideal_threshold"  # an objective's score if the threshold were chosen on the scored rows
 METRICS = {
     "cost": MetricName("cost per row", -1),
@@ -51,3 +52,11 @@ def clear_gain(difference: Mapping[str, float] | None, score: str) -> int:
 def falls_short(precision: Mapping[str, float] | None, wanted: float) -> bool:
     """Whether the interval of a precision lies wholly under the one that was asked for."""
     return precision is not None and precision["high"] < wanted
+
+
+def ranking_loss(scores: Mapping[str, Any]) -> float | None:
+    """The ROC AUC that the balanced model lost, if that is beyond chance and large enough to matter."""
+    if clear_gain(scores["intervals"]["difference"]["roc_auc"], "roc_auc") >= 0:
+        return None
+    loss = round(float(scores["unbalanced"]["roc_auc"] - scores["balanced"]["roc_auc"]), 6)
+    return loss if loss > NEGLIGIBLE_AUC else None

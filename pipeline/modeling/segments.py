@@ -26,7 +26,8 @@ def segments_of(values: "pd.Series[Any]", categorical: bool) -> dict[str, Positi
     if present.nunique() > MOST_SEGMENTS:
         dates = None if categorical else dates_of(present)
         if dates is not None:
-            present = _periods(present.dt.tz_localize(None) if present.dtype.kind == "M" else dates)
+            has_zone = isinstance(present.dtype, pd.DatetimeTZDtype)  # its months are then those of that zone
+            present = _periods(present.dt.tz_localize(None) if has_zone else dates)
         elif present.dtype.kind in "iuf" and not categorical:
             return _bands(present) | _empty(values)
     rows = {

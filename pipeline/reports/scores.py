@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..modeling.metric_names import IDEAL, METRICS, clear_gain, falls_short, judged_by
+from ..modeling.metric_names import IDEAL, METRICS, clear_gain, falls_short, judged_by, ranking_loss
 from ..settings.values import Objective
 from .terminal import format_table, printable
 
@@ -88,8 +88,8 @@ def _choice(scores: Scores) -> Finding:
         return Finding(
             f"{served}. Too few rows can be held out to check it against the unbalanced one.", True
         )
-    if guard["ranks_worse"]:
-        loss = f"ROC AUC {_signed(guard['roc_auc_change'], 3)}"
+    if guard["roc_auc_lost"]:
+        loss = f"ROC AUC {_signed(-guard['roc_auc_lost'], 3)}"
         advice = "`steelyard compare` shows whether a tuned threshold alone does better."
         return Finding(
             f"{served}, but it ranks {rows} worse than the unbalanced one ({loss}). {advice}", True
@@ -109,7 +109,7 @@ def _test_result(scores: Scores) -> Finding:
     gain = clear_gain(differences[key], key)
     result = {1: "balancing gained", -1: "balancing lost", 0: "balancing made no clear difference"}[gain]
     text = f"{rows}, {result}: {change_in(scores, key, SIDES)}."
-    ranks_worse = clear_gain(differences["roc_auc"], "roc_auc") < 0
+    ranks_worse = ranking_loss(scores) is not None
     if ranks_worse:
         text += f" The balanced model ranks them worse: {change_in(scores, 'roc_auc', SIDES)}."
     return Finding(text, scores["served"] == "balanced" and (gain < 0 or ranks_worse))
