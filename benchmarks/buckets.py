@@ -26,7 +26,7 @@ ROWS = 10_000_000
 FILE_ROWS = 250_000
 MINORITY_SHARE = 0.001
 OUTAGE_SECONDS = 15
-MOST_SECONDS = 3600
+MOST_SECONDS = 3600  # for one run
 S3_PORT = 9000
 DASK_PORT = 8786
 MADE_UP_LOGIN = {
@@ -59,7 +59,8 @@ class Cluster:
         store, scheduler, self.client, *workers = (Host(number, folder) for number in range(2, 7))
         script = Path(__file__).with_name("store.py")
         serve = [sys.executable, "-P", script, store.address, S3_PORT, OUTAGE_SECONDS]
-        self.store = store.start(*serve, log=self.refusals, TMPDIR=str(folder))  # its objects are on disk
+        on_disk = {"TMPDIR": str(folder), "MOTO_S3_DEFAULT_KEY_BUFFER_SIZE": str(2**20)}
+        self.store = store.start(*serve, log=self.refusals, **on_disk)
         dask = [sys.executable, "-m", "dask"]
         self.address = f"tcp://{scheduler.address}:{DASK_PORT}"
         self.scheduler = scheduler.start(

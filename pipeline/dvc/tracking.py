@@ -84,7 +84,7 @@ def check_tracked(name: str, settings: Settings, imported: Sequence[Path] = ()) 
     delayed = ["split.label_delay"] if settings.split.label_delay else []
     if not DVC_FILE.exists() or not (changed or delayed or _files_read(name, settings)):
         return
-    stages = (load_yaml(DVC_FILE, str(DVC_FILE)) or {}).get("stages") or {}
+    stages = _stages()
     runs = {title: found[0] for title, entry in stages.items() if (found := stage_run_by(entry))}
     _check_files(name, settings, stages, runs, imported)
     readers = ("check", "oversample") if settings.oversample.method == "auto" else ("check",)
@@ -92,6 +92,12 @@ def check_tracked(name: str, settings: Settings, imported: Sequence[Path] = ()) 
         _check_params(title, stages[title], changed, "your tolerances")
     for title in (title for title in runs if runs[title] == "validate"):
         _check_params(title, stages[title], delayed, "label_delay")
+
+
+def _stages() -> dict[str, Any]:
+    """The entries of dvc.yaml, by title. Empty without that file."""
+    tree = load_yaml(DVC_FILE, str(DVC_FILE)) if DVC_FILE.exists() else None
+    return dict((tree or {}).get("stages") or {})
 
 
 def _check_params(title: str, stage: dict[str, Any], keys: list[str], what: str) -> None:
@@ -157,8 +163,7 @@ def _absolute(name: str | Location) -> Location:
 
 def is_output(name: str, path: Path) -> bool:
     """Whether DVC keeps this file of a stage. It is also true for a stage that dvc.yaml does not have."""
-    stages = (load_yaml(DVC_FILE, str(DVC_FILE)) or {}).get("stages") or {} if DVC_FILE.exists() else {}
-    for entry in stages.values():
+    for entry in _stages().values():
         if (found := stage_run_by(entry)) and found[0] == name:
             outs = [next(iter(out)) if isinstance(out, dict) else out for out in entry.get("outs") or ()]
             return any(path.is_relative_to(out) or Path(out).name == path.name for out in outs)
