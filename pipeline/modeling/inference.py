@@ -29,7 +29,8 @@ def one_openmp_thread(estimator: Any) -> Iterator[None]:
 
     threadpoolctl's own `limit` takes as long as a small model's prediction.
     """
-    libraries = _openmp_libraries(type(estimator))
+    kind: type = type(estimator)
+    libraries = _openmp_libraries(kind)
     counts = [library.get_num_threads() for library in libraries]
     for library in libraries:
         library.set_num_threads(1)

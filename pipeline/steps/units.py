@@ -100,7 +100,7 @@ def _plainly_scaled(frame: pd.DataFrame, transform: Transform) -> bool:
         low, high = item.bounds
         unlike_raw = (values < low) | (values > high) | (item.role == "integer")
         has_many_decimals = np.abs(values - values.round(4)) > 1e-7
-        found |= 2 * np.count_nonzero(unlike_raw & has_many_decimals) > len(values)
+        found |= bool(2 * np.count_nonzero(unlike_raw & has_many_decimals) > len(values))
     return found
 
 
