@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from .._utils.arrays import Floats, Positions, run_lengths
+from ..io.kinds import TEXT, kind_of
+from ..io.name_hints import says_other_time, words_of
 from ..validation.times import dates_of
 from .column_profile import ColumnProfile
 
@@ -43,7 +45,7 @@ CYCLES = {
     "hour": Cycle(24, False, "hour(ofday)?|hr"),
 }
 _YEAR_NAME = re.compile(r"(year|yr)$")
-_ATTRIBUTE_NAME = re.compile(r"birth|born|built|expir|per")  # a month or year that is not the row's own
+_TIME_UNIT = re.compile(r"(^|_)(second|minute|hour|day|week|month|period|step|time)s?(_|$)")
 _PERIOD = re.compile(r"((?:19|20)\d\d)[-/ ._]?[qwmh]?(\d\d?)")
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -98,6 +100,8 @@ class Timing:
         The clocks, by name.
     sorted_by
         The columns that the order sorts. A table that covers the same time is spread alike in them.
+    example
+        A date as its text has it, which shows whether the day or the month comes first.
     """
 
     in_order: bool = False
@@ -105,6 +109,26 @@ class Timing:
     days: list[float] = field(default_factory=list)
     clocks: dict[Any, Clock] = field(default_factory=dict)
     sorted_by: list[Any] = field(default_factory=list)
+    example: str | None = None
+
+    def read_days(self, column: "pd.Series[Any]") -> Floats | None:
+        """New rows' dates, with NaN for those that are written unlike the others. None if none is a date."""
+        if self.example is None or kind_of(column) != "text":
+            return days_of(column)
+
+        def as_the_example(texts: "pd.Series[Any]") -> Floats | None:
+            days = days_of(pd.concat([pd.Series([self.example], dtype=TEXT), texts], ignore_index=True))
+            return None if days is None else days[1:]
+
+        texts = column.astype(TEXT)
+        for read in (as_the_example, days_of):
+            if (days := read(texts)) is not None:
+                return days
+        shapes = texts.str.replace(r"\d+", "0", regex=True).str.replace(r"[A-Za-z]+", "a", regex=True)
+        is_usual = (
+            (shapes == shapes.mode()[0]).to_numpy() if shapes.notna().any() else shapes.notna().to_numpy()
+        )
+        return as_the_example(texts.where(is_usual)) if is_usual.any() else None
 
 
 def clock_numbers(cells: Floats, levels: list[Any]) -> Floats:
@@ -193,16 +217,23 @@ def find_timing(
     clocks = dict(_clocks(numbers, counters, order, scale))
     days = [] if order.days is None else np.nanquantile(order.days, [0, 0.5, 1]).tolist()
     sorted_by = list(dict.fromkeys([*counters, *sorted_levels]))
-    return Timing(True, order.date, days, clocks, sorted_by), order.positions
+    return Timing(True, order.date, days, clocks, sorted_by, _example(sample, order)), order.positions
+
+
+def _example(sample: pd.DataFrame, order: _Order) -> str | None:
+    if order.days is None or kind_of(sample[order.date]) != "text":
+        return None
+    latest_day = np.nanargmax(date_parts(_screened(order.days))["day"])
+    return str(_screened(sample[order.date].array)[latest_day])
 
 
 def _orders(sample: pd.DataFrame, columns: Mapping[Any, ColumnProfile], time: Any) -> Iterator[_Order]:
     """The orders that may be that of time, the likeliest first."""
     dated = []
     for name, column in columns.items():
-        if name == time or (
-            time is None and column.role == "carried" and column.present > 9 * column.missing
-        ):
+        is_filled = column.present > 9 * column.missing
+        may_be_time = column.role == "carried" and is_filled and not says_other_time(words_of(name))
+        if name == time or (time is None and may_be_time):
             head = sample[name].dropna().iloc[:20]  # which spares reading all of a column of free text
             days = None if days_of(head) is None else days_of(sample[name])
             if days is not None:
@@ -212,9 +243,9 @@ def _orders(sample: pd.DataFrame, columns: Mapping[Any, ColumnProfile], time: An
         return
 
     def likelihood(order: _Order) -> tuple[bool, float]:
-        """Files are mostly sorted by their rows' own date, and dates of birth or signing up are earlier."""
+        """Files are mostly sorted by their rows' own date, and that of signing up is earlier."""
         assert order.days is not None
-        return _rises(_screened(order.days)), float(np.nanmedian(order.days))
+        return rises(_screened(order.days)), float(np.nanmedian(order.days))
 
     yield from sorted(dated, key=likelihood, reverse=True)
     yield _Order(np.arange(len(sample)))
@@ -225,7 +256,8 @@ def _screened(values: Any) -> Any:
     return values[:: 1 + len(values) // SCREENED_ROWS]
 
 
-def _rises(values: Floats) -> bool:
+def rises(values: Floats) -> bool:
+    """Whether values in order of time rise as a counter does."""
     lag = max(len(values) // LAG, 1)
     up = np.count_nonzero(values[lag:] > values[:-lag])
     down = np.count_nonzero(values[lag:] < values[:-lag])
@@ -233,7 +265,7 @@ def _rises(values: Floats) -> bool:
 
 
 def _rising_columns(numbers: Mapping[Any, Floats], order: Positions) -> list[Any]:
-    return [name for name, values in numbers.items() if _rises(values[_screened(order)])]
+    return [name for name, values in numbers.items() if rises(values[_screened(order)])]
 
 
 def _sorted_levels(
@@ -249,9 +281,17 @@ def _sorted_levels(
     return found
 
 
+def counts_time(name: Any) -> bool:
+    """Whether a column's name has a unit of time in it."""
+    return bool(_TIME_UNIT.search(words_of(name)))
+
+
 def _name_of(name: Any) -> str:
-    letters = re.sub(r"[^a-z]|(num|number|no|name)$", "", str(name).lower())
-    return "" if _ATTRIBUTE_NAME.search(letters.replace("period", "")) else letters
+    """The letters of a name that may be a calendar part's. `birth_year` and `hours_per_week` are not."""
+    words = words_of(name)
+    if says_other_time(words) or "per" in words.split("_"):
+        return ""
+    return re.sub(r"[^a-z]|(num|number|no|name)$", "", words)
 
 
 def _range(values: Floats) -> tuple[float, float]:

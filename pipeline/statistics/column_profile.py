@@ -86,7 +86,7 @@ class ColumnProfile:
 
     def edge_at(self, rank: float) -> float:
         """The first edge up to which there are at least `rank` cells, or else the last."""
-        position = self._cumulative[2::2].searchsorted(max(rank, 1))
+        position = int(self._cumulative[2::2].searchsorted(max(rank, 1)))
         return float(self._edges[min(position, len(self._edges) - 1)])
 
     def typical(self, without: float | None = None) -> Floats:

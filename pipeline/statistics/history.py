@@ -4,7 +4,7 @@ Rows of one patient or of one week are alike, and so are less evidence than as m
 measure is the intraclass correlation: 0 for independent rows, and 1 if a set of rows counts as one.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import log
 from typing import Any
 
@@ -54,6 +54,8 @@ class History:
         How alike related rows are in their values, and in lacking one.
     start
         The rows before the column's first value, if it was added late.
+    lull
+        The longest run of missing cells since then, if that is more than chance.
     burst
         The most rows of one period that had a value which was rare until then.
     arrivals
@@ -69,6 +71,7 @@ class History:
     values: Correlation = Correlation()
     missing: Correlation = Correlation()
     start: int = 0
+    lull: int = 0
     burst: int = 0
     arrivals: float = 0.0
     singles: float = 0.0
@@ -90,7 +93,11 @@ def learn_history(column: ColumnProfile, cells: Floats, groups: Positions | None
         def of(counts: Positions) -> float:
             return intraclass_correlation(counts @ answers, counts @ asked)
 
-        return Correlation(0.0 if by_group is None else of(by_group), list(map(of, windows)))
+        by_window = list(map(of, windows))
+        # Few long windows may not show what many short ones do, and two halves are at least half as alike.
+        for position in reversed(range(len(by_window) - 1)):
+            by_window[position] = max(by_window[position], by_window[position + 1] / 2)
+        return Correlation(0.0 if by_group is None else of(by_group), by_window)
 
     is_present = np.arange(len(buckets.marks) + 2) > 0
     values = correlation(buckets.questions(), is_present.astype(np.int64))
@@ -102,20 +109,19 @@ def learn_history(column: ColumnProfile, cells: Floats, groups: Positions | None
     if start:  # what is missing before a column was added says nothing of its gaps since
         windows = _window_counts(buckets, cells[start:])
     missing = correlation(~is_present[:, None] * 1, np.ones(len(is_present), np.int64))
+    lull = _absence(present[start:]) if in_order else 0
+    history = History(values, missing, round(start * scale), round(lull * scale), singles=singles)
     if not (in_order and present.any() and column.values):
-        return History(values, missing, round(start * scale), singles=singles)
+        return history
 
     codes, distinct = pd.factorize(cells[present])
     counts = np.bincount(codes)
     common = np.argsort(-counts, stable=True)[:FOLLOWED_VALUES]
     absences = {float(distinct[code]): _absence(codes == code) for code in common if counts[code] > 1}
-    return History(
-        values,
-        missing,
-        start=round(start * scale),
+    return replace(
+        history,
         burst=round(_burst(codes) * scale),
         arrivals=0.0 if column.is_number else _arrivals(codes),
-        singles=singles,
         absences=[[value, round(rows * scale)] for value, rows in absences.items() if rows],
         standstill=round(_absence(codes != common[0]) * scale),
     )

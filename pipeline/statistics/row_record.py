@@ -268,7 +268,7 @@ def _shift_between(recorded: Hashes, found: Hashes) -> int | None:
         old = recorded[max(shift, 0) :]
         new = found[max(-shift, 0) :]
         size = min(len(old), len(new))
-        equal = np.count_nonzero(old[:size] == new[:size])
+        equal = int(np.count_nonzero(old[:size] == new[:size]))
         by_chance = np.count_nonzero(old[:size] == np.roll(new[:size], 1))
         return equal if size >= len(recorded) / 4 and size - equal <= (1 - MOST) * (size - by_chance) else 0
 

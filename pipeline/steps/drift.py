@@ -71,7 +71,7 @@ class Reference:
 
     def overlap(self, table: Frames) -> Overlap | None:
         """Which rows of an aligned table it has. None if that cannot be told."""
-        return self.record and self.record.overlap(table.view(self.as_recorded))
+        return None if self.record is None else self.record.overlap(table.view(self.as_recorded))
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from ..preprocessing.dataset import EncodedDataset
 from ..preprocessing.relations import MANY_IDS
 from ..preprocessing.transform import Transform
 from ..statistics.buckets import Buckets, class_numbers
-from ..statistics.clocks import find_timing
+from ..statistics.clocks import Timing, counts_time, find_timing, rises
 from ..statistics.column_profile import ColumnProfile, profile_columns
 from ..statistics.history import History, group_numbers, group_size, learn_history
 from ..statistics.profile import MOST_CLASSES, Grouping, Profile
@@ -74,9 +74,8 @@ def profile_with_rules(
             table, among, {name: role for name, role in roles.items() if name != time}, target
         )
     grouping = _grouping(sample, transform, entities, rows)
+    grouping, timing, order = _timing(sample, columns, cells, grouping, time)
     features = [name for name in transform.features if name in columns and name not in grouping.names]
-    compared = features if target is None else [*features, target]
-    timing, order = find_timing(sample, columns, {name: cells[name] for name in compared}, time)
     groups = group_numbers(sample[grouping.columns[0]])[order] if grouping.columns else None
 
     def history_of(name: Any) -> History:
@@ -146,6 +145,32 @@ def _grouping(sample: pd.DataFrame, transform: Transform, entities: Sequence[Any
     return Grouping(columns, names, max(sizes.values(), default=1.0))
 
 
+def _timing(
+    sample: pd.DataFrame,
+    columns: Mapping[Any, ColumnProfile],
+    cells: Mapping[Any, Floats],
+    grouping: Grouping,
+    time: Any,
+) -> tuple[Grouping, Timing, Positions]:
+    """Find the timing, without the names of groups. Rows of one day are alike too, but a day is no name."""
+
+    def without(names: list[Any]) -> tuple[Timing, Positions]:
+        compared = {name: own for name, own in cells.items() if columns[name].values and name not in names}
+        return find_timing(sample, columns, compared, time)
+
+    timing, order = without(grouping.names)
+    has_time = timing.date is not None or bool(timing.clocks)
+    counters = [
+        name
+        for name in grouping.names
+        if columns[name].is_number and (counts_time(name) or (has_time and rises(cells[name][order])))
+    ]
+    if not counters:
+        return grouping, timing, order
+    names = [name for name in grouping.names if name not in counters]
+    return replace(grouping, names=names), *without(names)
+
+
 def _entities(table: Frames, among: Mask, roles: Mapping[Any, Role], target: Any) -> list[Any]:
     """Find entities in the first rows, as a random sample has few rows of each."""
     head = collect(table, among & (np.cumsum(among, dtype=np.int32) <= SAMPLED_ROWS))
@@ -163,7 +188,8 @@ def _rules(sample: pd.DataFrame, transform: Transform, rows: int) -> list[Rule]:
     has_new_level = (block.take(np.arange(len(few))).codes >= transform.scaler.levels).any(axis=1)
     if has_new_level.all():
         return []
-    dataset = EncodedDataset(Table.of(block), transform.scaler, -has_new_level.astype(np.int32), [None])
+    labels = np.where(has_new_level, np.int32(-1), np.int32(0))
+    dataset = EncodedDataset(Table.of(block), transform.scaler, labels, [None])
     rules = learn_table_rules(dataset)
     if not rules:
         return []

@@ -221,11 +221,31 @@ def test_a_column_that_moves_with_time_can_break(fault, dated):
     assert diff(old, appended(old, new), "label").drifted == [column]
 
 
-def test_a_placeholder_among_dates_is_found():
+@pytest.mark.parametrize("placeholder", ["1970-01-01", "unknown"])
+def test_a_placeholder_among_dates_is_found(placeholder):
     old = with_calendar("2023-01-01", "2024-04-30", 0)[["date", "amount", "label"]]
     new = with_calendar("2024-05-01", "2024-05-31", 1)[old.columns]
-    found = diff(old, new.assign(date=new["date"].mask(some(new, 0.1), "1970-01-01")), "label")
-    assert "such as 1970-01-01" in messages(found)["date"]
+    found = diff(old, new.assign(date=new["date"].mask(some(new, 0.1), placeholder)), "label")
+    assert f"such as {placeholder!r}" in messages(found)["date"]
+
+
+def test_dates_that_read_two_ways_are_read_as_the_reference_s():
+    old, new = (
+        with_calendar(*days, seed).assign(date=lambda t: pd.to_datetime(t["date"]).dt.strftime("%m/%d/%Y"))
+        for seed, days in enumerate([("2023-01-01", "2024-04-30"), ("2024-05-01", "2024-05-10")])
+    )
+    assert messages(diff(old, new, "label")) == {}
+
+
+def test_a_counter_that_fixes_other_columns_is_no_name_of_a_group():
+    old, new = (
+        with_calendar(*days, seed).rename(columns={"since_launch": "x7"}).drop(columns="date")
+        for seed, days in enumerate([("2023-01-01", "2024-04-30"), ("2024-05-01", "2024-05-31")])
+    )
+    for table in (old, new):
+        table["weekday"] = table["x7"] % 7
+        table["rate"] = table["x7"] * 37 % 11
+    assert diff(old, new.assign(x7=new["x7"] - new["x7"].min()), "label").drifted == ["x7"]
 
 
 @pytest.mark.parametrize("key", ["label", "channel", "age"])
@@ -258,6 +278,11 @@ FAULTS = {
     "text": ("age", lambda t: t["age"].astype(object).mask(some(t, 0.01), "old"), "such as 'old'"),
     "stuck flag": ("disputed", lambda t: 0, "0 is in 100% of rows"),
     "renamed level": ("channel", lambda t: t["channel"].replace("phone", "call"), "'call'"),
+    "capitals": (
+        "channel",
+        lambda t: t["channel"].mask(some(t, 0.01), t["channel"].str.upper()),
+        "'WEB' for 'web'",
+    ),
     "vanished level": ("channel", lambda t: t["channel"].replace("phone", "web"), "'phone' is gone"),
     "late labels": ("label", lambda t: t["label"].mask(some(t, 0.7)), "70% of its values are now missing"),
     "reversed": ("score", lambda t: -t["score"], "its relation to the label changed"),

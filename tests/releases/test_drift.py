@@ -1,6 +1,8 @@
 """Drift between releases, in the stages, and in served rows; and single rows against batches."""
 
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -97,19 +99,30 @@ def test_the_stages_own_release_is_no_reference(made, tmp_path):
         run_stages(tmp_path, reference="artifacts/release")
 
 
-def test_a_reference_comes_by_dvc_import(tmp_path):
-    repo = Repo.create(tmp_path)
+def test_the_manual_s_reference_works_in_a_subfolder_and_for_a_colleague(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "drift.md").read_text(encoding="utf-8")
+    recipe = re.search(r"Moving the reference on.*?```sh\n(.*?)```", manual, re.S)[1]
+    root = Repo.create(tmp_path)
+    repo = replace(root, path=root.path / "credit")
+    repo.path.mkdir()
     loans(800).to_csv(repo.path / "loans.csv", index=False)
     repo.run("steelyard", "init", "loans.csv", "-t", "label")
+    repo.run("dvc", "remote", "add", "--default", "store", str(tmp_path / "store"))
     repo.repro()
     repo.commit()
-    repo.run("dvc", "import", ".", "artifacts/release", "-o", "reference")
+    repo.run("sh", "-e", "-c", recipe)
     repo.edit("params.yaml", "reference: null", "reference: reference")
     assert "- ${validate.reference}" in repo.run("dvc", "repro", status=None)
     repo.edit("dvc.yaml", "- ${validate.input}", "- ${validate.input}\n    - ${validate.reference}")
-    loans(800, 1).assign(region="south").to_csv(repo.path / "loans.csv", index=False)
-    assert "one value took over" in repo.run("dvc", "repro", status=None)
-    assert "region" in repo.run("dvc", "plots", "show", "--json", "drift")
+    repo.commit()
+
+    root.run("git", "clone", "-q", ".", str(tmp_path / "clone"))
+    colleague = replace(root, path=tmp_path / "clone" / "credit")
+    colleague.run("dvc", "pull")
+    appended = pd.concat([loans(800), loans(100, 1).assign(region="south")])
+    appended.to_csv(colleague.path / "loans.csv", index=False)
+    assert "one value took over" in colleague.run("dvc", "repro", status=None)
+    assert "region" in colleague.run("dvc", "plots", "show", "--json", "drift")
 
 
 def test_served_batches_report_drift_if_they_are_large_enough(made, tmp_path):

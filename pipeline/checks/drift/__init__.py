@@ -14,11 +14,17 @@ import pandas as pd
 
 from ...preprocessing.transform import Transform
 from ...statistics.buckets import Buckets, class_numbers
-from ...statistics.clocks import days_of
 from ...statistics.history import History, group_numbers, group_size
 from ...statistics.profile import Profile
 from .evidence import FAULT_SHARE, Change, Comparison, Design, Share, Significance, is_surge
-from .faults import impossible_values, missing_changes, new_levels, sentinels, vanished_values
+from .faults import (
+    impossible_values,
+    missing_changes,
+    new_levels,
+    respelled_levels,
+    sentinels,
+    vanished_values,
+)
 from .label import class_changes, relation_change
 from .shifts import level_shift, number_shift, rescaling, takeover
 from .timekeeping import NewTime, Origin, clock_breaks, counts_on, date_faults, date_mismatch
@@ -85,7 +91,7 @@ def find_drift(old: Profile, batch: Batch, transform: Transform) -> Judgement:
             if not changes and _moves_with_time(column, name, old) and suspect[0].kind != "missing":
                 moving.append(name)
         if not changes and name == old.timing.date:
-            changes = list(date_faults(column, time))
+            changes = list(date_faults(column, batch.sample[name], time))
         if not changes and name in old.timing.clocks and old.timing.clocks[name].parts and time.parts:
             changes = list(date_mismatch(column, old.timing.clocks[name], time))
         findings += [Finding(name, *change) for change in changes]
@@ -116,7 +122,7 @@ def _compare(old: Profile, batch: Batch) -> tuple[dict[Any, Comparison], NewTime
             columns[name] = Comparison(column, *column.encode(sample[name]), design, own_test)
 
     date = old.timing.date
-    days = days_of(sample[date]) if date is not None and date in sample else None
+    days = old.timing.read_days(sample[date]) if date is not None and date in sample else None
     time = NewTime(old.timing, columns, days, batch.origin)
     if time.spans_reference is None:
         is_window = batch.origin == "appended" or design.share < 0.5
@@ -140,7 +146,7 @@ def _changes(column: Comparison, names_a_group: bool = False) -> Iterator[Change
 
 
 def _level_change(column: Comparison) -> Change | None:
-    searches = (new_levels, takeover, sentinels, vanished_values, level_shift)
+    searches = (respelled_levels, new_levels, takeover, sentinels, vanished_values, level_shift)
     return next((change for search in searches for change in search(column)), None)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import asin, log, sqrt
+from math import asin, ceil, log, sqrt
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -208,14 +208,19 @@ class Comparison:
         is_large = cohens_h(old, new) >= EFFECT and abs(new.value - old.value) >= LEAST_SHIFT
         return is_large and self.differ(old, new, effects, tests)
 
-    def is_fault(self, old: Share, new: Share, affected: Mask, tests: int = 1) -> bool:
-        """Whether the `affected` rows are a fault. Those of one group are as alike as its values are."""
+    def is_fault(self, old: Share, new: Share, affected: Mask, tests: int = 1, signs: int = 1) -> bool:
+        """Whether the `affected` rows are a fault. Those of one group are as alike as its values are.
+
+        With two `signs` of one fault, each as strong as this, their evidence adds up.
+        """
         if not is_surge(old, new):
             return False
         effect = self.effects(over_time=False).new
         if self.design.groups is not None:
             effect = 1 + (group_size(self.design.groups[affected]) - 1) * self.history.values.groups
-        return self.differ(old, new, Effects(effect, effect), tests)
+        elif self.design.old_group_size == 1:  # only neighbouring rows are alike, if any
+            effect = min(effect, group_size(np.flatnonzero(affected) // ceil(2 * effect)))
+        return self.differ(old, new, Effects(effect / signs, effect / signs), tests)
 
     @cached_property
     def distance(self) -> float:
@@ -255,9 +260,9 @@ def cohens_h(old: Share, new: Share) -> float:
     return abs(2 * asin(sqrt(new.value)) - 2 * asin(sqrt(old.value)))
 
 
-def is_surge(old: Share, new: Share) -> bool:
+def is_surge(old: Share, new: Share, ratio: float = FAULT_RATIO) -> bool:
     """Whether a share has risen as a fault makes it: in enough rows, and to several times the odds."""
-    has_higher_odds = new.value * (1 - old.value) >= FAULT_RATIO * old.value * (1 - new.value)
+    has_higher_odds = new.value * (1 - old.value) >= ratio * old.value * (1 - new.value)
     return has_higher_odds and new.value - old.value >= FAULT_SHARE
 
 

@@ -1,5 +1,6 @@
 """Faults: changes that no population makes by itself, and that so matter even in 1% of the rows."""
 
+import re
 from collections.abc import Iterator
 from math import inf, sqrt
 
@@ -16,10 +17,10 @@ from .evidence import FAULT_RATIO, FAULT_SHARE, LEAST_SHIFT, Change, Comparison,
 MARGIN_BY_TAIL = {0.0: 0.25, 0.001: 0.25, 0.005: 0.5, 0.02: 1.0}
 FEW_VALUES = 20  # a number with no more than these is a set of codes, in which any new value stands out
 SPIKE_HEIGHT = 3  # among many numbers, a sentinel is this many times as common as its neighbours
+GAP_RATIO = 2  # gaps come from the pipeline and not from the population, so a smaller surge counts
 USUAL = 2  # what the reference itself has shown is no fault, up to this many times its size
 VANISHED = 0.1  # of a value's share; what is left may be rows from before the fault
-EMPTIED = 0.9  # of the cells; this is a fault even if the reference has an empty stretch too
-MOSTLY_FILLED = 0.25  # the missing share of such a reference, at most
+MOSTLY_FILLED = 0.25  # a column that lacked fewer of its cells must not go empty, even if it once did
 
 
 def missing_changes(column: Comparison) -> Iterator[Change]:
@@ -27,9 +28,10 @@ def missing_changes(column: Comparison) -> Iterator[Change]:
     before, after = column.missing
     if before.value == after.value:
         return
-    is_emptied = after.value >= EMPTIED and before.value <= MOSTLY_FILLED
+    outlasts = before.value <= MOSTLY_FILLED or column.design.new_rows > USUAL * column.history.lull
+    is_emptied = outlasts and after.rest.value <= VANISHED * before.rest.value
     effects = column.design.effects(column.history.missing, len(column.cells), over_time=not is_emptied)
-    surged = is_surge(before, after) and column.differ(before, after, effects)
+    surged = is_surge(before, after, GAP_RATIO) and column.differ(before, after, effects)
     if surged or column.has_moved(before, after, effects):
         size = abs(after.value - before.value)
         yield Change("missing", size, f"{after} of its values are now missing, against {before}")
@@ -103,10 +105,7 @@ def sentinels(column: Comparison) -> Iterator[Change]:
         is_common &= _stand_out(column)
     common = np.flatnonzero(is_common)
 
-    usual_burst = 0.0
-    if column.design.is_window:
-        periods = max(column.design.share * PERIODS, 1)
-        usual_burst = USUAL * column.history.burst * periods / column.design.new_rows
+    usual_burst = _allowed(column, column.history.burst) / column.design.new_rows
     tests = min(len(values), round(1 / FAULT_SHARE))
     for value in values[common[np.argsort(-counts[common], stable=True)]]:
         before, after = column.shares_of(value)
@@ -124,6 +123,13 @@ def sentinels(column: Comparison) -> Iterator[Change]:
             is_new_level = not column.old.is_number and not before.part
             yield Change("new category" if is_new_level else "sentinel", after.value - before.value, message)
             return
+
+
+def _allowed(column: Comparison, most_in_a_period: float) -> float:
+    """How much of something is usual in the new rows. Few periods are like the reference's worst one."""
+    if not column.design.is_window:
+        return 0.0
+    return USUAL * most_in_a_period * sqrt(max(column.design.share * PERIODS, 1))
 
 
 def _hardly_any(column: Comparison, value: float, share: Share) -> str:
@@ -154,6 +160,32 @@ def _most_of_an_uncounted_value(column: Comparison) -> float:
     return float(np.sort(counts)[-COMMON_VALUES]) if len(counts) >= COMMON_VALUES else float(counts.min())
 
 
+def respelled_levels(column: Comparison) -> Iterator[Change]:
+    """New levels are known ones in another letter case or punctuation, however freely levels come and go."""
+    known = len(column.old.values)
+    is_new = column.cells >= known
+    if np.count_nonzero(is_new) < FAULT_SHARE * len(column.ordered):
+        return
+    bare = [
+        re.sub(r"[\W_]+", "", level.casefold()) if isinstance(level, str) else level
+        for level in column.levels
+    ]
+    old_counts, new_counts = column.level_counts()
+    usual_spelling: dict[Any, int] = {}
+    for level in np.argsort(-old_counts[:known], stable=True):
+        usual_spelling.setdefault(bare[level], level)
+    variants = [level for level, text in enumerate(bare) if usual_spelling.get(text, level) != level]
+    before = Share(old_counts[variants].sum(), column.old.present)
+    respelled = [level for level in variants if level >= known]
+    after = Share(new_counts[respelled].sum(), len(column.ordered))
+    if respelled and column.is_fault(before, after, np.isin(column.cells, respelled)):
+        level = max(respelled, key=new_counts.__getitem__)
+        example = f"{column.shown(level)} for {column.shown(usual_spelling[bare[level]])}"
+        yield Change(
+            "new category", after.value, f"{after} of its values are spelled anew, such as {example}"
+        )
+
+
 def new_levels(column: Comparison) -> Iterator[Change]:
     """More rows have levels that the reference lacks than its own rare and arriving levels predict."""
     old_counts, new_counts = column.level_counts()
@@ -163,10 +195,12 @@ def new_levels(column: Comparison) -> Iterator[Change]:
         return
     # Good and Turing: new levels turn up about as often as the reference has levels with a single row.
     expected = max((old_counts == 1).sum() / column.old.present, column.history.singles)
-    if column.design.is_window:
-        expected += USUAL * column.history.arrivals * max(column.design.share * PERIODS, 1)
+    expected += _allowed(column, column.history.arrivals) / FAULT_RATIO  # which `is_fault` multiplies again
     usual = Share(min(expected, 1) * column.old.present, column.old.present)
-    if column.is_fault(usual, found, column.cells >= known):
+    # A level that was renamed is gone as well.
+    largest_gone = old_counts[:known][new_counts[:known] == 0].max(initial=0) / column.old.present
+    is_renamed = not expected and largest_gone >= found.value / 2
+    if column.is_fault(usual, found, column.cells >= known, signs=2 if is_renamed else 1):
         unseen = [
             column.levels[known + position] for position in np.argsort(-new_counts[known:], stable=True)
         ]

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from ..._utils.arrays import Floats, Mask
 from ...statistics.clocks import CYCLES, PERIOD_STEP, YEARS, Clock, Timing, clock_numbers, date_parts
-from .evidence import FAULT_SHARE, Change, Comparison, Share
+from .evidence import Change, Comparison, Share
 
 NEAR = 0.25  # the distance within which new rows are spread over a sorted column as the reference's are
 STANDSTILL = 3  # a clock has stopped if it shows one value this many times as long as it ever did
@@ -92,19 +93,19 @@ def _numbers(column: Comparison) -> Floats:
     return clock_numbers(column.cells, column.levels)
 
 
-def date_faults(column: Comparison, time: NewTime) -> Iterator[Change]:
-    """Some dates are years away from those of the reference and of the other new rows."""
-    if time.days is None:
-        return
-    first, _, last = time.timing.days
-    middle = float(np.nanmedian(time.days))
-    far = (time.days < first - FAR_DAYS) | (time.days > max(last, middle) + FAR_DAYS)
-    share = Share(far.sum(), len(column.ordered))
-    if share.value >= FAULT_SHARE and column.is_fault(Share(0, column.old.present), share, far):
-        example = np.datetime64(int(np.floor(time.days[far][0])), "D")
-        yield Change(
-            "impossible", share.value, f"{share} of its dates are years from the others, such as {example}"
-        )
+def date_faults(column: Comparison, written: "pd.Series[Any]", time: NewTime) -> Iterator[Change]:
+    """Some cells are no longer dates, or are years away from those of the reference and of the other rows."""
+    days = np.full(len(written), np.nan) if time.days is None else time.days
+    faults = {"are no dates like the others": np.isnan(days) & ~np.isnan(column.cells)}
+    if time.days is not None:
+        first, _, last = time.timing.days
+        latest = max(last, float(np.nanmedian(days)))
+        faults["are years from the others"] = (days < first - FAR_DAYS) | (days > latest + FAR_DAYS)
+    for how, affected in faults.items():
+        share = Share(affected.sum(), len(column.ordered))
+        if column.is_fault(Share(0, column.old.present), share, affected):
+            example = str(written.array[affected.argmax()])
+            yield Change("impossible", share.value, f"{share} of its values {how}, such as {example!r}")
 
 
 def date_mismatch(column: Comparison, clock: Clock, time: NewTime) -> Iterator[Change]:
