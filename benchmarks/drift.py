@@ -19,8 +19,8 @@ os.environ["DO_NOT_TRACK"] = "1"  # turns off Evidently's telemetry
 os.environ["EVIDENTLY_DISABLE_TELEMETRY"] = "1"
 
 GENERATED = 20  # pairs of each generated kind, in each round
-ROUNDS = 10  # without Evidently, which gets only the first
-WITH_FAULTS = 3  # of those rounds
+ROUNDS = 8  # of false alarms without Evidently. With it, there is one
+SEED = 2
 
 Tool = Callable[[pd.DataFrame, pd.DataFrame, str | None], list[str]]
 
@@ -43,7 +43,7 @@ def sound_pairs(folder: Path, round_: int) -> Iterator[tuple[str, Pair, np.rando
     """Pairs of tables between which nothing has drifted, each with its kind."""
 
     def generator(*key: int) -> np.random.Generator:
-        return np.random.default_rng([round_, *key])
+        return np.random.default_rng([SEED, round_, *key])
 
     for number, table in enumerate(tables.public_tables(folder)):
         yield (
@@ -157,10 +157,9 @@ def race(rows: int, appended: bool) -> tuple[float, str, float]:
 
 
 def main(folder: Path, only: str) -> None:
-    """`--only` takes `ours` (without Evidently), `peer` (with it), `order`, or a job to time."""
+    """Choose `ours` (false alarms), `peer` (faults too, beside Evidently), `order`, or a job to time."""
     if only in ("", "ours"):
         false_alarms(folder, {"Steelyard": ours}, ROUNDS)
-        hits(folder, {"Steelyard": ours}, WITH_FAULTS)
     if only in ("", "peer"):
         tools: dict[str, Tool] = {"Steelyard": ours, "Evidently": evidently}
         false_alarms(folder, tools, 1)

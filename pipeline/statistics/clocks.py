@@ -343,7 +343,8 @@ def _holds_periods(values: Floats) -> bool:
 def _lingers(values: Floats) -> bool:
     """Whether a column changes between neighbouring rows far less often than in random order."""
     shares = run_lengths(np.sort(values))[1] / len(values)
-    return bool((values[1:] != values[:-1]).mean() <= (1 - (shares**2).sum()) / 2)
+    changes = np.count_nonzero(values[1:] != values[:-1])
+    return bool(changes <= len(values) * (1 - (shares**2).sum()) / 2)
 
 
 def _clocks(

@@ -153,7 +153,10 @@ def intraclass_correlation(yes: Positions, sizes: Positions) -> float:
 
 def group_numbers(column: "pd.Series[Any]") -> Positions:
     """Number the groups that a column names. A row without a group is one of its own."""
-    numbers = entity_codes(column)
+    try:
+        numbers = entity_codes(column)
+    except (TypeError, NotImplementedError):  # lists, which name no one
+        return np.arange(len(column))
     alone = numbers < 0
     numbers[alone] = numbers.max(initial=-1) + 1 + np.arange(alone.sum())
     return numbers

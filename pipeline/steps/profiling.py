@@ -174,7 +174,8 @@ def _timing(
 def _entities(table: Frames, among: Mask, roles: Mapping[Any, Role], target: Any) -> list[Any]:
     """Find entities in the first rows, as a random sample has few rows of each."""
     head = collect(table, among & (np.cumsum(among, dtype=np.int32) <= SAMPLED_ROWS))
-    labels = None if target is None else pd.factorize(head[target])[0].astype(np.int32)
+    has_labels = target is not None and head[target].notna().any()
+    labels = pd.factorize(head[target])[0].astype(np.int32) if has_labels else None
     return find_entities(head, roles, labels)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from math import inf, sqrt
+from typing import Any
 
 import numpy as np
 

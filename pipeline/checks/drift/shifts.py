@@ -112,6 +112,7 @@ def _is_another_unit(column: Comparison, factor: float) -> bool:
     return abs(log(factor)) >= log(SURELY_A_UNIT)
 
 
+@np.errstate(all="ignore")  # the squares of extreme numbers overflow, and then nothing is alike
 def _common_factor(old: Floats, new: Floats) -> float | None:
     """The factor between two sorted samples, if each quantile has grown by about the same."""
     if not (len(old) and len(new)):
@@ -124,7 +125,7 @@ def _common_factor(old: Floats, new: Floats) -> float | None:
     spread = float(new.std() / old.std())
     has_same_sign = old.mean() * new.mean() > 0 or abs(old.mean()) < old.std() / 2
     has_same_shape = np.abs(new / size - old).mean() < np.abs(old).mean() / 3
-    grew_alike = abs(log(size / spread)) < max(log(1.25), abs(log(size)) / 5)
+    grew_alike = abs(np.log(np.divide(size, spread))) < max(log(1.25), abs(np.log(size)) / 5)
     return (
         size
         if has_same_sign and has_same_shape and grew_alike and abs(log(size)) >= log(LEAST_FACTOR)
