@@ -81,16 +81,20 @@ def standardised(cells: Floats) -> tuple[Floats, Floats]:
     return scaled / np.where(deviations > 0, deviations, 1)[:, None], deviations * ranges
 
 
-def dependencies(values: Floats, rounding: Floats | None) -> Iterator[Dependency]:
-    """Yield candidate dependencies among the columns of `values`, which may have a few exceptions.
+def dependencies(
+    values: Floats, rounding: Floats | None, with_exceptions: bool = False
+) -> Iterator[Dependency]:
+    """Yield candidate dependencies among the columns of `values`.
 
     `rounding` is the variance that rounding added to each cell. If it is None, any close fit is a candidate.
+    Those that have a few exceptions are sought only `with_exceptions`.
     """
     for part in complete_parts(values):
         noise = np.ones(len(part.columns))
         samples = [slice(None)]
         if rounding is not None:
             noise = rounding[part.rows].mean(axis=0)[part.columns] / part.deviations / part.deviations
+        if with_exceptions:
             samples += part.small_samples()
         for sample in samples:
             scores, deviations = standardised(part.scores[:, sample])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Mask, Positions
+from ..._utils.arrays import Floats, Mask, Positions, is_among
 from ...preprocessing.rows import Rows
 from .dependencies import dependencies
 from .evidence import is_convincing, shuffle_columns
@@ -25,12 +25,14 @@ from .shifted_products import shifted_products
 # more is a matrix of low rank, whose equations tell nobody anything.
 MAX_FAILURES = 16
 MAX_TERMS = 384
+MAX_TRIES = 2  # of one set of columns, with coefficients from different samples
 MAX_TARGETS = 6  # columns of one equation that are tried as its target
 NEGLIGIBLE = 0.01  # a term's deviation, as a share of the largest term's
 # A rounded equation counts if its target's deviation is this many times the error that it allows. With less,
 # the target is only a coarse grouping of its input, as the hour is of a time written like 1745.
 MIN_RESOLUTION = 20
 MIN_RESOLUTION_OF_A_MEAN = 6  # whose inputs have equal weights, which no mere fit gives them
+SEARCHED_ROWS = 2048
 SHUFFLED_ROWS = 1024  # from which the chance of breaking a rule is estimated
 
 
@@ -56,22 +58,25 @@ class Forms(NamedTuple):
 class EquationSearch:
     """A search for equations among some `columns`. `two_valued` and `grids` cover all columns.
 
-    The `known` equations are not reported again, and their targets are not derived a second time.
+    The `known` equations are not reported again, and their targets are not derived a second time. Only
+    a `thorough` search finds shifted products, and equations that exceptions hide; it takes twice as long.
     """
 
     rows: Rows
     columns: Positions
     two_valued: Mask
     grids: Sequence[Grid]
-    known: Sequence[Equation] = ()
+    known: Sequence[Equation]
+    thorough: bool
     _tried: dict[frozenset[int], Forms | None] = field(default_factory=dict, init=False)
     _groups: dict[frozenset[int], OneHot] = field(default_factory=dict, init=False)
 
     def rules(self) -> list[Rule]:
         """Return the one-hot groups, then the equations in their order of derivation."""
-        self._tried.update({frozenset(rule.columns): None for rule in self.known})
-        for candidates in (self._sums(), self._products(), self._shifted_products()):
-            self._try(candidates)
+        self._try(self._sums())
+        self._try(self._products())
+        if self.thorough:
+            self._try(self._shifted_products())
         kept: list[Forms] = []
         for forms in sorted(filter(None, self._tried.values()), key=lambda forms: forms.weakness):
             # Of two nested equations, the weaker is an approximation of the other, or that plus noise.
@@ -81,26 +86,28 @@ class EquationSearch:
         return [*self._groups.values(), *_in_order_of_derivation(kept)]
 
     def _try(self, candidates: Iterable[Candidate]) -> None:
-        failures = 0
+        failures: Counter[frozenset[int]] = Counter()
         terms = 0
         for candidate in candidates:
             columns = frozenset(candidate.columns.tolist())
             if self._tried.get(columns) or any(columns == set(rule.columns) for rule in self.known):
+                continue
+            if failures[columns] >= MAX_TRIES:
                 continue
             terms += len(columns)
             if self.two_valued[candidate.columns].all():
                 self._try_one_hot(sorted(columns))
             else:
                 self._tried[columns] = self._best_forms(candidate)
-                failures += self._tried[columns] is None
-            if failures >= MAX_FAILURES or terms >= MAX_TERMS:
+                failures[columns] += self._tried[columns] is None
+            if failures.total() >= MAX_FAILURES or terms >= MAX_TERMS:
                 return
 
     # The candidates.
 
     @cached_property
     def _cells(self) -> Floats:
-        return cells_of(self.rows, self.columns)
+        return cells_of(Rows(self.rows.values[:SEARCHED_ROWS], self.rows.codes[:SEARCHED_ROWS]), self.columns)
 
     @cached_property
     def _rounding(self) -> Floats:
@@ -109,14 +116,15 @@ class EquationSearch:
 
     def _without(self, kind: type[Equation]) -> Floats:
         """The cells, with NaN in the columns that cannot be part of a new equation of this kind."""
-        left_out = np.isin(self.columns, [rule.target for rule in self.known if type(rule) is kind])
+        found = [*self.known, *(forms.rules[0] for forms in self._tried.values() if forms)]
+        left_out = is_among(self.columns, np.array([rule.target for rule in found if type(rule) is kind]))
         if kind is Product:
             left_out |= self.two_valued[self.columns]
-        return np.where(left_out, np.nan, self._cells)
+        return np.where(left_out, np.nan, self._cells) if left_out.any() else self._cells
 
     def _sums(self) -> Iterator[Candidate]:
         rounding = np.broadcast_to(self._rounding, self._cells.shape)
-        for slots, coefficients in dependencies(self._without(Sum), rounding):
+        for slots, coefficients in dependencies(self._without(Sum), rounding, self.thorough):
             yield Candidate(Sum, self.columns[slots], coefficients, np.zeros(len(slots)))
 
     def _products(self) -> Iterator[Candidate]:
@@ -124,7 +132,7 @@ class EquationSearch:
         with np.errstate(all="ignore"):
             logs = np.log(np.abs(cells))
             rounding = self._rounding / cells**2
-        for slots, coefficients in dependencies(logs, rounding):
+        for slots, coefficients in dependencies(logs, rounding, self.thorough):
             yield Candidate(Product, self.columns[slots], coefficients, np.zeros(len(slots)))
 
     def _shifted_products(self) -> Iterator[Candidate]:

@@ -24,6 +24,8 @@ def find_fixed_values(
 
     The `explained` pairs are left out.
     """
+    if not len(conditions):
+        return []
     values = np.ascontiguousarray(rows.values[:, columns].T)
     repeating = (np.diff(np.sort(values, axis=1)) == 0).sum(axis=1) >= MIN_ROWS - 1
     values = values[repeating]

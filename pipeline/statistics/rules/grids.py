@@ -48,7 +48,8 @@ def grid_of(values: Floats) -> Grid:
     if len(distinct) < 2:
         return Grid()
     written = precision_of(distinct)
-    magnitude = np.sort(np.abs(distinct))[int(0.9 * (len(distinct) - 1))]  # the largest may be a sentinel
+    outer = len(distinct) // 10  # values at each end, which may be sentinels
+    magnitude = max(abs(distinct[outer]), abs(distinct[-1 - outer]))
     noise = float(magnitude) * (SINGLE_ERROR if written.single else DOUBLE_ERROR)
     origin = float(distinct[np.abs(distinct).argmin()])
     gaps = np.diff(distinct)

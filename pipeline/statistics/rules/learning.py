@@ -24,6 +24,8 @@ from .violations import count_violations
 
 WINDOW = 256  # neighbouring number columns that are searched together, which keeps the cost linear
 MAX_CONDITIONS = 128  # category columns that are tried, the first ones
+MIN_CLASS_ORDER_ROWS = 150  # fewer seldom show a wall
+GRID_ROWS = 2048  # from which a column's grid is found
 MIN_ROWS = 12  # of a table or a class that has rules of its own
 
 
@@ -100,7 +102,7 @@ class _Search:
     @cached_property
     def grids(self) -> list[Grid]:
         """The grid of each column. Flags and category codes count as unrounded."""
-        grids = [grid_of(values) for values in self.rows.values.T] + [Grid()] * len(self.binary)
+        grids = [grid_of(values) for values in self.rows.values[:GRID_ROWS].T] + [Grid()] * len(self.binary)
         for column in np.flatnonzero(self.two_valued):
             grids[column] = grids[column]._replace(step=0.0)
         return grids
@@ -117,13 +119,21 @@ class _Search:
         return self._corners(self.rows)
 
     @cached_property
+    def _conditions(self) -> Positions:
+        return self.rows.conditions()[:MAX_CONDITIONS]
+
+    @cached_property
+    def _cornered(self) -> set[tuple[int, int]]:
+        return {(corner.lesser, corner.greater) for corner in self.corners}
+
+    @cached_property
     def precautions(self) -> list[Inequality]:
         """The orders that the numbers keep as they stand, whether or not those are rules."""
         return precautions(self.rows, self.corners)
 
     def table_rules(self) -> list[Rule]:
         """The rules that all classes keep."""
-        rules = self._equations(self.rows, [])
+        rules = self._equations(self.rows, [], thorough=True)
         for window in self.windows:
             rules += find_near_products(self.rows, self._moving(window), self.grids, _equations_among(rules))
         # A column that is another in other units is tied to whatever that one is.
@@ -141,12 +151,12 @@ class _Search:
         own = _shuffled(sample.of_class(label))
         if len(own) < MIN_ROWS:
             return
-        rules: list[Rule] = [*_equations_among(self._equations(own, general))]
-        everywhere = {(corner.lesser, corner.greater) for corner in self.corners}
-        corners = [c for c in self._corners(own) if (c.lesser, c.greater) not in everywhere]
+        rules: list[Rule] = [*_equations_among(self._equations(own, general, thorough=False))]
+        corners = self._corners(own) if len(own) >= MIN_CLASS_ORDER_ROWS else []
+        corners = [c for c in corners if (c.lesser, c.greater) not in self._cornered]
         rules += self._rules_of_pairs(own, corners, [*general, *rules])
-        others = sample.labels != label
         for rule in rules:
+            others = sample.labels != label
             chance = rule.broken(sample.rows)[others].sum() / max(rule.covered(sample.rows)[others].sum(), 1)
             size = int(rule.covered(own).sum())
             if is_convincing(size, int(rule.broken(own).sum()), chance, len(self.grids) ** 2):
@@ -158,14 +168,15 @@ class _Search:
     def _corners(self, rows: Rows) -> list[Corner]:
         return [corner for window in self.windows for corner in empty_corners(rows, self._moving(window))]
 
-    def _equations(self, rows: Rows, known: Sequence[Rule]) -> list[Rule]:
+    def _equations(self, rows: Rows, known: Sequence[Rule], thorough: bool) -> list[Rule]:
         flags = (rows.shape[1] + np.flatnonzero(self.binary))[:MAX_CONDITIONS]
         equations = _equations_among(known)
         found = []
         for window in self.windows:
             columns = np.append(window, flags)
             if len(columns) > 1:
-                found += EquationSearch(rows, columns, self.two_valued, self.grids, equations).rules()
+                search = EquationSearch(rows, columns, self.two_valued, self.grids, equations, thorough)
+                found += search.rules()
         return found
 
     def _rules_of_pairs(self, rows: Rows, corners: Sequence[Corner], known: Sequence[Rule]) -> list[Rule]:
@@ -176,10 +187,9 @@ class _Search:
             if not isinstance(rule, NearProduct)
             for pair in combinations(rule.columns, 2)
         }
-        conditions = self.rows.conditions()[:MAX_CONDITIONS]
         found: list[Rule] = []
         for window in self.windows:
-            found += find_fixed_values(rows, self._moving(window), conditions, explained)
+            found += find_fixed_values(rows, self._moving(window), self._conditions, explained)
         corners = [c for c in corners if frozenset((c.lesser, c.greater)) not in explained]
         return found + find_orders(rows, corners, self.grids)
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..._utils.arrays import Positions
 from ...preprocessing.rows import Rows
 from .dependencies import dependencies
-from .equations import MAX_FAILURES
+from .equations import MAX_FAILURES, SEARCHED_ROWS
 from .evidence import MAX_EXCEPTIONS
 from .formulas import MAX_POWER, significant
 from .grids import Grid
@@ -33,7 +33,9 @@ def find_near_products(
     columns = np.setdiff1d(columns, [rule.target for rule in known])
     if len(rows) < MIN_ROWS or len(columns) < 2:
         return found
-    for slots, coefficients in islice(dependencies(np.log(rows.values[:, columns]), None), MAX_FAILURES):
+    for slots, coefficients in islice(
+        dependencies(np.log(rows.values[:SEARCHED_ROWS, columns]), None), MAX_FAILURES
+    ):
         target = int(columns[slots[0]])
         fitted = -coefficients[1:] / coefficients[0]
         powers = np.rint(fitted)

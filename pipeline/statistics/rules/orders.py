@@ -29,8 +29,8 @@ from .kinds import Inequality
 HIGH_QUANTILES = (0.5, 0.75, 0.93)
 LOW_QUANTILES = (0.05, 0.15, 0.35)
 MIN_EXPECTED = 8  # rows that should be in that corner, or beyond a wall, and are not
-CORNER_CELLS = 2**17  # of the table, in which corners are counted
-CORNER_ROWS = 4096
+CORNER_CELLS = 2**16  # of the table, in which corners are counted
+CORNER_ROWS = (512, 4096)  # on the widest tables, and at most
 MAX_CORNERS = 4096
 MAX_PAIRS = 64  # of those, to which a wall is fitted
 WALL_ROWS = 1024  # to which a wall is fitted
@@ -100,7 +100,7 @@ def empty_corners(rows: Rows, columns: Positions) -> list[Corner]:
     width = len(columns)
     if width < 2:
         return []
-    values = rows.values[: min(CORNER_CELLS // width, CORNER_ROWS)].T[columns]
+    values = rows.values[: int(np.clip(CORNER_CELLS // width, *CORNER_ROWS))].T[columns]
     present = (~np.isnan(values)).astype(np.float32)
     both = np.maximum(present @ present.T, 1)
     ordered = np.sort(values, axis=1)

@@ -13,12 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.arrays import Floats, Positions
-from .dependencies import SMALL_SAMPLE_ROWS, SPARE_ROWS, are_typical, complete_parts, standardised
+from .dependencies import SMALL_SAMPLE_ROWS, SPARE_ROWS, Part, are_typical, complete_parts, standardised
 from .grids import Grid
 
 UNEXPLAINED = 0.03  # share of a product's size that rounding may leave unexplained
 PROBES = 10  # random directions from which that share is estimated for all pairs at once
-MAX_PAIRS = 12  # that are tried in one sample
+MAX_COMMONEST = 0.6  # share of a factor's rows that its commonest value may have
+MAX_COLUMNS = 48
+MAX_PAIRS = 16  # that are tried in one sample
 LARGE_SAMPLE_ROWS = 128  # beyond one for each column
 NEWTON_STEPS = 4
 
@@ -39,7 +41,7 @@ class _Shape(NamedTuple):
 
 def shifted_products(values: Floats, grids: Sequence[Grid]) -> Iterator[ShiftedProduct]:
     """Yield candidate products among the columns of `values`, which have these `grids`."""
-    for part in complete_parts(values):
+    for part in map(_most_related, complete_parts(values)):
         if len(part.rows) < len(part.columns) + SMALL_SAMPLE_ROWS:
             continue
         tried = set()
@@ -64,6 +66,15 @@ def shifted_products(values: Floats, grids: Sequence[Grid]) -> Iterator[ShiftedP
                     yield ShiftedProduct(columns, np.array(powers, float), zeros)
 
 
+def _most_related(part: Part) -> Part:
+    """A wide part with only the columns that the others explain best, as a product and its factors do."""
+    if len(part.columns) <= MAX_COLUMNS:
+        return part
+    inverse = np.linalg.inv(part.scores @ part.scores.T / len(part.rows) + 1e-6 * np.eye(len(part.columns)))
+    kept = np.sort(np.argsort(-inverse.diagonal(), stable=True)[:MAX_COLUMNS])
+    return Part(part.rows, part.columns[kept], part.scores[kept], part.deviations[kept])
+
+
 def _pairs_with_explained_products(scores: Floats) -> list[tuple[int, int]]:
     """The pairs for which x y is nearly a weighted sum of all columns, y^2 and x y^2, the best first.
 
@@ -84,7 +95,9 @@ def _pairs_with_explained_products(scores: Floats) -> list[tuple[int, int]]:
     unexplained = (_without(_without(product, square), cubic) ** 2).sum(axis=0)
     np.fill_diagonal(unexplained, (square[:, 0] ** 2).sum(axis=0))
     shares = unexplained / np.maximum(squares @ squares.T, 1e-300)
-    x, y = np.nonzero(shares < UNEXPLAINED)
+    # Where a column is mostly one value, its products are mostly multiples of the other factor.
+    varied = (scores == np.sort(scores)[:, [rows // 2]]).mean(axis=1) < MAX_COMMONEST
+    x, y = np.nonzero((shares < UNEXPLAINED) & varied & varied[:, None])
     best = np.argsort(shares[x, y].round(6), stable=True)[:MAX_PAIRS]
     return list(zip(x[best].tolist(), y[best].tolist(), strict=True))
 

@@ -19,15 +19,16 @@ from .kinds import Tie, cells_of, sortable
 
 MAX_COLUMNS = 256  # that are searched: the categories, then the numbers
 SEARCHED_CELLS = 2**16
-SEARCHED_ROWS = (512, 4096)  # on the widest tables, and at most
+SEARCHED_ROWS = (512, 2560)  # on the widest tables, and at most
 MIN_REPEATS = 0.35  # share of the table's rows that must repeat an earlier row's key
 MIN_REPEATS_SEEN = 0.03  # and of the searched rows, in which the keys of a large table repeat less
+BAND_ROWS = 512  # that are tried first, to rule out most groupings cheaply
 MAX_BANDS = 64
 MIN_BAND_VALUES = 2  # distinct values of a number in each of its bands, on average
 MAX_ENTRIES = 256  # the commonest keys, which a rule remembers; rows with others keep their base row's cells
 NARROWED_COLUMNS = 2  # for which a key is tried with a second key
 MAX_AGREEMENT = 0.25  # of unrelated rows in a column that two keys fix: some pair fixes any flag by chance
-MIN_PAIRS_OF_KEYS = 4
+MIN_DOUBLE_KEYS = 4  # one pair of values, such as two zeros, is no table
 MIN_LIFT = 5  # standard errors by which a key must raise a column's agreement, to be tried with a second
 
 Ranks = NDArray[np.int16]
@@ -67,14 +68,13 @@ def _without_copies(ranks: Ranks) -> Ranks:
     return ranks.take(np.sort(np.unique(hashes, return_index=True)[1]), axis=1)
 
 
-class _Neighbours(NamedTuple):
-    """How each row compares with the next in a key's order. The shapes are (dependent columns, pairs)."""
+class _Pairs(NamedTuple):
+    """How pairs of rows with the same key compare in each dependent column. Masks have a column per pair."""
 
-    same_key: Mask  # shape (pairs,)
-    changes: Positions  # how often each column changes, whatever the key does
-    agree: Mask  # in pairs with the same key
+    agree: Mask
     differ: Mask
-    confirm: Mask  # agree on another value than the column's commonest
+    confirm: Mask  # they agree on another value than the column's commonest
+    switches: Positions  # how often the value that they agree on changes from one key to the next
 
 
 @dataclass(frozen=True)
@@ -118,41 +118,42 @@ class _TieSearch:
     def ties(self) -> list[Tie]:
         """Try each key, those with most values first, since a city says more than its state."""
         found: list[Tie] = []
-        pairs = set()
+        double_keys = set()
         for key in np.argsort(-self._levels, stable=True).tolist() if len(self._dependents) else ():
-            if self._levels[key] < 2 or any(self.columns[key] in tie.fixed for tie in found):
+            column = int(self.columns[key])
+            if self._levels[key] < 2 or any(column in tie.fixed for tie in found):
                 continue
-            neighbours = self._neighbours(self.ranks[key])
-            fixed = self._fixed([key], neighbours)
-            bands = self._bands(key, neighbours)
+            pairs = self._pairs(self.ranks[key]) if key in self._dependents else None
+            fixed = self._fixed([key], pairs) if pairs else []
+            bands = self._bands(key)
             if set(fixed) - set(bands):
-                found += _lookup_table(self.rows, [int(self.columns[key])], sorted({*fixed, *bands}))
+                found += _lookup_table(self.rows, [column], sorted({*fixed, *bands}))
             elif bands:
-                found.append(_band_table(self.rows, int(self.columns[key]), bands))
-            pairs |= {(min(key, other), max(key, other)) for other in self._second_keys(key, neighbours)}
+                found.append(_band_table(self.rows, column, bands))
+            for other in self._second_keys(key, pairs) if pairs else ():
+                double_keys.add((min(key, other), max(key, other)))
 
-        for pair in sorted(pairs, key=lambda pair: (self._levels[list(pair)].prod(), pair)):
-            keys = list(pair)
-            first, second = self.ranks[keys].astype(np.int64)
-            joined = np.where(np.minimum(first, second) < 0, -1, first * self._levels[keys[1]] + second)
+        for first, second in sorted(double_keys, key=lambda keys: (self._levels[list(keys)].prod(), keys)):
+            joined = self.ranks[first].astype(np.int64) * self._levels[second] + self.ranks[second]
+            pairs = self._pairs(np.where(np.minimum(self.ranks[first], self.ranks[second]) < 0, -1, joined))
             # What has a rule already needs no second one, with two keys.
             taken = set().union(*self.explained, *(tie.columns for tie in found))
-            if fixed := sorted(set(self._fixed(keys, self._neighbours(joined))) - taken):
-                found += _lookup_table(self.rows, self.columns[keys].tolist(), fixed)
+            if pairs and (fixed := sorted(set(self._fixed([first, second], pairs)) - taken)):
+                found += _lookup_table(self.rows, self.columns[[first, second]].tolist(), fixed)
         return [tie for tie in found if len(tie.values)]
 
-    def _neighbours(self, key: NDArray[np.integer]) -> _Neighbours:
+    def _pairs(self, key: NDArray[np.integer]) -> _Pairs | None:
+        """Compare each row with the next that has its key. None if too few keys repeat."""
         order = key.argsort(stable=True)[np.count_nonzero(key < 0) :]
-        ordered_key = key[order]
-        same_key = ordered_key[1:] == ordered_key[:-1]
-        ordered = self._cells.take(order, axis=1)
-        before = ordered[:, :-1]
-        after = ordered[:, 1:]
-        present = np.minimum(before, after) >= 0
-        changed = (before != after) & present
-        agree = present & ~changed & same_key
-        confirm = agree & (before != self._commonest)
-        return _Neighbours(same_key, _count(changed), agree, changed & same_key, confirm)
+        repeats = np.flatnonzero(np.diff(key[order]) == 0)
+        if len(repeats) <= self.min_repeats * len(order):
+            return None
+        first = self._cells.take(order[repeats], axis=1)
+        second = self._cells.take(order[repeats + 1], axis=1)
+        present = np.minimum(first, second) >= 0
+        agree = (first == second) & present
+        switches = _count(agree[:, 1:] & agree[:, :-1] & (first[:, 1:] != first[:, :-1]))
+        return _Pairs(agree, present & ~agree, agree & (first != self._commonest), switches)
 
     def _new(self, keys: list[int], dependents: Mask) -> list[int]:
         """The table's numbers for those dependent columns whose tie to the keys is not explained yet."""
@@ -161,52 +162,49 @@ class _TieSearch:
         explained = set().union(own, *(known for known in self.explained if own <= known))
         return [column for column in columns if column not in explained]
 
-    def _repeats(self, neighbours: _Neighbours) -> bool:
-        return bool(np.count_nonzero(neighbours.same_key) > self.min_repeats * len(neighbours.same_key))
-
-    def _fixed(self, keys: list[int], neighbours: _Neighbours) -> list[int]:
+    def _fixed(self, keys: list[int], pairs: _Pairs) -> list[int]:
         """The columns in which rows with the same keys agree."""
-        if not self._repeats(neighbours):
-            return []
-        confirmed = _count(neighbours.confirm)
+        confirmed = _count(pairs.confirm)
         convincing = confirmed >= required_evidence(len(self.columns) ** (len(keys) + 1))
-        differing = _count(neighbours.differ)
-        convincing &= confirmed >= CHANCE_RATIO * differing
-        convincing &= neighbours.changes > differing  # else it is just constant where the key is not missing
-        if len(keys) > 1:
-            convincing &= self._chances < MAX_AGREEMENT
-            # One pair of values, such as two zeros, is no table.
-            convincing &= _count(neighbours.confirm[:, 1:] & ~neighbours.confirm[:, :-1]) >= MIN_PAIRS_OF_KEYS
-        return self._new(keys, convincing)
+        convincing &= confirmed >= CHANCE_RATIO * _count(pairs.differ)
+        if len(keys) == 1:
+            convincing &= pairs.switches > 0  # else it is just constant where the key is not missing
+        else:
+            convincing &= (pairs.switches >= MIN_DOUBLE_KEYS) & (self._chances < MAX_AGREEMENT)
+        return self._new(keys, convincing) if convincing.any() else []
 
-    def _bands(self, key: int, neighbours: _Neighbours) -> list[int]:
+    def _bands(self, key: int) -> list[int]:
         """The columns that group a number: in its order, each of their values comes in one run."""
-        if self.columns[key] >= self.rows.shape[1]:  # the order of a category's levels means nothing
-            return []
         levels = self._levels[self._dependents]
-        grouping = (neighbours.changes > 0) & (neighbours.changes < levels)
-        grouping &= levels <= min(MAX_BANDS, self._levels[key] / MIN_BAND_VALUES)
+        grouping = levels <= min(MAX_BANDS, self._levels[key] / MIN_BAND_VALUES)
+        # The order of a category's levels means nothing.
+        if self.columns[key] >= self.rows.shape[1] or not grouping.any():
+            return []
+        some = np.flatnonzero(self.ranks[key] >= 0)[:BAND_ROWS]
+        ordered = self._cells[grouping].take(some[self.ranks[key, some].argsort(stable=True)], axis=1)
+        before = ordered[:, :-1]
+        after = ordered[:, 1:]
+        changes = _count((before != after) & (np.minimum(before, after) >= 0))
+        grouping[grouping] = (changes > 0) & (changes < levels[grouping])
         least = required_evidence(len(self.columns) ** 2)
         number = int(self.columns[key])
         return [column for column in self._new([key], grouping) if _groups(self.rows, number, column, least)]
 
-    def _second_keys(self, key: int, neighbours: _Neighbours) -> Iterator[int]:
+    def _second_keys(self, key: int, pairs: _Pairs) -> Iterator[int]:
         """Yield the columns that may fix, together with a key, what that key alone only narrows down."""
-        if not self._repeats(neighbours):
-            return
-        agreeing = _count(neighbours.agree)
-        differing = _count(neighbours.differ)
+        agreeing = _count(pairs.agree)
+        differing = _count(pairs.differ)
         expected = (agreeing + differing) * self._chances
         lift = (agreeing - expected) / np.sqrt(expected + 1)
         narrowed = np.flatnonzero(
             (lift > MIN_LIFT) & (self._chances < MAX_AGREEMENT) & (differing > CHANCE_RATIO)
         )
         for slot in narrowed[np.argsort(-lift[narrowed], stable=True)[:NARROWED_COLUMNS]]:
-            confirmed = _count(neighbours.agree & neighbours.confirm[slot])
+            confirmed = _count(pairs.agree & pairs.confirm[slot])
             confirmed[slot] = 0
             confirmed[self._dependents == key] = 0
-            confirmed[confirmed < CHANCE_RATIO * _count(neighbours.agree & neighbours.differ[slot])] = 0
-            if confirmed.max() > 0.5 * np.count_nonzero(neighbours.confirm[slot]):
+            confirmed[confirmed < CHANCE_RATIO * _count(pairs.agree & pairs.differ[slot])] = 0
+            if confirmed.max() > 0.5 * np.count_nonzero(pairs.confirm[slot]):
                 yield int(self._dependents[confirmed.argmax()])
 
 
