@@ -17,6 +17,7 @@ SMALL_SAMPLES = 3
 SMALL_SAMPLE_ROWS = 32  # beyond one for each column
 LOOSE = 0.02  # share of a column's variance that the others may leave unexplained
 EXACT = 1e-11  # an unexplained share this small is floating-point error
+COARSEST = 1e6  # steps, in deviations: the logarithm of a value near 0 is rounded by any amount
 NOISE_MARGIN = 4  # times the variance from rounding, which a dependency may leave unexplained
 MIN_F_STATISTIC = 16  # of a term that explains more than chance would
 
@@ -81,19 +82,18 @@ def standardised(cells: Floats) -> tuple[Floats, Floats]:
     return scaled / np.where(deviations > 0, deviations, 1)[:, None], deviations * ranges
 
 
-def dependencies(
-    values: Floats, rounding: Floats | None, with_exceptions: bool = False
-) -> Iterator[Dependency]:
+def dependencies(values: Floats, steps: Floats | None, with_exceptions: bool = False) -> Iterator[Dependency]:
     """Yield candidate dependencies among the columns of `values`.
 
-    `rounding` is the variance that rounding added to each cell. If it is None, any close fit is a candidate.
+    `steps` has the step to which each cell was rounded. If it is None, any close fit is a candidate.
     Those that have a few exceptions are sought only `with_exceptions`.
     """
     for part in complete_parts(values):
         noise = np.ones(len(part.columns))
         samples = [slice(None)]
-        if rounding is not None:
-            noise = rounding[part.rows].mean(axis=0)[part.columns] / part.deviations / part.deviations
+        if steps is not None:
+            relative_steps = np.minimum(steps[part.rows][:, part.columns] / part.deviations, COARSEST)
+            noise = (relative_steps**2).mean(axis=0) / 12  # the variance of a uniform error
         if with_exceptions:
             samples += part.small_samples()
         for sample in samples:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._utils.arrays import Floats, Mask, Positions, is_among
 from ...preprocessing.rows import Rows
-from .dependencies import dependencies
+from .dependencies import dependencies, standardised
 from .evidence import is_convincing, shuffle_columns
 from .formulas import Candidate, Error, Fit
 from .grids import Grid
@@ -32,6 +32,7 @@ NEGLIGIBLE = 0.01  # a term's deviation, as a share of the largest term's
 # the target is only a coarse grouping of its input, as the hour is of a time written like 1745.
 MIN_RESOLUTION = 20
 MIN_RESOLUTION_OF_A_MEAN = 6  # whose inputs have equal weights, which no mere fit gives them
+MIN_FILL = 0.65  # errors that fall short of half a step are not from rounding, but from digits cut off a code
 SEARCHED_ROWS = 2048
 SHUFFLED_ROWS = 1024  # from which the chance of breaking a rule is estimated
 
@@ -110,9 +111,8 @@ class EquationSearch:
         return cells_of(Rows(self.rows.values[:SEARCHED_ROWS], self.rows.codes[:SEARCHED_ROWS]), self.columns)
 
     @cached_property
-    def _rounding(self) -> Floats:
-        """The variance that rounding added to each column."""
-        return np.array([self.grids[column].step ** 2 / 12 for column in self.columns])
+    def _steps(self) -> Floats:
+        return np.array([self.grids[column].step for column in self.columns])
 
     def _without(self, kind: type[Equation]) -> Floats:
         """The cells, with NaN in the columns that cannot be part of a new equation of this kind."""
@@ -123,16 +123,16 @@ class EquationSearch:
         return np.where(left_out, np.nan, self._cells) if left_out.any() else self._cells
 
     def _sums(self) -> Iterator[Candidate]:
-        rounding = np.broadcast_to(self._rounding, self._cells.shape)
-        for slots, coefficients in dependencies(self._without(Sum), rounding, self.thorough):
+        steps = np.broadcast_to(self._steps, self._cells.shape)
+        for slots, coefficients in dependencies(self._without(Sum), steps, self.thorough):
             yield Candidate(Sum, self.columns[slots], coefficients, np.zeros(len(slots)))
 
     def _products(self) -> Iterator[Candidate]:
         cells = self._without(Product)
         with np.errstate(all="ignore"):
             logs = np.log(np.abs(cells))
-            rounding = self._rounding / cells**2
-        for slots, coefficients in dependencies(logs, rounding, self.thorough):
+            steps = self._steps / np.abs(cells)
+        for slots, coefficients in dependencies(logs, steps, self.thorough):
             yield Candidate(Product, self.columns[slots], coefficients, np.zeros(len(slots)))
 
     def _shifted_products(self) -> Iterator[Candidate]:
@@ -160,7 +160,7 @@ class EquationSearch:
     def _best_forms(self, candidate: Candidate) -> Forms | None:
         """Solve a candidate without its tiny terms, which may only absorb rounding, or else with them."""
         whole = Fit(candidate, self.rows, self.grids)
-        sizes = np.abs(candidate.coefficients) * whole.terms.std(axis=0)
+        sizes = np.abs(candidate.coefficients) * standardised(whole.terms.T)[1]
         main = sizes > NEGLIGIBLE * sizes.max()
         if not 1 < main.sum() < len(main):
             return self._forms(whole)
@@ -183,8 +183,11 @@ class EquationSearch:
                 break
             rules = [rule for target in targets if (rule := fit.solved(target, error))]
             rules = [rule for rule in rules if self._is_fine(rule, error)]
-            if error == Error.ROUNDED_TARGET:  # the column whose rounding fits closest was the result
-                rules.sort(key=fit.looseness)
+            if error == Error.ROUNDED_TARGET and rules:
+                fills = {rule: fit.fill(rule) for rule in rules}
+                rules.sort(key=lambda rule: abs(fills[rule] - 1))  # the result is the one that was rounded
+                if fills[rules[0]] < MIN_FILL:
+                    break
             if not rules or (best and best.rules[0].exceptions <= rules[0].exceptions):
                 continue
             best = Forms(self._derivable(rules, error), error, fit)
@@ -201,7 +204,9 @@ class EquationSearch:
         parts = np.abs(rule.weights) * [self.grids[column].step for column in rule.inputs]
         is_mean = isinstance(rule, Sum) and len(parts) > 1 and np.ptp(parts) < 0.1 * parts.max()
         least = MIN_RESOLUTION_OF_A_MEAN if is_mean else MIN_RESOLUTION
-        return bool(len(allowed) and np.nanstd(self.rows.column(rule.target)) >= least * np.median(allowed))
+        target = self.rows.column(rule.target)
+        deviation = standardised(target[None, ~np.isnan(target)])[1][0]
+        return bool(len(allowed) and deviation >= least * np.median(allowed))
 
     def _derivable(self, forms: list[Equation], error: Error) -> list[Equation]:
         """The forms whose rounded results keep the equation best.

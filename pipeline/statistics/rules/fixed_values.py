@@ -58,4 +58,16 @@ def find_fixed_values(
             common = len(levels.names) <= FEW_LEVELS or sizes[which].sum() >= MIN_COVERAGE * len(ordered)
             if which and common:
                 found.append(FixedValue(by, int(columns[slot]), levels.names[which], firsts[slot, which]))
-    return found
+    return _without_repeats(found, rows)
+
+
+def _without_repeats(rules: list[FixedValue], rows: Rows) -> list[FixedValue]:
+    """Drop the rules that fix a column only in rows in which a wider rule does."""
+    covered = {rule: rule.covered(rows) for rule in rules}
+    fixed = {rule.column: np.zeros(len(rows), bool) for rule in rules}
+    kept = set()
+    for rule in sorted(rules, key=lambda rule: -covered[rule].sum()):
+        if (covered[rule] & ~fixed[rule.column]).any():
+            kept.add(rule)
+            fixed[rule.column] |= covered[rule]
+    return [rule for rule in rules if rule in kept]

@@ -98,13 +98,13 @@ class Fit:
         exceptions = int(rule.broken(self.rows).sum())
         return replace(rule, exceptions=exceptions) if exceptions <= MAX_EXCEPTIONS * len(self.rows) else None
 
-    def looseness(self, rule: Equation) -> float:
-        """The effect of rounding a form's target, in units that all forms of one equation share."""
-        own = self.candidate.columns == rule.target
-        weight = abs(self.candidate.coefficients[own][0])
-        if self.candidate.kind is Product:
-            weight /= np.exp(self.terms[:, own].mean())
-        return float(weight * rule.absolute)
+    @np.errstate(all="ignore")
+    def fill(self, rule: Equation) -> float:
+        """How far a form's errors reach, in half steps of its target. Rounding the target gives about 1."""
+        errors = np.abs(self.rows.column(rule.target) - rule.evaluate(self.rows)[0])
+        errors = np.sort(errors[np.isfinite(errors)])
+        reach = errors[int((1 - 2 * MAX_EXCEPTIONS) * len(errors))] if len(errors) else 0.0
+        return float(reach / (rule.absolute / FITTING_MARGIN))
 
     def simplified(self, rule: Equation) -> Equation:
         """A solved equation with the roundest numbers that cause no more exceptions."""
