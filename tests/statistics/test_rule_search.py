@@ -170,6 +170,26 @@ def test_rules_with_a_few_exceptions_are_broken_as_seldom_as_in_the_real_rows(ro
         assert synthetic(result)[0].eval(check).mean() == pytest.approx(real, rel=0.3)
 
 
+def test_a_rule_that_a_whole_rare_class_breaks_does_not_make_its_rows_copies():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.uniform(5, 90, (4000, 2)).round(2), columns=["net", "shipping"])
+    table["label"] = np.arange(4000) < 30
+    table["total"] = (table["net"] + table["shipping"] - table["label"] * table["net"] * 1.1).round(2)
+    result = steelyard.balance(table, "label", overlap="off")
+    new, base = synthetic(result)
+    assert "total = net + shipping" not in formulas(result)
+    assert (new["shipping"].to_numpy() != table["shipping"].to_numpy()[base]).mean() > 0.5
+
+
+def test_the_check_fails_new_violations_of_a_rule_that_has_exceptions():
+    table = with_rules(0, (2000, 200))
+    table.loc[:3, "price"] += 50
+    report = steelyard.balance(table, "label", method="smote", restore=False, enforce=False).report
+    (rule,) = [item for item in report["rules"] if item["rule"] == "net = price * quantity"]
+    assert (rule["exceptions"], rule["passed"]) == (4, False)
+    assert steelyard.balance(table, "label", method="duplicate").report["passed"]
+
+
 def test_many_exceptions_disprove_a_rule():
     random = np.random.default_rng(0)
     net, shipping = random.uniform(5, 90, (2, 2000)).round(2)

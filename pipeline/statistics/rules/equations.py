@@ -8,51 +8,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._utils.arrays import Floats, Mask, Positions, is_among
 from ...preprocessing.rows import Rows
-from .dependencies import dependencies, standardised
-from .evidence import is_convincing, shuffle_columns
-from .formulas import Candidate, Error, Fit
+from .dependencies import dependencies
+from .formulas import Candidate
 from .grids import Grid
 from .kinds import Equation, OneHot, Product, Rule, Sum, cells_of
 from .shifted_products import shifted_products
+from .solving import MAX_TARGETS, Forms, Solver
 
 # The search for one kind ends after so many false candidates, or so many terms in all. A table that has
 # more is a matrix of low rank, whose equations tell nobody anything.
 MAX_FAILURES = 16
 MAX_TERMS = 384
 MAX_TRIES = 2  # of one set of columns, with coefficients from different samples
-MAX_TARGETS = 6  # columns of one equation that are tried as its target
-NEGLIGIBLE = 0.01  # a term's deviation, as a share of the largest term's
-# A rounded equation counts if its target's deviation is this many times the error that it allows. With less,
-# the target is only a coarse grouping of its input, as the hour is of a time written like 1745.
-MIN_RESOLUTION = 20
-MIN_RESOLUTION_OF_A_MEAN = 6  # whose inputs have equal weights, which no mere fit gives them
-MIN_FILL = 0.65  # errors that fall short of half a step are not from rounding, but from digits cut off a code
-SEARCHED_ROWS = 2048
-SHUFFLED_ROWS = 1024  # from which the chance of breaking a rule is estimated
-
-
-class Forms(NamedTuple):
-    """One equation, solved for each column that it could derive, with the most natural form first."""
-
-    rules: list[Equation]
-    error: Error
-    fit: Fit
-
-    @property
-    def columns(self) -> set[int]:
-        """The columns that the equation involves."""
-        return set(self.rules[0].columns)
-
-    @property
-    def weakness(self) -> tuple[int, int, int]:
-        """A sort key: the best equation is exact, has no exceptions, and is short."""
-        return self.error, self.rules[0].exceptions, len(self.rules[0].inputs)
+SEARCHED_ROWS = 2048  # among which complete ones are sought; candidates are then solved on all
 
 
 @dataclass(frozen=True)
@@ -87,6 +60,7 @@ class EquationSearch:
         return [*self._groups.values(), *_in_order_of_derivation(kept)]
 
     def _try(self, candidates: Iterable[Candidate]) -> None:
+        """Solve the candidates that are new, until too many have failed or been found."""
         failures: Counter[frozenset[int]] = Counter()
         terms = 0
         for candidate in candidates:
@@ -99,12 +73,22 @@ class EquationSearch:
             if self.two_valued[candidate.columns].all():
                 self._try_one_hot(sorted(columns))
             else:
-                self._tried[columns] = self._best_forms(candidate)
+                self._tried[columns] = self._solver.solve(candidate)
                 failures[columns] += self._tried[columns] is None
             if failures.total() >= MAX_FAILURES or terms >= MAX_TERMS:
                 return
 
-    # The candidates.
+    def _try_one_hot(self, columns: list[int]) -> None:
+        cells = cells_of(self.rows, columns)
+        rule = OneHot(tuple(columns), np.fmin.reduce(cells), np.fmax.reduce(cells))
+        if self._solver.is_convincing(rule):
+            self._groups[frozenset(columns)] = rule
+
+    @cached_property
+    def _solver(self) -> Solver:
+        derivable = ~self.two_valued
+        derivable[[rule.target for rule in self.known]] = False
+        return Solver(self.rows, self.grids, derivable, len(self.columns) ** 3)
 
     @cached_property
     def _cells(self) -> Floats:
@@ -133,95 +117,14 @@ class EquationSearch:
             logs = np.log(np.abs(cells))
             steps = self._steps / np.abs(cells)
         for slots, coefficients in dependencies(logs, steps, self.thorough):
-            yield Candidate(Product, self.columns[slots], coefficients, np.zeros(len(slots)))
+            proportional = len(slots) == 2 and np.isclose(coefficients[0], -coefficients[1], rtol=0.2)
+            if not proportional:  # that is a sum
+                yield Candidate(Product, self.columns[slots], coefficients, np.zeros(len(slots)))
 
     def _shifted_products(self) -> Iterator[Candidate]:
         grids = [self.grids[column] for column in self.columns]
         for slots, powers, zeros in shifted_products(self._without(Product), grids):
             yield Candidate(Product, self.columns[slots], powers, zeros)
-
-    # Judging them.
-
-    @cached_property
-    def _unrelated(self) -> Rows:
-        return shuffle_columns(self.rows, SHUFFLED_ROWS)
-
-    def _is_convincing(self, rule: Rule) -> bool:
-        rows = int(rule.covered(self.rows).sum())
-        chance = rule.broken(self._unrelated).sum() / max(rule.covered(self._unrelated).sum(), 1)
-        return is_convincing(rows, int(rule.broken(self.rows).sum()), chance, len(self.columns) ** 3)
-
-    def _try_one_hot(self, columns: list[int]) -> None:
-        cells = cells_of(self.rows, columns)
-        rule = OneHot(tuple(columns), np.fmin.reduce(cells), np.fmax.reduce(cells))
-        if self._is_convincing(rule):
-            self._groups[frozenset(columns)] = rule
-
-    def _best_forms(self, candidate: Candidate) -> Forms | None:
-        """Solve a candidate without its tiny terms, which may only absorb rounding, or else with them."""
-        whole = Fit(candidate, self.rows, self.grids)
-        sizes = np.abs(candidate.coefficients) * standardised(whole.terms.T)[1]
-        main = sizes > NEGLIGIBLE * sizes.max()
-        if not 1 < main.sum() < len(main):
-            return self._forms(whole)
-        short = self._forms(Fit(candidate.only(main), self.rows, self.grids))
-        if short and short.error == Error.NONE and not short.rules[0].exceptions:
-            return short
-        long = self._forms(whole)
-        is_better = long and short and long.error == Error.NONE and long.weakness < short.weakness
-        return long if is_better or not short else short
-
-    def _forms(self, fit: Fit) -> Forms | None:
-        """Solve an equation exactly if it can be, and otherwise with the rounding that explains most rows."""
-        taken = {rule.target for rule in self.known}
-        targets = [c for c in fit.candidate.columns.tolist() if not self.two_valued[c] and c not in taken]
-        targets = targets[:MAX_TARGETS]
-        loosest = next(filter(None, (fit.solved(target, Error.ALL_ROUNDED) for target in targets[:2])), None)
-        best = None
-        for error in Error if loosest else ():
-            if error == Error.ROUNDED_TARGET and fit.is_regression():
-                break
-            rules = [rule for target in targets if (rule := fit.solved(target, error))]
-            rules = [rule for rule in rules if self._is_fine(rule, error)]
-            if error == Error.ROUNDED_TARGET and rules:
-                fills = {rule: fit.fill(rule) for rule in rules}
-                rules.sort(key=lambda rule: abs(fills[rule] - 1))  # the result is the one that was rounded
-                if fills[rules[0]] < MIN_FILL:
-                    break
-            if not rules or (best and best.rules[0].exceptions <= rules[0].exceptions):
-                continue
-            best = Forms(self._derivable(rules, error), error, fit)
-            if error == Error.NONE or not rules[0].exceptions:
-                break
-        return best if best and self._is_convincing(best.rules[0]) else None
-
-    def _is_fine(self, rule: Equation, error: Error) -> bool:
-        """Whether the error that an equation allows is small beside its target's spread."""
-        if error == Error.NONE:
-            return True
-        allowed = rule.evaluate(self._unrelated)[1]
-        allowed = allowed[np.isfinite(allowed)]
-        parts = np.abs(rule.weights) * [self.grids[column].step for column in rule.inputs]
-        is_mean = isinstance(rule, Sum) and len(parts) > 1 and np.ptp(parts) < 0.1 * parts.max()
-        least = MIN_RESOLUTION_OF_A_MEAN if is_mean else MIN_RESOLUTION
-        target = self.rows.column(rule.target)
-        deviation = standardised(target[None, ~np.isnan(target)])[1][0]
-        return bool(len(allowed) and deviation >= least * np.median(allowed))
-
-    def _derivable(self, forms: list[Equation], error: Error) -> list[Equation]:
-        """The forms whose rounded results keep the equation best.
-
-        A total gives back its price, but a price that is rounded to cents then gives another total.
-        """
-        if len(forms) == 1:
-            return forms
-        failures = []
-        for form in forms:
-            trial = Rows(self._unrelated.values.copy("F"), self._unrelated.codes)
-            trial.values[:, form.target] = form.derive(trial, trial)
-            failures.append(sum(other.broken(trial).sum() for other in forms))
-        most = failures[0] if error == Error.ROUNDED_TARGET else min(failures)
-        return [form for form, count in zip(forms, failures, strict=True) if count <= most]
 
 
 def _in_order_of_derivation(equations: list[Forms]) -> list[Equation]:

@@ -15,7 +15,7 @@ from ..._utils.arrays import Floats, Mask, Positions
 from ...preprocessing.rows import Rows
 from .dependencies import SPARE_ROWS, are_typical, middle, refined
 from .evidence import MAX_EXCEPTIONS
-from .grids import DOUBLE_ERROR, Grid
+from .grids import DOUBLE_ERROR, SINGLE_ERROR, Grid
 from .kinds import Equation, Product, Sum, cells_of
 
 DIGITS = (1, 2, 3, 4, 6, 8, 12)  # significant digits that are tried for the coefficients
@@ -169,6 +169,8 @@ class Fit:
         relative = DOUBLE_ERROR
         if error == Error.PRINTING:
             relative = PRINTED_ERROR
+            if not target.single:  # where all terms are 0, the fitted constant is still off by this much
+                absolute *= SINGLE_ERROR / DOUBLE_ERROR
         elif error == Error.ROUNDED_TARGET:
             absolute += FITTING_MARGIN * target.step / 2
         elif error == Error.ALL_ROUNDED:

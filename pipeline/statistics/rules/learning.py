@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from ..._utils import threads
-from ..._utils.arrays import Mask, Positions, is_sparse
+from ..._utils.arrays import Mask, Positions, count_codes, is_sparse
 from ...preprocessing.dataset import EncodedDataset
 from ...preprocessing.rows import Rows
 from ...preprocessing.sample import Sample, sample_of
@@ -25,6 +25,7 @@ from .violations import count_violations
 WINDOW = 256  # neighbouring number columns that are searched together, which keeps the cost linear
 MAX_CONDITIONS = 128  # category columns that are tried, the first ones
 MIN_CLASS_ORDER_ROWS = 150  # fewer seldom show a wall
+MAX_CLASS_EXCEPTIONS = 0.25  # share of one class's rows that may break a rule of the table
 GRID_ROWS = 2048  # from which a column's grid is found
 MIN_ROWS = 12  # of a table or a class that has rules of its own
 
@@ -50,7 +51,14 @@ def learn_constraints(dataset: EncodedDataset, classes: Sequence[int]) -> list[R
     if search is None:
         return rules
     claimed = {rule.columns for rule in rules if rule.label is None}
-    return rules + [rule for rule in search.precautions if rule.columns not in claimed]
+    sample = sample_of(dataset)
+    sizes = count_codes(sample.labels, len(dataset.classes))
+    unclaimed = []
+    for rule in search.precautions:
+        if rule.columns not in claimed:
+            exceptions = count_codes(sample.labels[rule.broken(sample.rows)], len(sizes))
+            unclaimed += _where_it_holds(rule, exceptions, sizes, classes)
+    return rules + unclaimed
 
 
 def _search_of(dataset: EncodedDataset) -> "_Search | None":
@@ -74,8 +82,22 @@ def _learn(dataset: EncodedDataset, classes: Sequence[int]) -> list[Rule]:
     for rule, counts in zip(proposed, count_violations(dataset, proposed), strict=True):
         exceptions = int(counts.sum())
         if not exceptions or exceptions <= MAX_EXCEPTIONS * _rows_covered(rule, sample, dataset.counts):
-            kept.append(replace(rule, exceptions=exceptions))
+            kept += _where_it_holds(rule, counts, dataset.counts, classes)
     return kept
+
+
+def _where_it_holds(
+    rule: Rule, exceptions: Positions, sizes: Positions, classes: Sequence[int]
+) -> list[Rule]:
+    """The rule with its exceptions counted; or, if one of the classes often breaks it, a rule for each other.
+
+    All the rows of a rare class can be under 1% of the table, and its synthetic rows would be copies.
+    """
+    breaking = [label for label in classes if exceptions[label] > MAX_CLASS_EXCEPTIONS * sizes[label]]
+    if not breaking:
+        return [replace(rule, exceptions=int(exceptions.sum()))]
+    others = [label for label in classes if label not in breaking and rule.applies_to(label)]
+    return [replace(rule, label=label, exceptions=int(exceptions[label])) for label in others]
 
 
 def _rows_covered(rule: Rule, sample: Sample, counts: Positions) -> float:

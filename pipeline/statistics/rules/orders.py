@@ -91,7 +91,7 @@ def precautions(rows: Rows, corners: Sequence[Corner]) -> list[Inequality]:
         exceptions = _exceptions(rule, x, y)
         chance = _crossing(rule, x, y)
         if chance >= MIN_PRECAUTION_CROSSING and is_convincing(len(x), exceptions, chance, len(corners)):
-            found.append(replace(rule, exceptions=exceptions))
+            found.append(rule)
     return _without_implied(found, rows)
 
 
