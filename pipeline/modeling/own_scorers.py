@@ -73,12 +73,13 @@ class OwnScorer:
     def _names(self) -> NDArray[Any]:
         """What the scorer sees in place of each class number."""
         if isinstance(self.given, str) and len(self.classes) == 2:
-            return (np.arange(2) == self.positive).astype(int)
+            return np.asarray(np.arange(2) == self.positive, int)
         return pd.Series(self.classes).to_numpy()
 
     def _recording(self, decisions: Codes, probabilities: Floats) -> _Recording:
         order = np.argsort(self._names)  # scikit-learn expects sorted classes
-        return _Recording(self._names[order], np.argsort(order)[decisions], probabilities[:, order])
+        places = np.argsort(order).astype(np.int32)
+        return _Recording(self._names[order], places[decisions], probabilities[:, order])
 
     def _ask(self, recording: _Recording, labels: Codes, weights: Floats, X: Any) -> float:
         rows = np.zeros((len(labels), 1)) if X is None else X

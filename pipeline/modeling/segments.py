@@ -49,8 +49,10 @@ def _periods(dates: "pd.Series[Any]") -> "pd.Series[Any]":
     """Name each date's month. Within a single month it is the week, and over many months the year."""
     months = dates.dt.to_period("M")
     if months.nunique() == 1:
-        return "week of " + dates.dt.to_period("W").dt.start_time.astype(str)
-    return (months if months.nunique() <= MOST_SEGMENTS else dates.dt.to_period("Y")).astype(str)
+        return pd.Series("week of " + dates.dt.to_period("W").dt.start_time.astype(str))
+    if months.nunique() > MOST_SEGMENTS:
+        return pd.Series(dates.dt.year.astype(str))
+    return pd.Series(months.astype(str))
 
 
 def _bands(values: "pd.Series[Any]") -> dict[str, Positions]:

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.metrics import f1_score, make_scorer
 
 from steelyard.modeling.calibration import OutOfFoldPredictions, calibrate
+from steelyard.modeling.costs import RowCost
 from steelyard.modeling.metrics import Scorer
 from steelyard.modeling.thresholds import best_threshold, cheapest_threshold, precise_threshold
-from steelyard.settings.values import Objective
+from steelyard.settings.values import GivenScorer, Objective
 
 
 def scorer(objective, size=2):
@@ -20,7 +22,7 @@ def drawn(seed, rows=60, decimals=1):
     )
 
 
-@pytest.mark.parametrize("metric", ["g_mean", "f_measure", "cost:4"])
+@pytest.mark.parametrize("metric", ["g_mean", "f_measure", "cost:4", "cost:20/5"])
 @pytest.mark.parametrize("seed", range(5))
 def test_no_threshold_beats_the_best(metric, seed):
     rows, judge = drawn(seed), scorer(metric)
@@ -45,6 +47,25 @@ def test_recall_at_a_precision_and_precision_at_the_top_by_brute_force(seed):
     assert top.score(y, y, rows.outputs, rows.weights)["precision_at_top"] == pytest.approx(
         y[np.argsort(-p)[:20]].mean()
     )
+
+
+@pytest.mark.parametrize("metric", ["f1", GivenScorer(make_scorer(f1_score, pos_label="bad"))])
+def test_a_scorer_of_scikit_learns_sets_the_threshold_as_our_own_measure_does(metric):
+    rows = drawn(0)
+    rows = rows._replace(outputs=rows.outputs[:, ::-1], labels=1 - rows.labels)
+    theirs, ours = (
+        Scorer.of(["bad", "good"], np.array([1, 2]), None, Objective.parse(one))
+        for one in (metric, "f_measure")
+    )
+    assert best_threshold(rows, theirs) == best_threshold(rows, ours)
+    scores = theirs.score(rows.labels, rows.outputs.argmax(axis=1), rows.outputs, rows.weights)
+    assert scores["scorer"] == pytest.approx(scores["f_measure"])
+
+
+def test_a_cost_by_row_takes_an_empty_amount_as_typical_and_a_refund_as_nothing():
+    rule = RowCost("amount", alarm=5, ordinary=0, typical=60)
+    probabilities = np.array([[0.9, 0.1]] * 4 + [[0.0, 1.0]])
+    assert rule.decisions(probabilities, np.array([44, 46, np.nan, -500, -500])).tolist() == [0, 1, 1, 0, 0]
 
 
 def test_the_cheapest_threshold_is_where_the_real_probability_pays_for_a_false_alarm():

@@ -1,9 +1,10 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from repos import run_stages
+from repos import loans, run_stages
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
@@ -95,6 +96,14 @@ def test_rows_too_alike_to_recognise_are_kept_with_a_warning(tmp_path):
     found = steelyard.evaluate(trained(tmp_path, alike, threshold="tuned"), alike)
     assert found.report["rows"] == len(alike)
     assert "cannot be recognised" in found.conclusion
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["model-0.1.0.skops", "model-0.3.0-logistic.skops"])
+def test_a_model_of_an_earlier_version_is_scored_with_a_warning(name):
+    found = steelyard.evaluate(Path(__file__).parents[1] / "fixtures" / name, loans(400, 1), metric="roc_auc")
+    assert found.scores.loc["roc_auc", "low"] > 0.6
+    assert "its file has no record of them" in found.conclusion
 
 
 def test_only_a_clearly_worse_model_fails_the_gate(good, blind, tmp_path):
