@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from .._utils.json import write_text
 from ..blocks.frames import Frames, filter_table
 from ..blocks.table import Engine, serial_engine
-from ..io.kinds import TEXT
 from ..io.names import find_column
 from ..io.parquet_folder import open_folder
-from ..io.write import write_table
 from ..preprocessing.relations import Relations
 from ..statistics.row_record import NO_LABEL, RowRecord, hash_rows, hashed_columns
 from ..steps.drift import Reference
@@ -39,8 +39,10 @@ def write_reference(run: Run, folder: Path) -> None:
     part = np.select(list(parts.values()), list(range(len(parts))), len(parts))
     rows = hash_rows(data.table, hashed_columns(run.transform))
     rows.loc[~valid, "label"] = NO_LABEL
-    rows["part"] = pd.array([*parts, "unused"], TEXT).take(part)
-    write_table(rows, folder / ROWS)
+    columns = {key: hashes.to_numpy() for key, hashes in rows.items()}
+    columns["part"] = pa.DictionaryArray.from_arrays(part.astype(np.int8), [*parts, "unused"])
+    # A dictionary of hashes that all differ would only add to their size.
+    pq.write_table(pa.table(columns), folder / ROWS, use_dictionary=["label", "part"])
 
 
 def release_as_reference(release: Release, engine: Engine = serial_engine) -> Reference:

@@ -91,7 +91,7 @@ def test_an_unchanged_table_has_not_drifted_from_its_release_split_by_time(timed
 
 def test_the_record_of_rows_is_small(timed):
     table, release = timed
-    assert (release / "rows.parquet").stat().st_size < 20 * len(table)
+    assert (release / "rows.parquet").stat().st_size < 14 * len(table)
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])

@@ -177,3 +177,35 @@ def test_one_row_gives_what_a_batch_of_it_gives(made, tmp_path, settings):
         else:
             expected = {name: np.nan if pd.isna(value) else value for name, value in expected.items()}
             assert repr(release.apply_row(row)) == repr(expected), row
+
+
+def test_dask_keeps_the_same_of_a_table_and_finds_the_same(tmp_path):
+    pytest.importorskip("distributed")
+    loans(800).to_parquet(tmp_path / "loans.parquet", row_group_size=150)
+    grown = pd.concat([loans(800), in_dozens(loans(60, 1))])
+    grown.to_parquet(tmp_path / "grown.parquet", row_group_size=130)
+    kept = []
+    for engine in ("local", "dask"):
+        release = run_stages(tmp_path, input="loans.parquet", engine=engine, workers=1)
+        done = steelyard_command("diff", release, tmp_path / "grown.parquet", "--json", "--engine", engine)
+        report = json.loads(done.stdout)
+        assert (report["drifted"], report["rows"]["judged"]) == (["age"], 60)
+        kept.append(
+            [
+                report["findings"],
+                *((release / name).read_bytes() for name in ("profile.json", "rows.parquet")),
+            ]
+        )
+    assert kept[0] == kept[1]
+
+
+def test_rows_that_waited_for_their_labels_are_judged_once_they_have_them(tmp_path):
+    table = loans(1600).assign(opened=(np.datetime64("2020-01-01") + np.arange(1600) // 4).astype(str))
+    table.loc[1400:1499, "income"] *= 1000
+    for name, rows in (("then", 1500), ("now", 1600)):
+        (tmp_path / name).mkdir()
+        table[:rows].to_csv(tmp_path / name / "loans.csv", index=False)
+    settings = {"time": "opened", "label_delay": "25d"}
+    then = run_stages(tmp_path / "then", **settings)
+    with pytest.raises(DriftError, match="'income': the unit"):
+        run_stages(tmp_path / "now", reference=str(then), **settings)
