@@ -121,7 +121,7 @@ def show(title: str, subject: str, found: dict[tuple[str, str], list[bool]], too
 
 
 def real_order() -> None:
-    """List every alarm on real tables in order of time, and count the faults that are caught among them."""
+    """List every alarm on real tables in order of time, and count the faults caught in their last rows."""
     heading("Drift: alarms on real tables in order of time", "table", "up to", "column", "finding")
     batches = []
     caught = defaultdict(list)
@@ -131,12 +131,17 @@ def real_order() -> None:
         for finding in found.report["findings"]:
             line(name, f"{end:.0%}", finding["column"], finding["message"])
         left_out = [*found.drifted, *(item["column"] for item in found.report["not_judged"])]
-        for fault in faults(pair, np.random.default_rng(number), left_out):
+        for fault in faults(pair, np.random.default_rng(number), left_out) if end == 1 else ():
             hit = fault.column in ours(*pair.with_batch(fault.batch), pair.target)
             caught[fault.kind, "Steelyard"].append(hit)
             caught["every fault", "Steelyard"].append(hit)
     print(f"\n{sum(batches)} of {len(batches)} batches have an alarm.")
-    show("Drift: faults caught in those batches", "fault", dict(sorted(caught.items())), {"Steelyard": ours})
+    show(
+        "Drift: faults caught in each table's last batch",
+        "fault",
+        dict(sorted(caught.items())),
+        {"Steelyard": ours},
+    )
 
 
 def mixed_table(rows: int, seed: int) -> pd.DataFrame:
