@@ -1,4 +1,4 @@
-"""How long `compare` and `method: auto` take, against trying every method and against the model's own fits."""
+"""How long `compare` and `method: auto` take, against trying every method and against the model alone."""
 
 from collections.abc import Callable
 from functools import partial
