@@ -20,7 +20,7 @@ def cost(truth: np.ndarray, said: np.ndarray) -> float:
     return float(np.mean(np.where(truth, COST, 1) * (np.asarray(truth) != said)))
 
 
-def costs(table: pd.DataFrame, seed: int) -> tuple[list[float], str]:
+def costs(table: pd.DataFrame, seed: int, exhaustive: bool) -> tuple[list[float], str]:
     """The cost per test row of SMOTE, the tuned threshold and the advice; and what was advised."""
     train, test = train_test_split(table, test_size=0.3, stratify=table["label"], random_state=seed)
     text = table.select_dtypes(exclude=["number", "bool"])
@@ -37,7 +37,9 @@ def costs(table: pd.DataFrame, seed: int) -> tuple[list[float], str]:
     tuned = TunedThresholdClassifierCV(
         model, scoring=make_scorer(cost, greater_is_better=False), random_state=seed
     )
-    found = steelyard.compare(train, "label", model="lightgbm", metric=f"cost:{COST}", seed=seed)
+    found = steelyard.compare(
+        train, "label", model="lightgbm", metric=f"cost:{COST}", seed=seed, exhaustive=exhaustive
+    )
     balancer = steelyard.Balancer(**found.params.get("clean", {}), **found.params["oversample"], seed=seed)
     advised = steelyard.BalancedClassifier(
         model, balancer, threshold=found.params["train"].get("threshold", "balanced")
@@ -48,8 +50,13 @@ def costs(table: pd.DataFrame, seed: int) -> tuple[list[float], str]:
 
 
 def main(tables: Path, only: str) -> None:
+    for exhaustive in (False, True):
+        show(tables, only, exhaustive)
+
+
+def show(tables: Path, only: str, exhaustive: bool) -> None:
     heading(
-        f"Cost per row at {COST} to 1",
+        f"Cost per row at {COST} to 1, with {'all' if exhaustive else 'the usual'} candidates",
         "table",
         "SMOTE",
         "tuned threshold",
@@ -61,7 +68,8 @@ def main(tables: Path, only: str) -> None:
     ratios = []
     for name in (name for name in BUSINESS.split() if only in name):
         found, winners = zip(
-            *(costs(read(tables / "business" / f"{name}.csv"), seed) for seed in SEEDS), strict=True
+            *(costs(read(tables / "business" / f"{name}.csv"), seed, exhaustive) for seed in SEEDS),
+            strict=True,
         )
         means = np.mean(found, axis=0)
         ratios.append(means[2] / means[:2])
