@@ -319,7 +319,8 @@ class BalancedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         """scikit-learn's own would refuse a CatBoostClassifier with `cat_features`."""
         params = {name: unfitted_copy(value) for name, value in self.get_params(deep=False).items()}
         bare = copy(self)  # without its parameters, but with its requests for metadata
-        vars(bare).update(dict.fromkeys(params))
+        for name in params:
+            setattr(bare, name, None)
         cloned: Self = BaseEstimator.__sklearn_clone__(bare)
         return cloned.set_params(**params)
 

@@ -74,7 +74,7 @@ def _trial_rows(features: Features, real: pd.DataFrame, labels: Codes) -> Mask:
 def has_words(table: pd.DataFrame) -> bool:
     """Whether some category of the table has a level that cannot pass for a number."""
     levels = (values.cat.categories for _, values in table.select_dtypes("category").items())
-    return any(pd.to_numeric(found.astype(object), errors="coerce").hasnans for found in levels)
+    return any(pd.to_numeric(pd.Series(found, dtype=object), errors="coerce").hasnans for found in levels)
 
 
 def as_words(table: pd.DataFrame, names: Sequence[Any]) -> pd.DataFrame:

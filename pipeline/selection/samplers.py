@@ -76,7 +76,7 @@ def _from_table(sampler: Any, table: pd.DataFrame, y: Any) -> tuple[pd.DataFrame
     for name in table.columns:
         if name in categories:
             codes = given[name].cat.categories.get_indexer(pd.Index(found[name], dtype=object))
-            found[name] = pd.Categorical.from_codes(codes, dtype=table[name].dtype)
+            found[name] = pd.Categorical.from_codes(codes, table[name].cat.categories)
         else:
             found[name] = found[name].astype(np.float64)
     return found, drawn
@@ -97,7 +97,7 @@ def _from_matrix(sampler: Any, table: pd.DataFrame, y: Any) -> tuple[pd.DataFram
         if values.dtype == "category":
             highest = part.argmax(axis=1)
             codes = np.where(highest < len(values.cat.categories), highest, -1)
-            columns[name] = pd.Categorical.from_codes(codes, dtype=values.dtype)
+            columns[name] = pd.Categorical.from_codes(codes, values.cat.categories)
         else:
             columns[name] = part[:, 0]
     return pd.DataFrame(columns), drawn

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, brier_score_loss, roc_auc_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -185,3 +185,23 @@ def test_lightgbm_stops_early_and_decides_by_cost(events):
     )
     assert model.estimator_.best_iteration_ < 500
     assert model.threshold_ == pytest.approx(0.05)
+
+
+def test_a_cost_by_row_flags_by_probability_times_amount(events):
+    X, y = events((900, 100), gap=0.6)
+    X = pd.DataFrame(X).add_prefix("x").assign(amount=np.random.default_rng(0).lognormal(3, 1.5, 1000))
+    estimator = make_pipeline(StandardScaler(), LogisticRegression())
+    model = BalancedClassifier(estimator, threshold="cost:amount/5").fit(X, y)
+    risk = model.predict_proba(X)[:, 1]
+    assert np.array_equal(model.predict(X), risk * X["amount"] > (1 - risk) * 5)
+    assert np.array_equal(model.predict(pl.from_pandas(X)), model.predict(X))
+    assert model.threshold_ is None
+    with pytest.raises(SettingsError, match="no such column"):
+        model.fit(X.drop(columns="amount"), y)
+
+
+def test_a_splitter_gives_the_folds_that_calibrate(events):
+    X, y = events()
+    Recording.calls = []
+    BalancedClassifier(Recording(), cv=TimeSeriesSplit(2)).fit(X, y, offset=np.arange(300))
+    assert [params["offset"].max() // 100 for _, _, params in Recording.calls] == [2, 0, 1]

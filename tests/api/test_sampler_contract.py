@@ -155,3 +155,12 @@ def test_averages_of_margins_and_of_trees_are_calibrated(events, estimator):
     X, y = events((900, 100))
     model = BalancedClassifier(estimator, draws=3).fit(X[:600], y[:600])
     assert model.predict_proba(X[600:])[:, 1].mean() == pytest.approx(0.1, abs=0.04)
+
+
+def test_the_sampling_strategy_counts_only_the_synthetic_rows_that_stay(events):
+    X, y = events(gap=0.3)
+    balancer = Balancer("smote", overlap="after", rule="enn", enforce=False, restore=False)
+    balancer.fit_resample(X, y)
+    kept = (balancer.lineage_["status"] == "synthetic").sum()
+    assert balancer.sampling_strategy_ == {1: kept}
+    assert kept < 240

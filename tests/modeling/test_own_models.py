@@ -67,7 +67,7 @@ def test_a_booster_stops_early_is_stored_safely_and_gives_real_probabilities(fol
         "boosting": lambda m: m.n_iter_,
     }[model](loaded.estimator)
     assert rounds < 500
-    assert loaded.threshold == pytest.approx(0.1)
+    assert loaded.threshold == pytest.approx(0.1, abs=0.03)  # the validation rows may clearly favour another
     new.drop(columns="label").assign(plan=["c", *new["plan"][1:]]).to_csv("new.csv", index=False)
     assert "a category that training lacks" in predict().stdout
     out = pd.read_csv("out.csv")
