@@ -15,6 +15,7 @@ MAX_PARTS = 8  # different sets of complete rows that are searched
 # One exception hides a dependency from a regression, so a few small samples are searched too.
 SMALL_SAMPLES = 3
 SMALL_SAMPLE_ROWS = 32  # beyond one for each column
+MAX_MISFITS = 16  # dependencies of a small sample alone, after which its search ends
 LOOSE = 0.02  # share of a column's variance that the others may leave unexplained
 EXACT = 1e-11  # an unexplained share this small is floating-point error
 COARSEST = 1e6  # steps, in deviations: the logarithm of a value near 0 is rounded by any amount
@@ -102,10 +103,14 @@ def dependencies(values: Floats, steps: Floats | None, with_exceptions: bool = F
             scores = scores[slots]
             correlations = scores @ scores.T / scores.shape[1]
             own_noise = noise[slots] / deviations[slots] ** 2 + EXACT
+            misfits = 0
             for involved, weights in _dependent_sets(correlations, own_noise, scores.shape[1]):
                 found = slots[involved]
                 coefficients = weights / deviations[found]
                 if sample.stop and not _fits_most_rows(coefficients, part.scores[found], noise[found]):
+                    misfits += 1
+                    if misfits == MAX_MISFITS:
+                        break
                     continue
                 order = np.lexsort((-found, -np.abs(coefficients).round(4)))
                 yield Dependency(part.columns[found][order], (coefficients / part.deviations[found])[order])

@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Mask, Positions, is_among
+from ..._utils.arrays import Floats, Mask, Positions
 from ...preprocessing.rows import Rows
 from .dependencies import dependencies
 from .formulas import Candidate
@@ -101,7 +101,7 @@ class EquationSearch:
     def _without(self, kind: type[Equation]) -> Floats:
         """The cells, with NaN in the columns that cannot be part of a new equation of this kind."""
         found = [*self.known, *(forms.rules[0] for forms in self._tried.values() if forms)]
-        left_out = is_among(self.columns, np.array([rule.target for rule in found if type(rule) is kind]))
+        left_out = np.isin(self.columns, [rule.target for rule in found if type(rule) is kind])
         if kind is Product:
             left_out |= self.two_valued[self.columns]
         return np.where(left_out, np.nan, self._cells) if left_out.any() else self._cells
