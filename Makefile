@@ -6,6 +6,10 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 CORE = tests/io tests/validation tests/steps tests/releases/test_release.py tests/dvc/test_running.py \
 	tests/api/test_balancer.py tests/modeling/test_scoring.py tests/cli/test_commands.py
+BOOSTED = tests/modeling/test_stopping.py tests/modeling/test_own_models.py tests/modeling/test_model_file.py \
+	tests/test_every_classifier.py
+# LightGBM 4.6 warns of feature names whenever it is given an array.
+AT_FLOORS = -q -n auto --dist loadfile -W ignore::DeprecationWarning -W "ignore:X does not have valid feature names"
 
 repro: .venv/.base
 	.venv/bin/dvc repro
@@ -19,8 +23,11 @@ test: .venv/.dev
 	$(MAKE) floors
 
 # The core tests with every library at the oldest version that pyproject.toml allows. Needs Python 3.11 or 3.12.
-floors: .venv/floors/.installed
-	PATH="$(CURDIR)/.venv/floors/bin:$$PATH" pytest -q -n auto --dist loadfile -W ignore::DeprecationWarning $(CORE)
+# The boosters' oldest versions must also work beside the newest scikit-learn and pandas.
+floors: .venv/floors/.installed .venv/boosters/.installed .venv/.dev
+	PATH="$(CURDIR)/.venv/floors/bin:$$PATH" PYTHONPATH=$(CURDIR)/.venv/boosters \
+		pytest $(AT_FLOORS) $(CORE) $(BOOSTED)
+	PYTHONPATH=$(CURDIR)/.venv/boosters .venv/bin/pytest $(AT_FLOORS) $(BOOSTED)
 
 bench: .venv/.bench
 	.venv/bin/python -m benchmarks $(ARGS)
@@ -48,6 +55,12 @@ generated: .venv/.dev
 	sed -nE 's/^    "([a-z.-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > $(@D)/floors.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --constraint $(@D)/floors.txt \
 		--editable ".[dask]" imbalanced-learn openpyxl polars pytest pytest-xdist
+	touch $@
+
+.venv/boosters/.installed: pyproject.toml | .venv/bin/pip
+	rm -rf $(@D)
+	.venv/bin/pip install --quiet --disable-pip-version-check --no-compile --no-deps --target $(@D) \
+		$$(sed -nE 's/^(lightgbm|xgboost|catboost) = .*>=([0-9.]+).*/\1==\2/p' pyproject.toml)
 	touch $@
 
 .venv/drift/.installed: pyproject.toml | .venv/bin/pip

@@ -34,7 +34,8 @@ split:
   # share of real rows held out as well, for early stopping, calibration and the threshold
   validation_size: 0.0
   time: null                  # hold out the latest rows by this column instead
-  test_from: null             # test rows are those from this time on, such as 2025-07-01, in place of a share
+  # test rows are those from this time on, in place of a share; in quotes, as "2025-07-01"
+  test_from: null
   # rows this close before the validation or test rows are left out, in folds too, such as 10d
   gap: null
   label_delay: null           # the newest rows, whose labels are not yet final, are left out, such as 30d
