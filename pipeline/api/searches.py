@@ -87,20 +87,20 @@ class RealFolds:
     @contextmanager
     def given_to(self, estimator: Any, draw: Draw) -> Iterator[None]:
         """In this block, a synthetic row trains with its base row, and nothing is chosen by its score."""
-        steps = [step for _, step in steps_of(estimator) if _has_folds(step)]
-        steps = [step for step in steps if _chooses_by_score(step) or is_classifier(step)]
-        own = [getattr(step, "cv", None) for _, step in steps_of(estimator)]
-        for step in steps:
-            if draw.is_traced:
-                step.cv = self._splits_of_draw(step, draw)
-            elif _chooses_by_score(step):
+        steps = steps_of(estimator)
+        # A sampler among the steps, as imbalanced-learn's Pipeline allows, would move the rows again.
+        is_traced = draw.is_traced and not any(hasattr(step, "fit_resample") for _, step in steps)
+        own = {}
+        for name, step in steps:
+            if _chooses_by_score(step) and not is_traced:
                 raise _wrong_nesting(step, "the sampler does not say which of its rows are real")
+            if is_traced and _has_folds(step) and (_chooses_by_score(step) or is_classifier(step)):
+                own[name] = step.cv
+                step.cv = self._splits_of_draw(step, draw)
         yield
-        for (_, step), cv in zip(
-            steps_of(estimator), own, strict=True
-        ):  # a Pipeline may have cloned its steps
-            if _has_folds(step):
-                step.cv = cv
+        fitted = dict(steps_of(estimator))  # a Pipeline may have cloned its steps
+        for name, cv in own.items():
+            fitted[name].cv = cv
 
     def _splits_of_draw(self, step: Any, draw: Draw) -> Splits:
         sources = draw.source_rows()
@@ -125,9 +125,8 @@ class FinishedSearch:
     ) -> None:
         rows = np.arange(len(y))
         self._path, given = steps_of(estimator)[-1]
-        trial = _Trial(
-            self._with_last(unfitted_copy(estimator), unfitted_copy(given.estimator)), self._path, fit_on
-        )
+        whole = self._with_last(unfitted_copy(estimator), unfitted_copy(given.estimator))
+        trial = _Trial(whole, self._path, fit_on)
         search = unfitted_copy(given).set_params(estimator=trial, cv=folds.splits(given.cv, rows))
         weighted = {} if weights is None else {"sample_weight": weights}
         with config_context(enable_metadata_routing=False):  # the trials route their own
