@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from .solving import MAX_TARGETS, Forms, Solver
 # more is a matrix of low rank, whose equations tell nobody anything.
 MAX_FAILURES = 16
 MAX_TERMS = 384
+MAX_PRODUCT_CANDIDATES = 128
 MAX_TRIES = 2  # of one set of columns, with coefficients from different samples
 SEARCHED_ROWS = 2048  # among which complete ones are sought; candidates are then solved on all
 
@@ -116,7 +117,7 @@ class EquationSearch:
         with np.errstate(all="ignore"):
             logs = np.log(np.abs(cells))
             steps = self._steps / np.abs(cells)
-        for slots, coefficients in dependencies(logs, steps, self.thorough):
+        for slots, coefficients in islice(dependencies(logs, steps, self.thorough), MAX_PRODUCT_CANDIDATES):
             proportional = len(slots) == 2 and np.isclose(coefficients[0], -coefficients[1], rtol=0.2)
             if not proportional:  # that is a sum
                 yield Candidate(Product, self.columns[slots], coefficients, np.zeros(len(slots)))
