@@ -153,6 +153,12 @@ def test_other_patients_of_one_population_have_not_drifted(name):
     ]
 
 
+def test_a_sentinel_in_one_patient_s_rows_is_a_fault():
+    new = visits(1, "patient_id")
+    new.loc[:19, "age"] = -999
+    assert diff(visits(0, "patient_id"), new, "label").drifted == ["age"]
+
+
 def test_neighbouring_rows_that_are_alike_count_as_groups():
     def nameless(seed):
         return visits(seed, "x").drop(columns="x")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from math import inf, sqrt
 from typing import Any
 
@@ -10,12 +11,13 @@ import numpy as np
 from ..._utils.arrays import Floats, Mask
 from ...errors import listing
 from ...statistics.column_profile import COMMON_VALUES
-from ...statistics.history import PERIODS
+from ...statistics.history import PERIODS, History
 from .evidence import FAULT_RATIO, FAULT_SHARE, LEAST_SHIFT, Change, Comparison, Share, is_surge, shown_number
 
 # A value is far out if it lies beyond the reference's range by a margin, which is a share of that range. The
 # range is also taken without its tails, as the reference may have outliers of its own.
 MARGIN_BY_TAIL = {0.0: 0.25, 0.001: 0.25, 0.005: 0.5, 0.02: 1.0}
+ABSURD = 10  # times the range; not even a long tail reaches so far beyond it
 FEW_VALUES = 20  # a number with no more than these is a set of codes, in which any new value stands out
 SPIKE_HEIGHT = 3  # among many numbers, a sentinel is this many times as common as its neighbours
 GAP_RATIO = 2  # gaps come from the pipeline and not from the population, so a smaller surge counts
@@ -78,7 +80,11 @@ def _far_out(column: Comparison, tail: float) -> Iterator[Change]:
             return
         before = Share(old.below(stop) - old.up_to(start), old.present)
         affected = (column.cells > start) & (column.cells < stop)
-        if column.is_fault(before, after, affected, tests=len(MARGIN_BY_TAIL)):
+        # One group may be odd by nature, but not negative among amounts, nor whole ranges away.
+        middle = values[len(values) // 2]
+        is_absurd = middle < 0 <= low or max(low - middle, middle - high) > ABSURD * (high - low) > 0
+        judged = replace(column, history=History()) if is_absurd and not tail else column
+        if judged.is_fault(before, after, affected, tests=len(MARGIN_BY_TAIL)):
             usual = f"{shown_number(usual_from)} to {shown_number(high)}"
             message = f"{after} of its values are far {where} the usual {usual}, such as {_example(values)}"
             yield Change("impossible", after.value, message)
