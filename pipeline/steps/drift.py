@@ -27,6 +27,7 @@ from ..statistics.row_record import Overlap, RowRecord
 from ..validation.labels import with_normalized_labels
 from ..validation.roles import NUMBERS, Role, given_roles, infer_roles, require_column
 from ..validation.table_checks import infinity_failures, raise_if_invalid
+from .alignment import align
 from .layout import TrainingLayout
 from .profiling import profile_with_rules, sample_mask
 from .validate import open_input, reading_of
@@ -49,11 +50,14 @@ class Reference:
         Its rows, if they are known. Otherwise every row is taken for new.
     as_recorded
         Rounds a block of new rows as the recorded rows were rounded.
+    unreadable
+        How many of its own cells could not be read, by the text of their column's name.
     """
 
     layout: TrainingLayout
     record: RowRecord | None = None
     as_recorded: Callable[[pd.DataFrame], pd.DataFrame] = lambda frame: frame
+    unreadable: Mapping[Any, int] = field(default_factory=dict)
 
     @property
     def profile(self) -> Profile:
@@ -202,7 +206,7 @@ def _batch(
         unreadable.setdefault(name_of_text.get(column), []).append(value)
     if origin != "appended":
         sample = _without_empty_label(sample, reference)
-    return Batch(sample, int(rows.sum()), unreadable, origin)
+    return Batch(sample, int(rows.sum()), unreadable, reference.unreadable, origin)
 
 
 def _without_empty_label(sample: pd.DataFrame, reference: Reference) -> pd.DataFrame:
@@ -258,7 +262,7 @@ def table_as_reference(
     """Read, profile and record a table, which needs no target. Cells that cannot be read count as missing."""
     name = name_of(source, "the reference")
     reading = reading_of(settings)
-    table = open_input(source, settings, reading, None, engine)[0]
+    table, unread = open_input(source, settings, reading, None, engine)
     among = np.ones(len(table), bool)
     columns = table.first.columns
     numbers = number_columns(table.first)
@@ -284,10 +288,13 @@ def table_as_reference(
 
     table = table.view(partial(with_categories, [c for c, role in roles.items() if role == "categorical"]))
     transform = fit_transform(table, roles, among, ranges)
+    if transform.named("carried", "group"):  # blank text is missing, as it will be in the new rows
+        table = align(table, TrainingLayout(transform, False, [])).table
     profile = profile_with_rules(table, transform, among, settings.oversample.learn_rules, time, entities)
     classes = [value for target in transform.named("target") for value in profile.columns[target].values]
     layout = TrainingLayout(transform, False, classes, reading, profile=profile)
-    return Reference(layout, RowRecord.of(table, transform))
+    unreadable = unread["column"].value_counts().to_dict()
+    return Reference(layout, RowRecord.of(table, transform), unreadable=unreadable)
 
 
 def with_categories(names: Collection[Any], frame: pd.DataFrame) -> pd.DataFrame:

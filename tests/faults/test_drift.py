@@ -342,6 +342,17 @@ def test_one_word_among_number_levels_is_a_level(in_files, tmp_path):
     assert diff(*sides, "label", categorical=["children"]).drifted == []
 
 
+def test_blanks_and_stray_words_that_the_reference_has_too_are_no_news():
+    def table(seed):
+        rows = payments(2000, seed)
+        remarks = [f"remark {seed} {number}" for number in range(len(rows))]
+        return rows.assign(age=rows["age"].astype(str).mask(some(rows, 0.03), "x"), remark=remarks).assign(
+            remark=lambda t: t["remark"].mask(some(t, 0.3), " ")
+        )
+
+    assert messages(diff(table(0), table(1), "label", carried="remark")) == {}
+
+
 def test_every_column_is_judged_or_named():
     def table(seed, **more):
         areas = np.random.default_rng(seed).integers(0, 800, 1000) + 1000 * seed

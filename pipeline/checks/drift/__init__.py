@@ -59,6 +59,8 @@ class Batch:
         How many they are.
     unreadable
         By column, the cells of the sample that could not be read, and so are missing.
+    were_unreadable
+        How many such cells the reference had, by the text of their column's name.
     origin
         How they relate to the reference's rows.
     """
@@ -66,6 +68,7 @@ class Batch:
     sample: pd.DataFrame
     rows: int
     unreadable: Mapping[Any, list[str]]
+    were_unreadable: Mapping[Any, int]
     origin: Origin
 
 
@@ -84,7 +87,7 @@ def find_drift(old: Profile, batch: Batch, transform: Transform) -> Judgement:
     findings = []
     moving = []
     for name, column in columns.items():
-        changes = _unreadable(column, batch.unreadable.get(name, []))
+        changes = _unreadable(column, batch.unreadable.get(name, []), batch.were_unreadable.get(str(name), 0))
         if not changes and (suspect := list(_changes(column, name in old.grouping.names))):
             history = old.histories.get(name, History())
             changes = _confirmed(replace(column, history=history), name, old, time)
@@ -180,11 +183,11 @@ def _moves_with_time(column: Comparison, name: Any, old: Profile) -> bool:
     return column.design.is_window and not values.groups and values.within(column.design.share) > 0
 
 
-def _unreadable(column: Comparison, cells: list[str]) -> list[Change]:
+def _unreadable(column: Comparison, cells: list[str], in_reference: int) -> list[Change]:
     before, after = column.missing
     share = Share(len(cells), len(column.cells))
-    none = Share(0, before.total)
-    if not (is_surge(none, share) and column.test.shares_differ(none, share)):
+    usual = Share(in_reference, before.total)
+    if not (is_surge(usual, share) and column.test.shares_differ(usual, share)):
         return []
     message = (
         f"{after} of its values are now missing, against {before}: {share} cannot be read as in the "
