@@ -89,32 +89,23 @@ def check_samplers(samplers: object) -> None:
 
 
 def _usual_candidates(settings: Settings, counts: Positions) -> list[Candidate]:
-    """The settings' own method, the same at a lower ratio, and undersampling. `exhaustive` adds the rest.
+    """The settings' own method, and undersampling. `exhaustive` adds the rest.
 
-    Methods differ from one another by less than folds can tell. The number of rows matters more.
+    Methods differ from one another by less than folds can tell, and a lower ratio mostly moves the threshold,
+    which every candidate has tuned anyway.
     """
     method = settings.oversample.method
     if method in ("auto", "none"):
         method = ALL_METHODS[0]
     shares = [share for share in SHARES if share > counts.min() / counts.max()]
-    ratios = [
-        share for share in shares if share < settings.oversample.ratio and not settings.oversample.counts
-    ]
-    methods = [method, *ALL_METHODS]
-    undersampled = shares[-2:]
-    rules = ["xie", "enn"]
+    fewer = [Candidate(f"undersample={share:g}", NO_BALANCING | {"undersample": share}) for share in shares]
     if not settings.compare.exhaustive:
-        methods = [method]
-        ratios = ratios[:1]
-        undersampled = shares[-1:]
-        rules = []
-    changes: list[dict[str, Any]] = [{"method": name} for name in methods]
-    changes += [{"method": method, "ratio": ratio} for ratio in ratios]
-    fewer = [
-        Candidate(f"undersample={share:g}", NO_BALANCING | {"undersample": share}) for share in undersampled
-    ]
+        return [*name_candidates([{"method": method}], settings), *fewer[-1:]]
+    changes: list[dict[str, Any]] = [{"method": name} for name in (method, *ALL_METHODS)]
+    if settings.oversample.counts is None:
+        changes += [{"method": method, "ratio": share} for share in shares]
     cleaning = [
         Candidate(f"cleaning alone, rule={rule}", NO_BALANCING | {"overlap": "before", "rule": rule})
-        for rule in rules
+        for rule in ("xie", "enn")
     ]
-    return [*name_candidates(changes, settings), *fewer, *cleaning]
+    return [*name_candidates(changes, settings), *fewer[-2:], *cleaning]

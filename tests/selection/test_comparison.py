@@ -206,7 +206,6 @@ def test_the_usual_candidates_are_few_and_the_rest_are_one_flag_away(table):
     usual = quickly(table(), grid=None, folds=2, repeats=1, method="kernel").ranking
     assert set(usual.index[usual["folds"] == 2]) - set(BASELINES) == {
         "kernel",
-        "kernel ratio=0.25",
         "undersample=1",
     }
     every = quickly(table(), grid=None, folds=2, repeats=1, method="kernel", exhaustive=True).ranking
