@@ -23,7 +23,8 @@ CORRELATION_Z = 3.0  # a correlation that chance explains within so many deviati
 PERIODS = 32  # in which bursts and arrivals are counted
 BURST_RATIO = 4  # a value bursts if it is this many times as common as it was before
 IMPROBABLE = 1e-4  # a burst or an absence that rows in random order would show this seldom is real
-FOLLOWED_VALUES = 100  # the commonest values, whose absences are measured
+FOLLOWED_VALUES = 250  # the commonest values, whose absences are measured
+FOLLOWED_SHARE = 0.002  # a rarer value may vanish without being a fault
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,9 @@ def learn_history(column: ColumnProfile, cells: Floats, groups: Positions | None
     start = int(present.argmax()) if in_order and _absence(present) else 0
     if start:  # what is missing before a column was added says nothing of its gaps since
         windows = _window_counts(buckets, cells[start:])
-    missing = correlation(~is_present[:, None] * 1, np.ones(len(is_present), np.int64))
+    missing = Correlation()
+    if not present.all():
+        missing = correlation(~is_present[:, None] * 1, np.ones(len(is_present), np.int64))
     lull = _absence(present[start:]) if in_order else 0
     history = History(values, missing, round(start * scale), round(lull * scale), singles=singles)
     if not (in_order and present.any() and column.values):
@@ -117,7 +120,8 @@ def learn_history(column: ColumnProfile, cells: Floats, groups: Positions | None
     codes, distinct = pd.factorize(cells[present])
     counts = np.bincount(codes)
     common = np.argsort(-counts, stable=True)[:FOLLOWED_VALUES]
-    absences = {float(distinct[code]): _absence(codes == code) for code in common if counts[code] > 1}
+    followed = common[counts[common] > max(FOLLOWED_SHARE * len(codes), 1)]
+    absences = {float(distinct[code]): _absence(codes == code) for code in followed}
     return replace(
         history,
         burst=round(_burst(codes) * scale),

@@ -101,9 +101,8 @@ def find_drift(old: Profile, batch: Batch, transform: Transform) -> Judgement:
 
     changed = {finding.column for finding in findings}
     if label is not None:
-        steady = {
-            name: columns[name] for name in old.by_class if name in columns.keys() - changed - set(moving)
-        }
+        unmoved = columns.keys() - changed - set(moving)
+        steady = {name: columns[name] for name in old.by_class if name in unmoved}
         findings += _relation_findings(old, steady, label, transform.target)
     findings += _rule_findings(old, batch.sample, transform, columns, changed)
     return Judgement(findings, [name for name in moving if name not in changed], columns)
