@@ -162,7 +162,9 @@ def _counter_breaks(
     elif shown[-1] < clock.recent:
         yield _went_back(column, numbers)
     else:  # rows that arrive late are from the end of the reference, with no hole before the others
-        has_hole = not ((shown >= clock.middle) & (shown < clock.recent)).any()
+        has_hole = (
+            clock.middle < clock.recent and not ((shown >= clock.middle) & (shown < clock.recent)).any()
+        )
         yield from _broken(column, numbers < (clock.middle if has_hole else clock.low), "jump far back")
 
 
