@@ -95,10 +95,9 @@ def is_caught(tool: Tool, pair: Pair, batch: pd.DataFrame, column: str, name: st
         return column in tool(old, new, pair.target)
     try:  # it judges each column alone, so the others can be spared
         return column in tool(old[[column]], new[[column]], None)
-    except (
-        ValueError,
-        TypeError,
-    ):  # it stops at an empty column or at text among numbers, which is an alarm too
+    except ZeroDivisionError:  # it has left the column out
+        return False
+    except (ValueError, TypeError):  # it stops at an empty column or at stray text, which is an alarm too
         return True
 
 
