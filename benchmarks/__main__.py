@@ -27,7 +27,7 @@ class Suite(NamedTuple):
 
 SUITES = {
     "speed": Suite("search, overlap deletion, SMOTE and whole commands against their peers"),
-    "everyday": Suite("the default on small and middling tables, serving one row, compare and dvc repro"),
+    "everyday": Suite("the default on small and middling tables, and compare"),
     "waiting": Suite("the jobs that keep a person waiting, each against its yardstick"),
     "overlap": Suite("the search by regions against the exact one, and 1 to 30 million rows"),
     "interfaces": Suite("each feature through Python, the command line and dvc repro, small and large"),

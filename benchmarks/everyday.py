@@ -1,9 +1,5 @@
-"""What people run most: the default on small and middling tables, serving, `compare` and `dvc repro`."""
+"""What people run most: the default on small and middling tables, and `compare`."""
 
-import compileall
-import os
-import shlex
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,30 +16,20 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import RepeatedStratifiedKFold, TunedThresholdClassifierCV, cross_validate
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder
 
 import steelyard
-from steelyard._utils import threads
-from steelyard.api.balance import start_run
 from steelyard.selection.candidates import all_candidates
 from steelyard.settings import Settings
-from steelyard.steps.check import check
 
 from .measuring import (
-    ENVIRONMENT,
     PLAIN,
-    STEELYARD,
     Race,
     arrays,
-    command,
-    line,
     races,
-    repro,
-    scratch,
     seconds,
 )
 
-FIRST_RELEASE = "77c124e"  # version 0.1.0
 SMOTE_ONLY = {"method": "smote", **PLAIN}
 
 
@@ -80,25 +66,6 @@ def business(tables: Path, peer: str) -> tuple[float, str, float]:
     )
 
 
-def one_row(source: Path) -> tuple[float, str, float]:
-    table = pd.read_csv(source).drop(columns="label")
-    numbers = list(table.select_dtypes("number"))
-    peer = make_column_transformer(
-        (MinMaxScaler(), numbers), (OneHotEncoder(handle_unknown="ignore"), list(table.drop(columns=numbers)))
-    ).fit(table)
-    rows = table.head(200).to_dict("records")
-    with scratch() as name:
-        repro(source, Path(name))
-        release = steelyard.load_release(Path(name, "artifacts", "release"))
-        ours = seconds(lambda: [release.apply_row(row) for row in rows])
-    frames = [pd.DataFrame([row]) for row in rows]
-    return (
-        ours / len(rows),
-        "ColumnTransformer",
-        seconds(lambda: list(map(peer.transform, frames)), 2) / len(rows),
-    )
-
-
 def comparison(source: Path) -> tuple[float, str, float]:
     """The peer gives `compare`'s candidates, forest and numbers of folds to scikit-learn, on all cores."""
     table, found, scores = pd.read_csv(source), [], {}
@@ -131,45 +98,6 @@ def comparison(source: Path) -> tuple[float, str, float]:
     return ours, "a `cross_validate` loop", theirs
 
 
-def with_training(source: Path) -> tuple[float, str, float]:
-    """The peer is Steelyard's first release, from this repository's history."""
-    with scratch() as name:
-        archive, old = Path(name, "old.tar"), Path(name, "old")
-        command("git", "archive", "-o", archive, "--prefix=old/steelyard/", f"{FIRST_RELEASE}:pipeline")
-        command("tar", "-xf", archive, "-C", name)
-        compileall.compile_dir(old, quiet=1)
-        (script := Path(name, "steelyard")).write_text(f'#!/bin/sh\nexec {shlex.join(STEELYARD)} "$@"\n')
-        script.chmod(0o755)
-        sides = {"now": {}, "then": {"PYTHONPATH": str(old), "PATH": name + os.pathsep + ENVIRONMENT["PATH"]}}
-        times = [
-            [repro(source, Path(name, f"{side}-{turn}"), "--train", **own) for side, own in sides.items()]
-            for turn in range(4)
-        ]
-    ours, theirs = np.min(times, axis=0)
-    return ours, "version 0.1.0", theirs
-
-
-def checking(classes: int) -> float:
-    """The time of the check alone, on 40,000 rows to which every class has added a half."""
-    table = pd.DataFrame(log_normal(40_000, 10, 0)[0]).assign(label=np.arange(40_000) % classes)
-    counts = dict.fromkeys(range(classes), 60_000 // classes)
-    run = start_run(table, target="label", counts=counts, overlap="off", learn_rules=False)
-
-    def afresh() -> None:  # `replace` forgets what was measured
-        check(replace(run.dataset), replace(run.synthetic), run.deletions.rows, run.transform, run.settings)
-
-    with threads.limit(None):
-        run.complete()
-        return seconds(afresh)
-
-
-def many_classes() -> None:
-    few, many = checking(40), checking(400)
-    line(
-        "the check, 400 classes", f"{many:.3g} s", "40 classes", f"{few:.3g} s", f"{many / few:.1f}x the time"
-    )
-
-
 def main(tables: Path | None, only: str) -> None:
     def job(shape: tuple[int, int, float] | None, peer: Any, **settings: Any) -> Race:
         return partial(sampler, partial(log_normal, *shape) if shape else sparse, peer, **settings)
@@ -190,11 +118,5 @@ def main(tables: Path | None, only: str) -> None:
             for peer in ("SMOTENC", "MGS-GRF")
         ]
         telco = tables.absolute() / "business" / "telco-churn.csv"
-        jobs += [
-            ("`apply_row`, telco-churn", partial(one_row, telco)),
-            ("`compare`, telco-churn", partial(comparison, telco)),
-            ("`dvc repro` with train, telco-churn", partial(with_training, telco)),
-        ]
+        jobs.append(("`compare`, telco-churn", partial(comparison, telco)))
     races("Everyday jobs", jobs, only)
-    if only in "the check, 400 classes":
-        many_classes()
