@@ -11,8 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from steelyard.modeling.calibration import OutOfFoldPredictions
 from steelyard.modeling.decisions import DecisionRule, Priors, fit_decision_rule
-from steelyard.modeling.intervals import RESAMPLES, Predicted, Truth
-from steelyard.modeling.judging import assess
+from steelyard.modeling.intervals import RESAMPLES, Predicted, Truth, assess
 from steelyard.modeling.metrics import Scorer
 from steelyard.settings.values import Objective
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from steelyard.dvc.graph import ORDER
-from steelyard.dvc.params_text import params_text
+from steelyard.dvc.params import params_text
 from steelyard.dvc.running import run_stage
 from steelyard.settings import Settings
 

@@ -1,5 +1,6 @@
 """Write outputs atomically: they appear together and complete or not at all, and never replace an input."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from ..errors import SettingsError, SteelyardError
 from .folders import Place
@@ -191,3 +193,19 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.rmdir()
+
+
+def to_json(data: Any) -> str:
+    """Format data as indented JSON. NaN is an error, and unknown types become text."""
+    return json.dumps(data, indent=2, allow_nan=False, default=str)
+
+
+def write_text(text: str, path: Location) -> None:
+    """Write UTF-8 text with Unix line ends."""
+    with atomic_write(path) as new:
+        new.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(data: Any, path: Location) -> None:
+    """Write data as a JSON file."""
+    write_text(to_json(data) + "\n", path)

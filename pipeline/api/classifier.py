@@ -19,11 +19,9 @@ from .._utils.arrays import Floats, is_sparse
 from ..errors import DataError, SettingsError
 from ..io.other_frames import in_memory
 from ..modeling.calibration import OutOfFoldPredictions
-from ..modeling.costs import amounts_in
 from ..modeling.decisions import DecisionRule, fit_decision_rule, objective_of
-from ..modeling.folds import FoldData
-from ..modeling.given_folds import given_folds
-from ..modeling.metrics import Scorer
+from ..modeling.folds import FoldData, given_folds
+from ..modeling.metrics import Scorer, amounts_in
 from ..modeling.out_of_fold import inner_folds, out_of_fold
 from ..modeling.protocols import outputs, requesting_weights, seeded, unfitted_copy
 from ..preprocessing.relations import Relations, number_values

@@ -16,7 +16,7 @@ from ..reports.writing import write_report
 from ..selection import choose_method
 from ..steps.lineage import lineage
 from ..steps.run import Run
-from ..validation.set_aside import set_aside_rows
+from ..validation.table_checks import set_aside_rows
 
 
 class Result:

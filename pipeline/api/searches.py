@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from .._utils.arrays import Floats, Positions
 from ..errors import SettingsError
 from ..modeling.decisions import DecisionRule
-from ..modeling.given_folds import Splits, splits_of
+from ..modeling.folds import Splits, splits_of
 from ..modeling.protocols import is_search, outputs, params_of, parts_of, unfitted_copy
 from . import containers
 from .draws import Draw

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._utils.arrays import Floats, Mask, is_sparse
-from ..preprocessing.dataset import EncodedDataset
+from ..preprocessing.dataset import EncodedDataset, sample_of
 from ..preprocessing.rows import Rows
-from ..preprocessing.sample import sample_of
 from ..settings import CheckSettings
 from ..statistics.distances import column_distances
 

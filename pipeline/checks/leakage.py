@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.arrays import Floats, Mask, Positions, is_sparse
-from ..preprocessing.dataset import EncodedDataset
-from ..preprocessing.sample import sample_of, sample_positions
+from ..preprocessing.dataset import EncodedDataset, sample_of, sample_positions
 from ..preprocessing.transform import Transform
 
 MIN_CLASS_ROWS = 10  # a smaller class can be told by chance

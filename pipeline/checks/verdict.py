@@ -10,11 +10,18 @@ import numpy as np
 from .._utils import threads
 from .._utils.arrays import Floats, Positions
 from ..settings import CheckSettings
+from ..statistics.levels import chance_in_centres
 from ..statistics.moments import Moments
 from ..statistics.rules.kinds import Rule
-from ..statistics.thin_levels import chance_in_centres
 from .distributions import Distribution
-from .tolerance import TINY, tolerance_used
+
+TINY = 1e-300  # stands for a tolerance of 0
+
+
+def tolerance_used(change: float, allowed: float) -> float:
+    """The change as a signed share of the change that is allowed. Beyond 1 in either direction, it fails."""
+    return change / max(allowed, TINY)
+
 
 ROUNDING = 1e-9  # a change this small, as a share of the table's spread, is floating-point error
 PAIR_CELLS = 2**15  # held at once, within the cache

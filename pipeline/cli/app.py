@@ -9,15 +9,14 @@ import typer
 from .._utils import progress
 from ..errors import SteelyardError
 from ..version import VERSION
-from .apply import apply
 from .balance import balance
 from .check import check
 from .compare import compare
 from .diff import diff
 from .evaluate import evaluate
 from .init import init
-from .predict import predict
 from .schema import schema
+from .serving import apply, predict
 from .stage import stage
 from .validate import validate
 

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from .._utils.json import to_json
+from .._utils.atomic import to_json
 from ..reports.writing import check_report_name
 from ..settings import Settings
 from . import options as o
-from .paths import PathOrUrl, path_option
+from .options import PathOrUrl, path_option
 
 OWN_OPTIONS = [
     name for panel in ("Sampling", "Test rows", "Where it runs", None) for name in o.SETTING_OPTIONS[panel]

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from .._utils.json import to_json
+from .._utils.atomic import to_json
 from ..reports.writing import check_report_name, write_report
 from ..settings import Settings
 from . import options as o
-from .paths import PathOrUrl, path_argument
+from .options import PathOrUrl, path_argument
 
 UNUSED = ("seed", "schema", "split", "clean", "oversample", "enforce", "release", "train", "compare")
 
@@ -37,7 +37,7 @@ def check(
     from ..reports.report import external_report
     from ..reports.terminal import format_summary
     from ..reports.views import views_of
-    from ..steps.check_external import check_external
+    from ..steps.check import check_external
     from ..steps.validate import validate
 
     if report:

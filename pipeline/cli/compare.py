@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .._utils.atomic import check_output
-from .._utils.json import to_json
+from .._utils.atomic import check_output, to_json
 from ..reports.writing import check_report_name, write_report
 from . import options as o
 

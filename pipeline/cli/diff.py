@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .._utils.json import to_json
+from .._utils.atomic import to_json
 from ..errors import DriftError
 from ..reports.writing import check_report_name, write_report
 from ..settings import Settings
 from . import options as o
-from .paths import PathOrUrl, path_argument
+from .options import PathOrUrl, path_argument
 
 
 @o.with_options(

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .._utils.json import to_json
+from .._utils.atomic import to_json
 from ..reports.writing import check_report_name
 from . import options as o
-from .paths import PathOrUrl, path_argument, path_option
+from .options import PathOrUrl, path_argument, path_option
 
 CLEARLY_WORSE = 6  # the exit status
 

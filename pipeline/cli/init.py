@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .._utils.json import to_json
+from .._utils.atomic import to_json
 from ..settings import Settings
 from . import options as o
 

@@ -4,15 +4,30 @@ import inspect
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from inspect import Parameter
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from typer import Exit, Option, echo
+from typer import Argument, Exit, Option, echo
 
-from .._utils.locations import Location, full_text
+from .._utils.locations import Location, as_location, full_text
 from ..errors import FidelityError, SettingsError
 from ..settings import SECTION_OF, Settings, check_usable, meaning_of, setting_named
 from ..settings.values import MEASURES, MODELS, OBJECTIVES, Method
-from .paths import PathOrUrl, path_argument, path_option
+
+if TYPE_CHECKING:
+    PathOrUrl = Location
+else:
+    PathOrUrl = type("path", (), {})  # Typer accepts no union. It only shows this type's name in the help
+
+
+def path_argument(metavar: str, help: str) -> Any:
+    """An argument, as in `Annotated[PathOrUrl, path_argument("MODEL", "...")]`."""
+    return Argument(metavar=metavar, help=help, parser=as_location)
+
+
+def path_option(*flags: str, help: str) -> Any:
+    """An option, as in `Annotated[PathOrUrl | None, path_option(help="...")]`."""
+    return Option(*flags, metavar="FILE", help=help, parser=as_location)
+
 
 InputFile = Annotated[
     PathOrUrl,

@@ -1,8 +1,9 @@
-"""The files of `steelyard balance`: check that they can be written safely, then run and write them."""
+"""The files that commands write: check that they can be written safely, then run and write them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from typing import TYPE_CHECKING, Any
 
 from .._utils.atomic import check_output, resolve_parents, transaction
 from .._utils.locations import Location, as_location, is_taken
@@ -16,12 +17,19 @@ from ..reports.report import Report, build_report
 from ..reports.views import views_of
 from ..reports.writing import write_report
 from ..selection import choose_method
-from ..settings import Settings
+from ..settings import RunSettings, Settings
+from ..steps.apply import ApplyOptions
+from ..steps.layout import TrainingLayout
 from ..steps.lineage import lineage
 from ..steps.oversample import check_engine
 from ..steps.run import Run
 from ..steps.validate import schema_of
-from ..validation.set_aside import set_aside_rows
+from ..validation.table_checks import set_aside_rows
+
+if TYPE_CHECKING:
+    from ..steps.apply_blocks import Work
+
+# The files of `steelyard balance`: check that they can be written safely, then run and write them.
 
 
 @dataclass(frozen=True)
@@ -119,3 +127,47 @@ def guard_outputs(outputs: list[Location], inputs: list[Location], force: bool) 
         # --force replaces an earlier output, and never a folder of someone's other files.
         if path.is_dir() and not all(_is_part(file) for file in path.iterdir()):
             raise SettingsError(f"{path} is a folder with other files in it. Choose another output.")
+
+
+# The files of `steelyard apply` and `predict`: check that they can be written safely, serve, and write.
+
+
+def serve_to_files(
+    work: "Work",
+    like: TrainingLayout,
+    options: ApplyOptions,
+    inputs: list[Location],
+    output: Location,
+    run: RunSettings,
+    force: bool,
+) -> dict[str, Any]:
+    """Write what `work` makes of the last input, and any rows set aside. Return its report."""
+    local = run.engine == "local"
+    aside = Outputs(output, None, None).beside("set-aside")
+    if local:
+        check_format(output)
+    else:
+        aside = as_parquet(aside)
+    paths = [output, aside] if options.set_aside else [output]
+    schema_file = file_behind(options.schema) if options.schema else None
+    if local and output.is_dir():
+        check_output(output, inputs, force)
+        raise SettingsError(f"{output} is a folder. Choose another output.")
+    guard_outputs(paths, [*inputs, schema_file] if schema_file else inputs, force)
+    check_no_strays([aside], [*paths, *inputs], output)
+    Settings().changed(set_aside=options.set_aside)  # which validates it
+
+    with engine_for(run, inputs[-1:], output) as engine:
+        applied = work(inputs[-1], options) if local else None
+        with transaction(paths, force) as new:
+            if applied:
+                write_table(applied.table, new[output])
+                report = applied.report
+                invalid = applied.set_aside
+            else:
+                from ..steps.apply_blocks import serve_in_blocks
+
+                report, invalid = serve_in_blocks(work, like, options, inputs[-1], new[output], engine)
+            if options.set_aside:
+                write_for_spreadsheet(invalid, new[aside])
+    return report | {"written": paths}

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from .._utils.json import to_json, write_text
+from .._utils.atomic import to_json, write_text
 from ..settings import Settings
 from . import options as o
-from .paths import PathOrUrl, path_option
+from .options import PathOrUrl, path_option
 
 UNUSED = ("seed", "schema", "split", "clean", "oversample", "check", "release", "train", "compare")
 

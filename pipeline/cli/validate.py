@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .._utils.json import to_json
+from .._utils.atomic import to_json
 from ..settings import Settings
 from . import options as o
-from .paths import PathOrUrl, path_option
+from .options import PathOrUrl, path_option
 
 
 @o.with_options(*o.READING)

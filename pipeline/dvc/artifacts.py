@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._utils.hashes import digest
-from .._utils.json import to_json, write_json
+from .._utils.atomic import to_json, write_json
+from .._utils.folders import digest
 from .._utils.locations import as_location
 from ..blocks.frames import Frames
 from ..blocks.table import Engine, Table, serial_engine
 from ..io.failures import join_failures
+from ..io.kinds import Reading
 from ..io.parquet import read_parquet, to_frame
-from ..io.reading import Reading
 from ..io.write import write_frames, write_table
 from ..preprocessing.transform import Transform
 from ..sampling.plan import Deletions

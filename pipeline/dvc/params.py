@@ -1,13 +1,19 @@
-"""Read the settings from params.yaml."""
+"""Read the settings from params.yaml, and write that file with each setting's meaning as a comment."""
 
 import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import Field, fields
 from pathlib import Path
+from typing import Any
 
 from .._utils.locations import Location, as_location
-from .._utils.yaml import load_yaml
+from .._utils.yaml import inline_yaml, load_yaml
 from ..errors import SettingsError
-from ..settings import Settings, parse
+from ..settings import SECTIONS, Settings, parse
 from .graph import NAMESPACE, PARAMS_FILE, stage_run_by
+
+# Read the settings from params.yaml.
 
 
 def read_params(path: Path) -> Settings:
@@ -43,3 +49,41 @@ def settings_for_table(table: Location) -> Settings:
         case {"compare": dict(section)}:
             return parse({"compare": section}, str(PARAMS_FILE)).standalone()
     return Settings().standalone()
+
+
+# Write params.yaml, with each setting's meaning as a comment.
+
+WIDTH = 110
+COMMENT_AT = 28
+
+
+def params_text(settings: Settings, keys: Iterable[str]) -> str:
+    """Format these top-level keys of the settings."""
+    lines: list[str] = []
+    for part in (part for part in fields(settings) if part.name in keys):
+        if part.name in SECTIONS:
+            section = getattr(settings, part.name)
+            lines += ["", f"# {section.__doc__}", f"{part.name}:"]
+            lines += [line for item in fields(section) for line in _commented(section, item, "  ")]
+        else:
+            lines += _commented(settings, part, "")
+    return "\n".join(lines) + "\n"
+
+
+def _commented(section: Any, item: "Field[Any]", indent: str) -> Iterator[str]:
+    value = getattr(section, item.name)
+    line = f"{indent}{item.name}: {inline_yaml(value)}"
+    meaning = item.metadata["meaning"]
+    beside = f"{line:<{COMMENT_AT}}  # {meaning}"
+    if len(beside) <= WIDTH:
+        yield beside
+        return
+    start = f"{indent}# "
+    yield from textwrap.wrap(
+        meaning, WIDTH, initial_indent=start, subsequent_indent=start, break_on_hyphens=False
+    )
+    if len(line) > WIDTH and isinstance(value, tuple):  # a column a line, which also reads well in a diff
+        yield f"{indent}{item.name}:"
+        yield from (f"{indent}  - {inline_yaml(name)}" for name in value)
+    else:
+        yield line

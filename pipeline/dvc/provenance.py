@@ -8,12 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .._utils.hashes import digest
-from .._utils.json import to_json
+from .._utils.atomic import to_json
+from .._utils.folders import digest
 from .._utils.locations import Location, as_location
 from ..errors import SettingsError
 from ..io.delta import delta_contents, delta_digest, is_delta_table
-from ..io.reading import Reading
+from ..io.kinds import Reading
 from ..settings import PATHS, Settings
 from ..version import VERSION
 from .graph import STAGES, TOLERANCES

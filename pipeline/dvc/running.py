@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._utils.atomic import atomic_write, make_folder
-from .._utils.json import write_json, write_text
+from .._utils.atomic import atomic_write, make_folder, write_json, write_text
 from .._utils.locations import as_location, unchanged
 from ..blocks.engines import engine_for
 from ..errors import DataError, SettingsError

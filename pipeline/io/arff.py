@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ..errors import DataError
 from . import layout
-from .encodings import open_utf8
+from .formats import open_utf8
 
 # KEEL gives numbers a range, and may leave no space before a list. Integers are read as any number is,
 # and dates as text.

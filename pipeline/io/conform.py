@@ -10,11 +10,10 @@ from pandas.api.types import infer_dtype
 
 from . import amounts, numerals
 from .failures import join_failures
-from .kinds import DTYPE_KINDS, TEXT, Kind
+from .kinds import DTYPE_KINDS, TEXT, Kind, Reading
 from .names import by_column, check_unique_names
 from .parquet import is_exotic, to_frame
 from .parse_columns import is_text, read_columns
-from .reading import Reading
 
 
 def conform(

@@ -15,11 +15,10 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from .._utils.folders import walk
-from .._utils.hashes import text_digest
+from .._utils.folders import text_digest, walk
 from .._utils.locations import Location, Url, as_location, download, each_file, relative_name
 from ..errors import DataError, SettingsError, listing
-from .folder_contents import DELTA_LOG, Contents, DataFile
+from .parquet_folder import DELTA_LOG, Contents, DataFile
 
 # The protocol forbids reading a table that has a feature which the reader does not know.
 KNOWN_FEATURES = {

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from .._utils.arrays import Mask
 from ..errors import DataError, listing
+from .kinds import Reading
 from .names import check_unique_names, fold_name
 from .numerals import MISSING_MARKERS, is_number, matches
 from .parquet import are_row_numbers
 from .parse_columns import is_text
-from .reading import Reading
 
 TextRows = Sequence[Sequence[str]]
 

@@ -15,14 +15,13 @@ from ..errors import DataError, SettingsError
 from .conform import conform
 from .failures import join_failures, offset_rows
 from .formats import format_of
-from .kinds import INFERENCE_ROWS, TEXT, Kind, kind_of
+from .kinds import INFERENCE_ROWS, TEXT, Kind, Reading, kind_of
 from .names import by_column, find_column
 from .other_frames import as_frame
 from .read import read_table
-from .reading import Reading
 
 if TYPE_CHECKING:
-    from .folder_contents import Contents
+    from .parquet_folder import Contents
 
 Input = pd.DataFrame | Location
 

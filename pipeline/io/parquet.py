@@ -14,8 +14,7 @@ from .._utils import threads
 from .._utils.locations import Location, fetched
 from ..errors import DataError
 from .kinds import TEXT
-from .parquet_file import open_parquet
-from .sizes import check_download_size, check_parquet_size
+from .sizes import check_download_size, check_parquet_size, open_parquet
 
 NULLABLE = {f"{sign}int{bits}": f"{sign.upper()}Int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 NULLABLE["bool"] = "boolean"

@@ -13,9 +13,8 @@ from .._utils import threads
 from ..errors import DataError
 from . import amounts, name_hints, numerals
 from .failures import make_failures
-from .kinds import TEXT, Kind
+from .kinds import TEXT, Kind, Reading
 from .numerals import DistinctValues
-from .reading import Reading
 
 TRUE = ["true", "t", "yes", "y", "1", "1.0"]
 FALSE = ["false", "f", "no", "n", "0", "0.0"]

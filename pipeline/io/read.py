@@ -12,16 +12,14 @@ from ..errors import DataError, SettingsError
 from . import layout
 from .arff import is_arff, read_arff
 from .conform import conform
-from .encodings import encoding_of, undecodable
 from .failures import join_failures
-from .formats import format_of, is_read_only
-from .kinds import Kind
+from .formats import encoding_of, format_of, is_read_only, undecodable
+from .kinds import Kind, Reading
 from .names import by_column, check_unique_names
 from .parquet import read_parquet, to_frame
 from .parse_columns import read_columns
 from .read_csv import read_delimited
 from .read_excel import read_sheet
-from .reading import Reading
 from .sizes import check_download_size, check_text_size
 
 

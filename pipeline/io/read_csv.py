@@ -17,13 +17,11 @@ import pyarrow.csv
 from .._utils import threads
 from ..errors import DataError
 from . import layout, numerals
-from .encodings import REMEDY, open_utf8
-from .formats import is_read_only, separator_of
-from .kinds import Kind
+from .formats import REMEDY, is_read_only, open_utf8, separator_of
+from .kinds import Kind, Reading
 from .names import by_column
 from .parquet import arrow_threads
 from .parse_columns import is_text, kind_for
-from .reading import Reading
 
 Opener = Callable[[], pa.NativeFile]
 

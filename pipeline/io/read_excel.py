@@ -11,9 +11,8 @@ import pyarrow as pa
 
 from ..errors import DataError, listing
 from . import layout
-from .kinds import Kind
+from .kinds import Kind, Reading
 from .names import by_column
-from .reading import Reading
 from .sizes import check_workbook_size
 
 

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,7 +13,19 @@ from .._utils import memory
 from .._utils.locations import Location, Url, each_file
 from ..errors import DataError
 from .formats import is_gzipped
-from .parquet_file import open_parquet
+
+
+def open_parquet(path: Location, buffer_size: int = 0, **options: Any) -> Any:
+    """Return Arrow's `ParquetFile`. A disk is read `buffer_size` bytes at a time, to save memory.
+
+    In a store each read is a request, so there the columns of a row group are fetched together.
+    """
+    import pyarrow.parquet as pq
+
+    if isinstance(path, Url):
+        return pq.ParquetFile(path.open_ranges(), pre_buffer=True, **options)
+    return pq.ParquetFile(path, pre_buffer=False, buffer_size=buffer_size, **options)
+
 
 # Bytes of memory that reading takes at its peak, per byte of text, of a stored table and of a sheet's XML.
 TEXT_COST, PARQUET_COST, SHEET_COST = 3, 2, 4

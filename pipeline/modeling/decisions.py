@@ -12,8 +12,7 @@ from .._utils.arrays import Codes, Floats
 from ..errors import SettingsError
 from ..settings.values import Objective
 from .calibration import Calibration, OutOfFoldPredictions, calibrate
-from .costs import RowCost, typical_amount
-from .metrics import Scorer
+from .metrics import RowCost, Scorer, typical_amount
 from .thresholds import (
     best_class_weights,
     best_threshold,

@@ -15,7 +15,7 @@ from .._utils import memory
 from .._utils.arrays import Codes, Floats, Mask, stack
 from ..blocks.frames import as_floats, concat_frames
 from ..errors import DataError, listing
-from ..preprocessing.one_hot import one_hot, sparse_one_hot
+from ..preprocessing.rows import one_hot, sparse_one_hot
 from ..preprocessing.transform import Column, Transform
 
 # How a model reads rows. "dense", "indicators" and "codes" are matrices of numbers without missing values.

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.arrays import Floats
-from .intervals import Predicted
-from .judging import assess
+from .intervals import Predicted, assess
 from .metric_names import clear_gain, judged_by, ranking_loss
 from .metrics import Scorer
 from .training_data import Calibrated, TrainingData

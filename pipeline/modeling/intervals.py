@@ -6,13 +6,14 @@ imagined row. The model gets it wrong for the lower end, and right for the upper
 an imagined row of full weight, that is the interval of Clopper and Pearson.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils.arrays import Codes, Floats, Mask, Positions, safe_divide
-from .metrics import Confusion, RankingCurve, Scorer, Scores, ranked_classes, squared_errors
+from .metric_names import ALERT_OBJECTIVES, IDEAL, falls_short
+from .metrics import Confusion, RankingCurve, Scorer, Scores, brier, ranked_classes, squared_errors
 
 RESAMPLES = 1000
 MOST_PARTS = 500  # more units than this are dealt into so many parts, each of which has one weight
@@ -243,3 +244,69 @@ def _cells(probabilities: Floats, own: Mask, levels: int) -> tuple[Positions, in
     edges = np.unique(np.quantile(-probabilities[own], np.linspace(0, 1, levels), method="nearest"))
     cells = np.searchsorted(edges, -probabilities, "left") + np.searchsorted(edges, -probabilities, "right")
     return cells, 2 * len(edges) + 1
+
+
+# Score one or two models on the same real rows, with intervals.
+
+OF_PROBABILITIES = ("roc_auc", "average_precision", "brier", IDEAL)  # no decision enters these
+DELIVERED_AS = {"recall_at_precision": "recall", "precision_at_top": "precision"}
+
+
+def assess(truth: Truth, models: Mapping[str, Predicted], scorer: Scorer) -> dict[str, Any]:
+    """Return each model's scores under its name, with `intervals` and unweighted `counts` by the same names.
+
+    With two models, `intervals` also has the `difference`: the first one's score less the second's.
+    With more than two classes, `per_class` has each class's scores.
+    """
+    bootstrap = Bootstrap(truth, scorer)
+    objective = scorer.objective.name
+    found: dict[str, Any] = {}
+    intervals: dict[str, dict[str, Interval]] = {}
+    spreads = []
+    for name, predicted in models.items():
+        probabilities, decisions = predicted
+        scores = scorer.score(truth.labels, decisions, probabilities, truth.weights, truth.amounts)
+        scores["brier"] = brier(truth.labels, probabilities, truth.weights)
+        spread = bootstrap.spread(predicted, scores)
+        if objective in ALERT_OBJECTIVES:  # the model has one threshold, and not the best one for these rows
+            views: list[dict[str, Any]] = [scores, spread.plain, spread.unlucky, spread.lucky]
+            for view in views:
+                view[IDEAL] = view[objective]
+                view[objective] = view[DELIVERED_AS[objective]]
+        if objective == "recall_at_precision":
+            precision = spread.interval("precision", scores["precision"])
+            if falls_short(precision, scorer.objective.value or 0):
+                scores[objective] = None
+        found[name] = {key: value and round(value, DIGITS) for key, value in scores.items()}
+        intervals[name] = {key: spread.interval(key, value) for key, value in scores.items()}
+        spreads.append(spread)
+    if len(models) == 2:
+        first, second = found.values()
+        intervals["difference"] = {}
+        for key in first:
+            change = None if first[key] is None or second[key] is None else first[key] - second[key]
+            of_decisions = key not in OF_PROBABILITIES
+            intervals["difference"][key] = spreads[0].difference(spreads[1], key, change, of_decisions)
+    found["intervals"] = intervals
+    found["counts"] = {name: _counts(truth, predicted, scorer) for name, predicted in models.items()}
+    if len(scorer.counts) > 2 and len(truth.labels):
+        found["per_class"] = {
+            name: _per_class(truth, predicted, scorer) for name, predicted in models.items()
+        }
+    return found
+
+
+def _counts(truth: Truth, predicted: Predicted, scorer: Scorer) -> dict[str, int]:
+    """Rows, whatever their weight. A row is flagged if it gets any class but the ordinary one."""
+    flagged = predicted.decisions != scorer.ordinary
+    right = predicted.decisions == truth.labels
+    return {
+        "flagged": int(np.count_nonzero(flagged)),
+        "rightly_flagged": int(np.count_nonzero(flagged & right)),
+        "missed": int(np.count_nonzero((truth.labels != scorer.ordinary) & ~right)),
+    }
+
+
+def _per_class(truth: Truth, predicted: Predicted, scorer: Scorer) -> dict[str, Any]:
+    scores = scorer.per_class(truth.labels, predicted.decisions, predicted.probabilities, truth.weights)
+    return dict(zip(map(str, scorer.classes), scores, strict=True))

@@ -18,13 +18,12 @@ from ..io.open_table import TableLike
 from ..io.other_frames import as_frame, in_memory
 from ..steps.apply import Applied, ApplyOptions, apply_release
 from ..steps.apply_row import RowReader, first_row
-from ..steps.layout import TrainingLayout, written_by
-from ..steps.units import in_units_of
+from ..steps.layout import TrainingLayout, in_units_of, written_by
 from ..validation.roles import NUMBERS
-from .costs import amounts_in
 from .decisions import DecisionRule
 from .features import EncodedRows, Features, MatrixKind
 from .inference import batch_outputs, estimators_decisions
+from .metrics import amounts_in
 from .model_file import StoredModel, read_model, write_model
 from .one_row import RowModel
 

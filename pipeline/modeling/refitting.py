@@ -12,11 +12,10 @@ from ..sampling.counts import scale_counts
 from ..settings import Settings
 from ..validation.labels import labels_among
 from .calibration import OutOfFoldPredictions
-from .costs import amounts_in
 from .decisions import fit_decision_rule
 from .features import Examples, Features
 from .folds import FoldData
-from .metrics import Scorer
+from .metrics import Scorer, amounts_in
 from .models import ModelSpec
 from .out_of_fold import inner_folds, out_of_fold
 from .predictor import Predictor

@@ -12,11 +12,11 @@ from .._utils.arrays import Mask
 from ..blocks.frames import read_column
 from ..blocks.table import Table
 from ..errors import DataError, SettingsError
+from ..io.kinds import Reading
 from ..io.names import find_column
 from ..io.open_table import Input, name_of, open_table
-from ..io.reading import Reading
 from ..steps.apply import ApplyOptions, apply_release
-from ..steps.units import SCALING, in_units_of
+from ..steps.layout import SCALING, in_units_of
 from ..validation.labels import read_labels
 from ..validation.roles import require_column
 from ..validation.times import read_timeline

@@ -20,12 +20,11 @@ from ..steps.validate import validate
 from ..validation.labels import labels_among
 from ..validation.validated import Validated
 from .calibration import OutOfFoldPredictions
-from .costs import amounts_in
 from .decisions import DecisionRule, Priors, fit_decision_rule, objective_of
 from .features import Examples, Features, MatrixKind
 from .history import History
 from .intervals import Truth
-from .metrics import Scorer
+from .metrics import Scorer, amounts_in
 from .models import ModelSpec
 from .out_of_fold import model_out_of_fold
 from .predictor import Predictor

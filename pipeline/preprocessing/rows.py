@@ -1,12 +1,15 @@
-"""Rows as arrays of numbers and category codes."""
+"""Rows as arrays of numbers and category codes, dense or sparse."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._utils.arrays import Codes, Floats, Mask, Positions, stack, take_rows
+from .._utils.arrays import Codes, Floats, Mask, Positions, is_sparse, stack, take_rows
+
+# Rows as arrays of numbers and category codes.
 
 
 @dataclass(frozen=True)
@@ -81,3 +84,61 @@ class Points:
     def join(parts: Sequence["Points"]) -> "Points":
         """Join points, one part below the other."""
         return Points(stack([part.numbers for part in parts]), np.concatenate([part.codes for part in parts]))
+
+
+# Write column-wise arithmetic once, for dense and for sparse matrices.
+
+
+class MatrixView:
+    """A matrix's stored cells, as `data`. Writing to `data` changes the matrix."""
+
+    def __init__(self, matrix: Any) -> None:
+        self.matrix = matrix
+        self.sparse = is_sparse(matrix)
+        self.data: Floats = matrix.data if self.sparse else matrix
+
+    def by_column(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Spread one value per column so that it lines up with `data`."""
+        return values.take(self.matrix.indices) if self.sparse else values
+
+    def by_row(self, values: Floats) -> Floats:
+        """Spread one value per row so that it lines up with `data`."""
+        return np.repeat(values, np.diff(self.matrix.indptr)) if self.sparse else values[:, None]
+
+    def total(self, values: NDArray[Any], times: Floats | None = None) -> Floats:
+        """Sum each column of an array shaped like `data`, or of its product with `times`."""
+        if self.sparse:
+            weights = values if times is None else values * times
+            return np.bincount(self.matrix.indices, weights, self.matrix.shape[1]).astype(float)
+        if times is None:
+            return np.einsum("ij->j", values, dtype=float)  # type: ignore[no-any-return]
+        return np.einsum("ij,ij->j", values, times)  # type: ignore[no-any-return]
+
+    def zeros(self) -> Floats:
+        """Count the zeros in each column that a sparse matrix does not store."""
+        rows, columns = self.matrix.shape
+        if not self.sparse:
+            return np.zeros(columns)
+        return np.asarray(rows - np.bincount(self.matrix.indices, minlength=columns), np.float64)
+
+
+def one_hot(codes: Codes, levels: NDArray[Any]) -> Mask:
+    """An indicator column for each of `levels`. `codes` is one column, or has a column for each level."""
+    return np.asarray((codes[:, None] if codes.ndim == 1 else codes) == levels)
+
+
+def sparse_one_hot(codes: Codes, size: int) -> Any:
+    """`one_hot` of the levels 0 to `size` - 1, as a sparse matrix."""
+    from scipy.sparse import csr_array
+
+    rows = np.flatnonzero((codes >= 0) & (codes < size)).astype(np.int32)
+    return csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(codes), size))
+
+
+def commonest_one_hot(codes: Codes, most: int, counted: Mask | None = None) -> Mask:
+    """`one_hot` of the `most` commonest levels in the `counted` rows, over columns of codes from 0 up."""
+    counts = [np.bincount(column) for column in (codes if counted is None else codes[counted]).T]
+    column = np.repeat(np.arange(len(counts)), list(map(len, counts)))
+    level = np.concatenate([np.arange(len(count)) for count in counts])
+    commonest = np.argsort(-np.concatenate(counts), stable=True)[:most]
+    return one_hot(codes[:, column[commonest]], level[commonest])

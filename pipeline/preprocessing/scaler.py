@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._utils.arrays import Floats, Mask, Positions, is_sparse
-from .matrix_view import MatrixView
-from .rows import Points, Rows
+from .rows import MatrixView, Points, Rows
 from .tails import Bulk
 
 

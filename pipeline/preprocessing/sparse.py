@@ -11,8 +11,7 @@ from .._utils.arrays import Mask, mask_of, stack
 from ..validation.roles import Role
 from ..validation.validated import Validated
 from .assembly import Batch
-from .matrix_view import MatrixView
-from .rows import EncodedBlock, Rows
+from .rows import EncodedBlock, MatrixView, Rows
 from .scaler import Scaler
 from .transform import Column, Transform
 

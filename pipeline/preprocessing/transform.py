@@ -12,8 +12,8 @@ from .._utils.arrays import Codes, Floats, Mask, Positions, mask_of
 from ..blocks.column_arrays import ColumnArrays, Ranges, column_ranges
 from ..blocks.frames import Frames, as_floats, filter_rows, read_column
 from ..io.kinds import Kind, kinds_of
+from ..validation.labels import distinct_values, plain_value, sort_values
 from ..validation.roles import NUMBERS, Role
-from ..validation.values import distinct_values, plain_value, sort_values
 from .rows import EncodedBlock, Rows
 from .scaler import Scaler, min_max
 from .tails import Bulk, find_bulk

@@ -19,9 +19,8 @@ from ..steps.drift import Drift, Reference, compare_rows, table_as_reference, wi
 from ..steps.validate import reading_of
 from ..validation.roles import Role
 from .loading import Release, load_release
-from .manifest import MANIFEST
+from .manifest import MANIFEST, is_withheld
 from .reference import ROWS, real_rows, record_of, release_as_reference
-from .withholding import is_withheld
 
 
 def open_side(given: Any) -> Release | Input:

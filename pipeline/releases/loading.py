@@ -15,23 +15,20 @@ from .._utils.arrays import Mask, Positions
 from .._utils.locations import Location, Url, as_location
 from ..blocks.frames import Frames, concat_frames, filter_table
 from ..blocks.table import Engine, serial_engine
-from ..io.folder_contents import parquet_files
+from ..io.kinds import Reading
 from ..io.open_table import TableLike
 from ..io.other_frames import in_memory
 from ..io.parquet import read_parquet, to_frame
-from ..io.parquet_file import open_parquet
-from ..io.parquet_folder import open_folder, read_folder
-from ..io.reading import Reading
+from ..io.parquet_folder import open_folder, parquet_files, read_folder
+from ..io.sizes import open_parquet
 from ..preprocessing.transform import Transform
 from ..settings import SECTION_OF, SECTIONS, Settings, parse
 from ..statistics.profile import Profile
 from ..steps.apply import Applied, ApplyOptions, apply_release
 from ..steps.apply_row import RowServer
-from ..steps.layout import TrainingLayout, written_by
+from ..steps.layout import TrainingLayout, with_scaling, written_by
 from ..steps.profiling import profile_with_rules
-from ..steps.units import with_scaling
-from .manifest import PROFILE, SCHEMA, TRANSFORM, UNITS, verify
-from .withholding import check_not_withheld
+from .manifest import PROFILE, SCHEMA, TRANSFORM, UNITS, check_not_withheld, verify
 
 if TYPE_CHECKING:
     from ..modeling.training_data import TrainingData

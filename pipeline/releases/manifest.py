@@ -5,10 +5,10 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from .._utils import threads
-from .._utils.hashes import digest, files_in, text_digest
-from .._utils.json import write_json
+from .._utils.atomic import write_json
+from .._utils.folders import digest, files_in, text_digest
 from .._utils.locations import Location
-from ..errors import DataError, SettingsError, listing
+from ..errors import DataError, DriftError, FidelityError, SettingsError, listing
 from ..version import VERSION
 
 FORMAT = 4
@@ -84,3 +84,28 @@ def _compare(folder: Location, hashes: dict[str, str]) -> None:
     found = zip(hashes, threads.each(digest, [present[name] for name in hashes]), strict=True)
     if changed := [name for name, sha256 in found if sha256 != hashes[name]]:
         raise _damaged(folder, f"{listing(changed)} does not match its hash")
+
+
+# The marker that replaces a release in a DVC experiment whose table drifted or failed the check.
+#
+# DVC shows the baseline's metrics for an experiment that fails, so there the stages must succeed. They write
+# this marker and no tables, and loading the release raises the check's error.
+
+WITHHELD = "withheld.json"
+
+
+def withhold(error: FidelityError | DriftError, folder: Location) -> None:
+    """Write the marker."""
+    write_json({"reason": str(error), "drift": isinstance(error, DriftError)}, folder / WITHHELD)
+
+
+def is_withheld(folder: Location) -> bool:
+    """Whether a folder holds the marker instead of a release."""
+    return (folder / WITHHELD).is_file()
+
+
+def check_not_withheld(folder: Location) -> None:
+    """Raise the error that stopped the release, if it was withheld."""
+    if is_withheld(folder):
+        marker = json.loads((folder / WITHHELD).read_bytes())
+        raise (DriftError if marker.get("drift") else FidelityError)(marker["reason"])

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .._utils.json import write_text
+from .._utils.atomic import write_text
 from ..blocks.frames import Frames, filter_table
 from ..blocks.table import Engine, serial_engine
 from ..io.names import find_column

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from .._utils.arrays import mask_of
-from .._utils.json import write_json, write_text
+from .._utils.atomic import write_json, write_text
 from .._utils.user_code import file_behind
 from ..blocks.frames import filter_table
 from ..io.write import write_frames, write_table
 from ..settings import PATHS, Settings
+from ..steps.layout import scaling_of, with_scaling
 from ..steps.lineage import lineage, unit_numbers
 from ..steps.run import Run
-from ..steps.units import scaling_of, with_scaling
 from .manifest import SCHEMA, TRANSFORM, UNITS, write_manifest
 from .reference import write_reference
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._utils.yaml import dump_yaml
 from ..modeling.metric_names import METRICS
-from ..selection.conclusion import PLAIN, signed
+from ..selection.leaderboard import PLAIN, signed
 from ..settings.values import MEASURES
 from .page import fill_template
 from .scores import CLASS_HEADER, class_lines

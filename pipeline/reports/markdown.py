@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .._utils.json import to_json
+from .._utils.atomic import to_json
 from . import evaluation, leaderboard
 from .drift import drift_headline, drift_notes
 from .headline import headline, other_notes

@@ -13,11 +13,10 @@ from ..checks.realism import realism_by_class
 from ..checks.verdict import Measurement
 from ..sampling.cleaning.regions import count_regions
 from ..sampling.ignored_settings import ignored_notes
-from ..steps.check import Fidelity
-from ..steps.check_external import ExternalCheck
+from ..steps.check import ExternalCheck, Fidelity
 from ..steps.lineage import crossing_groups
 from ..steps.run import Run
-from ..validation.late_labels import LATE
+from ..validation.times import LATE
 from ..validation.validated import Validated
 from ..version import VERSION
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from typing import Any
 
-from ..checks.tolerance import tolerance_used
+from ..checks.verdict import tolerance_used
 from ..errors import listing
 
 MOST_LINES = 12

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from .._utils.json import to_json, write_text
+from .._utils.atomic import to_json, write_text
 from .._utils.locations import Location
 from ..errors import SettingsError
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._utils.arrays import Floats, Mask, Positions
-from ..preprocessing.one_hot import commonest_one_hot
+from ..preprocessing.rows import commonest_one_hot
 from ..statistics.moments import class_moments
 from .minority import Minority
 

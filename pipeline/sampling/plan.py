@@ -15,9 +15,8 @@ from .attempts import Constraints, SamplerBuilder
 from .class_sampler import RowValidators
 from .cleaning import find_overlap, first_of_each_class
 from .counts import rows_to_add
-from .forecast import Forecast
 from .minority import Minority
-from .redrawing import MARGIN, Draws, classes_to_change
+from .redrawing import MARGIN, Draws, Forecast, classes_to_change
 from .synthesis import SyntheticRows
 from .undersampling import undersample
 

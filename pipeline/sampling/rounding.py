@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from .._utils.arrays import Floats, Mask, Positions
-from ..preprocessing.matrix_view import MatrixView
+from ..preprocessing.rows import MatrixView
 
 
 class Postprocessor(Protocol):

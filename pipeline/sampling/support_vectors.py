@@ -9,8 +9,7 @@ from sklearn.svm import SVC
 
 from .._utils import threads
 from .._utils.arrays import Floats, Mask, is_sparse, mask_of
-from ..preprocessing.one_hot import sparse_one_hot
-from ..preprocessing.rows import Points
+from ..preprocessing.rows import Points, sparse_one_hot
 
 FIRST_ROWS = 2000  # of the other classes, in the first working set
 SLACK = 1e-3  # libsvm's own tolerance

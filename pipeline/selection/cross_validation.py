@@ -13,8 +13,7 @@ from ..blocks.frames import to_memory
 from ..checks.leakage import leak_notes
 from ..errors import DataError, SettingsError
 from ..modeling.boosters import declared_categories
-from ..modeling.folds import FoldData, folds_of
-from ..modeling.given_folds import given_folds
+from ..modeling.folds import FoldData, folds_of, given_folds
 from ..modeling.metric_names import METRICS
 from ..modeling.models import ModelSpec
 from ..preprocessing.relations import Relations

@@ -14,11 +14,10 @@ from .._utils.arrays import Codes, Mask
 from ..blocks.frames import to_memory
 from ..errors import SteelyardError
 from ..modeling.calibration import OutOfFoldPredictions
-from ..modeling.costs import amounts_in
 from ..modeling.decisions import DecisionRule, Priors, fit_decision_rule
 from ..modeling.features import weights_of
 from ..modeling.folds import FoldData
-from ..modeling.metrics import Scorer, Scores
+from ..modeling.metrics import Scorer, Scores, amounts_in
 from ..modeling.models import ModelSpec
 from ..preprocessing.splitting import Fold
 from ..settings import Settings, TrainSettings

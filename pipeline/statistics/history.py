@@ -13,8 +13,7 @@ import pandas as pd
 
 from .._utils.arrays import Floats, Mask, Positions, safe_divide
 from ..validation.entities import entity_codes
-from .buckets import Buckets
-from .column_profile import ColumnProfile
+from .column_profile import Buckets, ColumnProfile
 
 FEWEST_WINDOWS = 8  # the longest window is an eighth of the table; fewer would show no spread
 SHORTEST_WINDOW = 4  # rows of the sample

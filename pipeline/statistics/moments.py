@@ -9,8 +9,7 @@ import numpy as np
 from .._utils import threads
 from .._utils.arrays import Codes, Floats, Positions, rows_by_class, run_starts, safe_divide
 from ..preprocessing.dataset import EncodedDataset, chunk_rows
-from ..preprocessing.matrix_view import MatrixView
-from ..preprocessing.rows import EncodedBlock, Rows
+from ..preprocessing.rows import EncodedBlock, MatrixView, Rows
 from ..preprocessing.scaler import Scaler
 
 

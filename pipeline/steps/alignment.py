@@ -14,14 +14,12 @@ from .._utils.locations import Location
 from ..blocks.frames import Frames
 from ..blocks.table import Engine, serial_engine
 from ..io.failures import join_failures
-from ..io.kinds import TEXT, Kind, kind_of
+from ..io.kinds import TEXT, Kind, Reading, kind_of
 from ..io.names import by_column
 from ..io.open_table import Input, open_table
 from ..io.parse_columns import read_columns
-from ..io.reading import Reading
-from ..validation.labels import normalize_label
+from ..validation.labels import normalize_label, plain_value
 from ..validation.roles import NUMBERS
-from ..validation.values import plain_value
 from .layout import TrainingLayout
 
 

@@ -18,15 +18,19 @@ from ..io.open_table import Input, TableLike, as_input, name_of
 from ..io.other_frames import Frame, is_polars, like_input, to_polars
 from ..preprocessing.transform import Column
 from ..settings import Settings
+from ..validation.labels import distinct_values, sort_values
 from ..validation.roles import NUMBERS
 from ..validation.schemas.load import load_schema
-from ..validation.set_aside import check_set_aside, set_aside_rows
-from ..validation.table_checks import find_failures, merge_failures, schema_failures
-from ..validation.values import distinct_values, sort_values
+from ..validation.table_checks import (
+    check_set_aside,
+    find_failures,
+    merge_failures,
+    schema_failures,
+    set_aside_rows,
+)
 from .alignment import open_aligned
 from .drift import detect_drift
-from .layout import TrainingLayout
-from .units import SCALING, check_raw, with_scaling
+from .layout import SCALING, TrainingLayout, check_raw, with_scaling
 
 EXAMPLES = 5
 UNCHECKED = (

@@ -16,11 +16,10 @@ from ..io.failures import join_failures, offset_rows
 from ..io.names import find_column
 from ..io.open_table import open_stored
 from ..io.write_folder import Part, finish_folder, new_folder, write_empty_part, write_part
+from ..validation.labels import sort_values
 from ..validation.schemas.load import load_schema
 from ..validation.schemas.schema import Schema
-from ..validation.set_aside import check_set_aside, set_aside_rows
-from ..validation.table_checks import PROBED_ROWS
-from ..validation.values import sort_values
+from ..validation.table_checks import PROBED_ROWS, check_set_aside, set_aside_rows
 from .alignment import open_aligned
 from .apply import EXAMPLES, UNCHECKED_ROLES, WORDS, Applied, ApplyOptions
 from .drift import detect_drift

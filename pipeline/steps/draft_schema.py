@@ -10,8 +10,7 @@ import pandas as pd
 
 from .._utils.yaml import inline_yaml
 from ..blocks.frames import filter_table
-from ..statistics.bounds import loose_bounds
-from ..statistics.column_summary import FEW_LEVELS, ColumnSummary
+from ..statistics.column_summary import FEW_LEVELS, ColumnSummary, loose_bounds
 from ..validation.validated import Validated
 from .drafted_rules import drafted_mark
 

@@ -18,7 +18,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from ..io.names import find_column
-from ..statistics.bounds import bounds_beyond
+from ..statistics.column_summary import bounds_beyond
 from ..statistics.profile import Profile
 from ..validation.roles import NUMBERS
 

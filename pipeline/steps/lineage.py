@@ -15,7 +15,7 @@ from ..preprocessing.relations import Relations
 from ..sampling.class_sampler import PARENTS
 from ..sampling.cleaning import CLEANING_RULES
 from ..sampling.undersampling import UNDERSAMPLERS
-from ..validation.set_aside import set_aside_reasons
+from ..validation.table_checks import set_aside_reasons
 from .run import Run
 
 BLOCK_ROWS = 2**19

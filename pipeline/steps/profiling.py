@@ -14,9 +14,8 @@ from ..blocks.table import Table
 from ..preprocessing.dataset import EncodedDataset
 from ..preprocessing.relations import MANY_IDS
 from ..preprocessing.transform import Transform
-from ..statistics.buckets import Buckets, class_numbers
 from ..statistics.clocks import Timing, counts_time, find_timing, rises
-from ..statistics.column_profile import ColumnProfile, profile_columns
+from ..statistics.column_profile import Buckets, ColumnProfile, class_numbers, profile_columns
 from ..statistics.history import History, group_numbers, group_size, learn_history
 from ..statistics.profile import MOST_CLASSES, Grouping, Profile
 from ..statistics.rules.evidence import MAX_EXCEPTIONS

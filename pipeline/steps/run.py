@@ -13,7 +13,8 @@ from ..blocks.frames import Frames, filter_table, to_memory
 from ..blocks.table import Engine, Table, serial_engine
 from ..io.open_table import Input
 from ..preprocessing.dataset import EncodedDataset
-from ..preprocessing.transform import Transform
+from ..preprocessing.sparse import SparseTransform
+from ..preprocessing.transform import Transform, fit_transform
 from ..sampling.plan import Deletions, propose_deletions
 from ..settings import Settings
 from ..validation.schemas.schema import Schema
@@ -21,10 +22,19 @@ from ..validation.sparse import SparseInput
 from ..validation.table_checks import raise_if_invalid, schema_failures
 from ..validation.validated import Validated
 from .check import Fidelity, check
-from .normalize import normalize
 from .oversample import Oversampled, check_size, oversample
 from .split import Split, split
 from .validate import validate
+
+
+def normalize(data: Validated, split: Split) -> Transform:
+    """Fit the transform. Test rows and rows that were set aside have no influence on it."""
+    among = split.training_labels(data) >= 0
+    if data.is_sparse:
+        return SparseTransform.fit(data, among)
+    return fit_transform(
+        data.table, data.roles, among, data.ranges if among.sum() == data.counts.sum() else {}
+    )
 
 
 @dataclass(eq=False)

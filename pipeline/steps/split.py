@@ -12,21 +12,19 @@ from .._utils.arrays import Codes, Mask, count_codes
 from .._utils.locations import as_location
 from ..blocks.frames import Frames, filter_table, read_column
 from ..errors import DataError, SettingsError, listing
-from ..io.kinds import kind_of
+from ..io.kinds import Reading, kind_of
 from ..io.names import find_column
 from ..io.open_table import Input, name_of, open_table
-from ..io.reading import Reading
 from ..preprocessing.relations import Relations
 from ..settings import Settings
 from ..validation.entities import label_follows
 from ..validation.identity import MISSING, cell_hashes, row_hashes
-from ..validation.labels import labels_among, with_normalized_labels
+from ..validation.labels import distinct_values, labels_among, sort_values, with_normalized_labels
 from ..validation.roles import NUMBERS, require_column
 from ..validation.schemas.schema import Schema
 from ..validation.table_checks import find_failures, raise_if_invalid
 from ..validation.times import Timeline, read_timeline
 from ..validation.validated import Validated
-from ..validation.values import distinct_values, sort_values
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,9 @@ from ..blocks.frames import Frames, collect, read_column
 from ..blocks.table import Engine, serial_engine
 from ..errors import DataError, SettingsError, listing
 from ..io.failures import join_failures, make_failures
-from ..io.kinds import INFERENCE_ROWS, Kind
+from ..io.kinds import INFERENCE_ROWS, Kind, Reading
 from ..io.names import find_column
 from ..io.open_table import Input, name_of, open_table
-from ..io.reading import Reading
 from ..settings import Settings
 from ..validation.labels import (
     check_classes,
@@ -26,14 +25,12 @@ from ..validation.labels import (
     read_labels,
     with_normalized_labels,
 )
-from ..validation.late_labels import late_label_notes, unsettled_rows
 from ..validation.roles import NUMBERS, Role, given_roles, infer_roles, named_roles, require_column
 from ..validation.schemas.load import load_schema
 from ..validation.schemas.schema import Schema
-from ..validation.set_aside import check_set_aside
 from ..validation.sparse import SparseInput, validate_sparse
-from ..validation.table_checks import find_failures, merge_failures
-from ..validation.times import Timeline, read_timeline
+from ..validation.table_checks import check_set_aside, find_failures, merge_failures
+from ..validation.times import Timeline, late_label_notes, read_timeline, unsettled_rows
 from ..validation.validated import Validated
 from .alignment import with_tidy_categories
 

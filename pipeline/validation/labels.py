@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,24 @@ import pandas as pd
 from .._utils.arrays import Codes, Positions, count_codes
 from ..errors import DataError, listing
 from ..io.parse_columns import FALSE, TRUE
-from .values import plain_value, sort_values
+
+
+def plain_value(value: Any) -> Any:
+    """A value as a Python str, int, float or bool."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def distinct_values(values: "pd.Series[Any]") -> set[Any]:
+    """The set of a column's plain values, with None if any is missing."""
+    codes, uniques = pd.factorize(values)
+    return {*map(plain_value, uniques.tolist()), *([None] if (codes < 0).any() else [])}
+
+
+def sort_values(values: Iterable[Any]) -> list[Any]:
+    """Sort plain values of mixed types: numbers first, then text."""
+    return sorted(values, key=lambda value: (isinstance(value, str), value))
+
 
 MOST_CLASSES = 500
 FEW_CLASSES = 20  # up to this many classes without fractions are never taken for a continuous target

@@ -11,7 +11,7 @@ from .._utils.arrays import Codes, Mask, Positions, count_codes, is_sparse, mask
 from ..blocks.column_arrays import Ranges
 from ..blocks.frames import Frames
 from ..io.failures import join_failures
-from ..io.reading import Reading
+from ..io.kinds import Reading
 from .roles import Role
 
 

@@ -200,14 +200,14 @@ def test_a_check_on_the_whole_column_is_never_judged_by_block(cluster, tmp_path,
 
 
 def test_a_cluster_with_another_version_is_named(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr("steelyard.blocks.cluster.VERSION", "99.0")
+    monkeypatch.setattr("steelyard.blocks.engines.VERSION", "99.0")
     with pytest.raises(SettingsError, match=f"has Steelyard {steelyard.__version__}. Install 99.0"):
         on_dask(cluster, partitioned(blobs(), tmp_path / "in", 2))
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 
 def test_a_cluster_without_workers_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("steelyard.blocks.cluster.WAIT_SECONDS", 0.2)
+    monkeypatch.setattr("steelyard.blocks.engines.WAIT_SECONDS", 0.2)
     empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
     with empty, pytest.raises(SettingsError, match="no workers"):
         on_dask(empty, partitioned(blobs(), tmp_path / "in", 2))

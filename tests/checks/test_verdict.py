@@ -11,7 +11,7 @@ from steelyard.preprocessing.rows import Rows
 from steelyard.reports.report import external_report
 from steelyard.settings import Settings
 from steelyard.statistics.distances import column_distances
-from steelyard.steps.check_external import check_external
+from steelyard.steps.check import check_external
 from steelyard.steps.validate import validate
 
 

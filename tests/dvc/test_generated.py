@@ -12,7 +12,7 @@ import steelyard
 from steelyard import __version__
 from steelyard._utils.yaml import dump_yaml, inline_yaml, load_yaml
 from steelyard.dvc.graph import ORDER, STAGES, RepoLayout, dvc_file
-from steelyard.dvc.params_text import params_text
+from steelyard.dvc.params import params_text
 from steelyard.settings import SECTION_OF, SECTIONS, Settings, meaning_of, parse
 
 ROOT = Path(__file__).parents[2]

@@ -11,8 +11,7 @@ from repos import loans, run_stages
 
 from steelyard import load_release
 from steelyard.dvc.init.guesses import settle_guesses
-from steelyard.dvc.params import read_params
-from steelyard.dvc.params_text import params_text
+from steelyard.dvc.params import params_text, read_params
 from steelyard.settings import SECTIONS, Settings
 from steelyard.steps.run import Run
 

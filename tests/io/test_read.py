@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal
 
 from steelyard.errors import DataError, SettingsError
 from steelyard.io.failures import describe_failures
+from steelyard.io.kinds import Reading
 from steelyard.io.read import read_table
-from steelyard.io.reading import Reading
 
 CLEAN = """\
 age,weight,zip,town,label

@@ -4,8 +4,7 @@ from scipy.special import expit
 from sklearn.metrics import f1_score, make_scorer
 
 from steelyard.modeling.calibration import OutOfFoldPredictions, calibrate
-from steelyard.modeling.costs import RowCost
-from steelyard.modeling.metrics import Scorer
+from steelyard.modeling.metrics import RowCost, Scorer
 from steelyard.modeling.thresholds import best_threshold, cheapest_threshold, precise_threshold
 from steelyard.settings.values import GivenScorer, Objective
 

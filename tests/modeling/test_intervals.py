@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import binom, binomtest
 
 from benchmarks.coverage import WORLDS, World, coverage, precision_promises, rule_for, sample
-from steelyard.modeling.intervals import Predicted, Truth
-from steelyard.modeling.judging import assess
+from steelyard.modeling.intervals import Predicted, Truth, assess
 from steelyard.modeling.metrics import Scorer
 from steelyard.settings.values import Objective
 

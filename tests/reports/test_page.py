@@ -10,7 +10,7 @@ import pytest
 from makers import blobs
 
 import steelyard
-from steelyard._utils.json import to_json
+from steelyard._utils.atomic import to_json
 from steelyard.io.failures import make_failures
 from steelyard.reports import charts
 from steelyard.reports.page import render, render_failures
@@ -18,7 +18,7 @@ from steelyard.reports.report import external_report, failure_section
 from steelyard.reports.scores import score_lines
 from steelyard.reports.views import views_of
 from steelyard.settings import Settings
-from steelyard.steps.check_external import check_external
+from steelyard.steps.check import check_external
 from steelyard.steps.validate import validate
 
 MARKUP = "</style><script>\"'{{7*7}}"

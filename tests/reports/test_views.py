@@ -8,11 +8,10 @@ import steelyard
 from steelyard.preprocessing.dataset import EncodedDataset
 from steelyard.preprocessing.rows import Rows
 from steelyard.reports import histograms, views
-from steelyard.reports.projection import GRID
-from steelyard.reports.views import views_of
+from steelyard.reports.views import GRID, views_of
 from steelyard.settings import Settings
 from steelyard.statistics.distances import column_distances
-from steelyard.steps.check_external import check_external
+from steelyard.steps.check import check_external
 from steelyard.steps.validate import validate
 
 

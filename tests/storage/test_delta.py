@@ -15,8 +15,8 @@ from repos import loans, run_stages
 import steelyard
 from steelyard.blocks.frames import to_memory
 from steelyard.dvc.graph import ORDER
+from steelyard.io.kinds import Reading
 from steelyard.io.open_table import as_input, open_table
-from steelyard.io.reading import Reading
 
 
 def in_this_process(work, items, description=""):

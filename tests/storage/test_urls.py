@@ -16,7 +16,7 @@ from repos import loans
 
 import steelyard
 from steelyard._utils import memory
-from steelyard._utils.hashes import digest
+from steelyard._utils.folders import digest
 from steelyard._utils.locations import as_location
 from steelyard.io.write import write_table
 

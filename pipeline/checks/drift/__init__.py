@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ...preprocessing.transform import Transform
-from ...statistics.buckets import Buckets, class_numbers
+from ...statistics.column_profile import Buckets, class_numbers
 from ...statistics.history import History, group_numbers, group_size
 from ...statistics.profile import Profile
 from .evidence import FAULT_SHARE, Change, Comparison, Design, Share, Significance, is_surge
@@ -25,8 +25,7 @@ from .faults import (
     sentinels,
     vanished_values,
 )
-from .label import class_changes, relation_change
-from .shifts import level_shift, number_shift, rescaling, takeover
+from .shifts import class_changes, level_shift, number_shift, relation_change, rescaling, takeover
 from .timekeeping import NewTime, Origin, clock_breaks, counts_on, date_faults, date_mismatch
 
 FALSE_ALARMS = 0.01  # the chance that any feature of an unchanged table is significant

@@ -10,9 +10,8 @@ from ...preprocessing.relations import Relations
 from ...settings import Settings
 from ...steps.split import split
 from ...validation.entities import label_follows
-from ...validation.late_labels import late_label_notes
 from ...validation.roles import LISTED_ROLES, SINGLE_ROLES
-from ...validation.times import dates_of
+from ...validation.times import dates_of, late_label_notes
 from ...validation.validated import Validated
 
 LAST_YEAR = 2100  # a later date, such as 9999-12-31, means that something has no end

@@ -22,8 +22,7 @@ from ...steps.run import Run
 from ...steps.validate import schema_of
 from ...version import VERSION
 from ..graph import DVC_FILE, NAMESPACE, ORDER, PARAMS_FILE, RepoLayout, dvc_file, stage_run_by
-from ..params import read_params
-from ..params_text import params_text
+from ..params import params_text, read_params
 from ..tracking import check_no_secret_paths, model_files, models_of, source_file
 from .appending import append_entries
 from .guesses import settle_guesses

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..._utils.json import write_json, write_text
+from ..._utils.atomic import write_json, write_text
 from ...checks.verdict import Measurement, Verdict
 from ...io.write import write_table
 from ...reports.markdown import run_markdown

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._utils.arrays import Mask
-from ..._utils.json import write_json
+from ..._utils.atomic import write_json
 from ..._utils.yaml import inline_yaml
 from ...errors import SettingsError
 from ...io.write import write_table

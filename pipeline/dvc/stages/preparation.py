@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from ..._utils.json import write_json
+from ..._utils.atomic import write_json
 from ...errors import SettingsError
 from ...io.write import write_for_spreadsheet
 from ...reports.terminal import format_roles, printable
 from ...selection import choose_method
 from ...steps.split import Split, holds_rows_out, noting_former_test_rows
 from ...steps.validate import schema_of
-from ...validation.set_aside import set_aside_rows
+from ...validation.table_checks import set_aside_rows
 from ..artifacts import Artifacts, save_deletions, save_oversampled, save_split, save_validated
 from ..provenance import table_record
 from .drift import record_drift, reference_test_rows

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...checks.messages import failure_message
 from ...errors import DriftError, FidelityError, SettingsError
-from ...releases.withholding import withhold
+from ...releases.manifest import withhold
 from ...releases.writing import write_release
 from ...steps.validate import schema_of
 from ..artifacts import Artifacts

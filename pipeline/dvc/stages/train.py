@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..._utils.json import write_json, write_text
+from ..._utils.atomic import write_json, write_text
 from ...errors import SettingsError
 from ...io.write import write_table
 from ...modeling.scoring import train_and_score
 from ...releases.loading import load_release
+from ...releases.manifest import is_withheld
 from ...releases.reference import record_of
-from ...releases.withholding import is_withheld
 from ...reports.page import render
 from ...reports.scores import format_scores
 from ...reports.terminal import format_headline

@@ -5,8 +5,7 @@ import numpy as np
 from ..._utils.arrays import Floats, Positions, is_sparse, run_starts
 from ...neighbors.distance import distances
 from ...preprocessing.dataset import EncodedDataset
-from ...preprocessing.matrix_view import MatrixView
-from ...preprocessing.rows import Points
+from ...preprocessing.rows import MatrixView, Points
 from ...statistics.moments import Moments, class_moments
 from .borderline import find_borderline_rows
 from .regions import Search

@@ -1,7 +1,6 @@
 """ADASYN. He, Bai, Garcia and Li 2008, doi:10.1109/IJCNN.2008.4633969."""
 
-from ..drawing import along_line
-from ..minority import Minority, SamplingPlan
+from ..minority import Minority, SamplingPlan, along_line
 
 
 def adasyn(minority: Minority) -> SamplingPlan:

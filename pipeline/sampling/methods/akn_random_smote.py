@@ -4,9 +4,8 @@ import numpy as np
 
 from ..._utils.arrays import mask_of
 from ...neighbors.search import nearest
-from ..drawing import in_triangle
 from ..kmeans import cluster_centres
-from ..minority import Minority, SamplingPlan
+from ..minority import Minority, SamplingPlan, in_triangle
 
 MOST_CLUSTERS = 256
 

@@ -1,7 +1,6 @@
 """Borderline-SMOTE1. Han, Wang and Mao 2005, doi:10.1007/11538059_91."""
 
-from ..drawing import along_line
-from ..minority import Minority, SamplingPlan
+from ..minority import Minority, SamplingPlan, along_line
 
 M = 10  # neighbours that decide whether a row is in danger
 

@@ -6,8 +6,7 @@ from numpy.typing import NDArray
 from ..._utils import threads
 from ..._utils.arrays import Floats, Mask, Positions, is_sparse, take_rows
 from ...neighbors.search import nearest
-from ...preprocessing.one_hot import commonest_one_hot
-from ...preprocessing.rows import Points
+from ...preprocessing.rows import Points, commonest_one_hot
 from ...statistics.normal_scores import PooledRanks
 from ..minority import Minority, SamplingPlan
 from .kernel import kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._utils.arrays import Floats, Positions, is_sparse, safe_divide, take_rows
-from ...preprocessing.matrix_view import MatrixView
+from ...preprocessing.rows import MatrixView
 from ..minority import Minority, SamplingPlan
 
 

@@ -5,9 +5,8 @@ import numpy as np
 from ...neighbors.distance import distances
 from ...neighbors.search import nearest
 from ...preprocessing.rows import Points
-from ..drawing import along_line
 from ..kmeans import cluster_centres, sample_points
-from ..minority import Minority, SamplingPlan
+from ..minority import Minority, SamplingPlan, along_line
 
 CLUSTERS = 8
 OTHER_ROWS = 4096  # rows that estimate how the other classes fill the clusters

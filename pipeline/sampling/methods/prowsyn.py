@@ -5,8 +5,7 @@ import numpy as np
 from ..._utils.arrays import Floats, Mask, Positions, mask_of, take_rows
 from ...neighbors.search import nearest
 from ...preprocessing.rows import Points
-from ..drawing import has_missing, interpolate
-from ..minority import Minority, SamplingPlan
+from ..minority import Minority, SamplingPlan, has_missing, interpolate
 
 L = 5  # proximity levels
 THETA = 1.0

@@ -1,7 +1,6 @@
 """Random-SMOTE. Dong and Wang 2011, as given in Xie et al. 2019, 3.2."""
 
-from ..drawing import in_triangle
-from ..minority import Minority, SamplingPlan
+from ..minority import Minority, SamplingPlan, in_triangle
 
 
 def random_smote(minority: Minority) -> SamplingPlan:

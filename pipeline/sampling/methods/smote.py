@@ -1,7 +1,6 @@
 """SMOTE. Chawla, Bowyer, Hall and Kegelmeyer 2002, doi:10.1613/jair.953."""
 
-from ..drawing import along_line
-from ..minority import Minority, SamplingPlan
+from ..minority import Minority, SamplingPlan, along_line
 
 
 def smote(minority: Minority) -> SamplingPlan:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..drawing import along_line
-from ..minority import Minority, SamplingPlan
+from ..minority import Minority, SamplingPlan, along_line
 from .borderline_smote import M
 
 OUT_STEP = 0.5  # how far a safe base row steps away from its neighbour

@@ -15,10 +15,10 @@ from ..._utils.arrays import Mask, Positions, run_starts
 from ...preprocessing.dataset import EncodedDataset
 from ...preprocessing.rows import Rows
 from ...preprocessing.scaler import Scaler
+from ...statistics.levels import rare_levels, shrinkage, thin_levels
 from ...statistics.moments import Moments, class_moments
 from ...statistics.rules.enforcing import take_from_donors, tied_columns
 from ...statistics.rules.kinds import Rule
-from ...statistics.thin_levels import rare_levels, shrinkage, thin_levels
 from .donors import Donors, donors_of
 
 

@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.arrays import Floats, Mask, Positions, safe_divide
-from ...preprocessing.dataset import EncodedDataset, chunk_rows
+from ...preprocessing.dataset import EncodedDataset, chunk_rows, sample_of
 from ...preprocessing.rows import EncodedBlock, Rows
-from ...preprocessing.sample import sample_of
 
 BINS = 8  # in which a number must match
 MIN_Z_SCORE = 4.0  # of a link between two columns: chance gives it to one pair in 30,000

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._utils import threads
 from ..._utils.arrays import Mask, Positions, count_codes, is_sparse
-from ...preprocessing.dataset import EncodedDataset
+from ...preprocessing.dataset import EncodedDataset, Sample, sample_of
 from ...preprocessing.rows import Rows
-from ...preprocessing.sample import Sample, sample_of
+from .enforcing import count_violations
 from .equations import EquationSearch
 from .evidence import MAX_EXCEPTIONS, is_convincing
 from .fixed_values import find_fixed_values
@@ -20,7 +20,6 @@ from .kinds import Equation, Inequality, NearProduct, Rule
 from .near_products import find_near_products
 from .orders import Corner, empty_corners, find_orders, precautions
 from .ties import find_ties
-from .violations import count_violations
 
 WINDOW = 256  # neighbouring number columns that are searched together, which keeps the cost linear
 MAX_CONDITIONS = 128  # category columns that are tried, the first ones

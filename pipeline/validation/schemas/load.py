@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @host.untouched()
 def load_schema(source: "str | Path | Schema | DataFrameSchema | type[DataFrameModel]") -> Schema:
     """Load a schema. Anything wrong with it is a SettingsError that names the place."""
-    from .convert import convert
+    from .fields import convert
 
     if isinstance(source, Schema):
         return source
@@ -48,7 +48,7 @@ def load_schema(source: "str | Path | Schema | DataFrameSchema | type[DataFrameM
 @host.untouched()
 def schema_from_yaml(text: str) -> Schema:
     """Load the YAML schema that a release or a model has stored."""
-    from .convert import convert
+    from .fields import convert
     from .from_yaml import read_yaml
 
     return convert(read_yaml(text), "the release's schema")
