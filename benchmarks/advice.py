@@ -13,7 +13,8 @@ import steelyard
 from .measuring import heading, line
 from .realism import BUSINESS, PEER, SAMPLERS, read
 
-COST, SEEDS = 20, (0, 1, 2)
+COST = 20
+SEEDS = (0, 1, 2)
 
 
 def cost(truth: np.ndarray, said: np.ndarray) -> float:
@@ -33,7 +34,8 @@ def costs(table: pd.DataFrame, seed: int, exhaustive: bool) -> tuple[list[float]
             .rename(columns=lambda name: f"x{table.columns.get_loc(name)}")
         )
 
-    model, smoted = LGBMClassifier(verbose=-1, n_jobs=1), SAMPLERS[PEER](train, seed)
+    model = LGBMClassifier(verbose=-1, n_jobs=1)
+    smoted = SAMPLERS[PEER](train, seed)
     tuned = TunedThresholdClassifierCV(
         model, scoring=make_scorer(cost, greater_is_better=False), random_state=seed
     )

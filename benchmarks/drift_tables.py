@@ -123,7 +123,8 @@ def visits(random: np.random.Generator) -> Pair:
         }
     )
     is_old = patient < patients * (1 - random.uniform(*BATCH_SHARES) if appends else 0.5)
-    old, new = table[is_old], table[~is_old]
+    old = table[is_old]
+    new = table[~is_old]
     if random.random() < 0.5:
         old, new = (part.sample(frac=1, random_state=random) for part in (old, new))
     return Pair(old, new, appends)

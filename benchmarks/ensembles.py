@@ -21,7 +21,8 @@ OURS = "LightGBM over 10 draws"
 def scores(path: Path) -> dict[str, float]:
     warnings.simplefilter("ignore")
     table = read(path).sample(min(len(read(path)), MOST_ROWS), random_state=0)
-    X, y = pd.get_dummies(table.drop(columns="label"), dtype=float), table["label"].to_numpy(int)
+    X = pd.get_dummies(table.drop(columns="label"), dtype=float)
+    y = table["label"].to_numpy(int)
     X = X.fillna(X.median()).fillna(0).to_numpy(float)  # as EasyEnsemble takes no missing values
     lightgbm = LGBMClassifier(verbose=-1, n_jobs=1)
     balancer = Balancer(undersample=0.1, overlap="off", enforce=False, threads=1)

@@ -68,8 +68,12 @@ def business(tables: Path, peer: str) -> tuple[float, str, float]:
 
 def comparison(source: Path) -> tuple[float, str, float]:
     """The peer gives `compare`'s candidates, forest and numbers of folds to scikit-learn, on all cores."""
-    table, found, scores = pd.read_csv(source), [], {}
-    x, y, g_mean = table.drop(columns="label"), table["label"] == "Yes", make_scorer(geometric_mean_score)
+    table = pd.read_csv(source)
+    found = []
+    scores = {}
+    x = table.drop(columns="label")
+    y = table["label"] == "Yes"
+    g_mean = make_scorer(geometric_mean_score)
     numbers = list(x.select_dtypes("number"))
     encoder = make_column_transformer(
         (SimpleImputer(strategy="median"), numbers),
@@ -90,8 +94,10 @@ def comparison(source: Path) -> tuple[float, str, float]:
             ].mean()
 
     steelyard.compare(table, "label", trees=1, repeats=1)  # starts the processes that both sides use
-    ours, theirs = seconds(lambda: found.append(steelyard.compare(table, "label"))), seconds(loop)
-    winner, best = found[0].winner, max(scores, key=scores.__getitem__)
+    ours = seconds(lambda: found.append(steelyard.compare(table, "label")))
+    theirs = seconds(loop)
+    winner = found[0].winner
+    best = max(scores, key=scores.__getitem__)
     own = next(item["scores"]["g_mean"] for item in found[0].report["candidates"] if item["name"] == winner)
     ours_said = f"{winner}, {own['mean']:.3f} ± {own['margin']:.3f}"
     print(f"<!-- Our winner: {ours_said}. The loop's: {best}, {scores[best]:.3f}. -->")

@@ -18,7 +18,8 @@ from .measuring import STEELYARD, command, heading, line, repro, scratch, second
 SIZES = 2000, 200_000
 BOOSTED = {"model": "lightgbm", "metric": "cost:20", "time": "day"}
 TRAINED = "--train --model lightgbm --threshold cost:20 --time day -S validation_size=0.1"
-RELEASE, MODEL = "trained/artifacts/release", "trained/artifacts/train"
+RELEASE = "trained/artifacts/release"
+MODEL = "trained/artifacts/train"
 
 # Each feature's call in Python, its command, and the options of `init` that put it in a pipeline.
 FEATURES: dict[str, tuple[Callable[[], object] | None, str | None, str | None]] = {
@@ -66,8 +67,10 @@ FEATURES: dict[str, tuple[Callable[[], object] | None, str | None, str | None]] 
 def orders(rows: int, seed: int) -> pd.DataFrame:
     """IDs, recurring customers, days, categories, missing values, a product and a sum. About 4% are fraud."""
     random = np.random.default_rng(seed)
-    price, units = random.lognormal(3, 1, rows).round(2), random.geometric(0.4, rows)
-    channel, age = random.choice(["web", "shop", "phone"], rows), random.integers(18, 90, rows)
+    price = random.lognormal(3, 1, rows).round(2)
+    units = random.geometric(0.4, rows)
+    channel = random.choice(["web", "shop", "phone"], rows)
+    age = random.integers(18, 90, rows)
     postage = np.where(channel == "shop", 0, random.choice([2.95, 4.95, 9.95], rows))
     risk = 1 / (1 + np.exp(4.2 - (np.log(price) - 3) - (channel == "phone") + (age - 50) / 40))
     table = {

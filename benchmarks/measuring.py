@@ -51,7 +51,8 @@ class Usage(NamedTuple):
 
 
 def watched(*words: object) -> Usage:
-    start, peak = time.perf_counter(), 0
+    start = time.perf_counter()
+    peak = 0
     with psutil.Popen(list(map(str, words)), stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):

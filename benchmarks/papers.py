@@ -55,7 +55,8 @@ def balanced(
 
 def _cross_validated(path: Path, name: str, paper: str, order: str, seed: int) -> Iterator[dict[str, Any]]:
     table, y = binary_table(path)
-    x, settings = table.to_numpy(float), (WANG if paper == "Wang" else XIE)[name]
+    x = table.to_numpy(float)
+    settings = (WANG if paper == "Wang" else XIE)[name]
     if order == "before":
         x, y = balanced(x, y, settings, seed)
     for train, test in StratifiedKFold(5 if paper == "Wang" else 10, shuffle=True, random_state=seed).split(
@@ -109,7 +110,8 @@ def _wang_part_3(tables: Path) -> None:
         x = table.to_numpy(float)
         for side in (y, ~y):
             x[side] = MinMaxScaler().fit_transform(x[side])
-        before, cells = _figures(x, y), []
+        before = _figures(x, y)
+        cells = []
         for sigma, printed in zip(SIGMAS, after, strict=True):
             kept = (
                 np.mean([_figures(*balanced(x, y, WANG[sigma], seed)) for seed in range(REPEATS)], axis=0)

@@ -87,16 +87,20 @@ def _fold(
 ) -> Iterator[dict[str, Any]]:
     table, labels = binary_table(path)
     encode = make_pipeline(SimpleImputer(strategy="median"), MinMaxScaler()).fit(table.iloc[train])
-    real, tested = encode.transform(table.iloc[train]), encode.transform(table.iloc[test])
+    real = encode.transform(table.iloc[train])
+    tested = encode.transform(table.iloc[test])
     for name in names:
-        x, y, passed = real, labels[train], True
+        x = real
+        y = labels[train]
+        passed = True
         if name == PEER:
             x, y = SMOTE(random_state=seed).fit_resample(x, y)
             passed = None
         elif name in OURS:
             settings = {**OURS[name], "enforce": False, "seed": seed, "threads": 1}
             result = steelyard.balance(table.iloc[train].assign(label=y), "label", **settings)
-            x, y = encode.transform(result.table.drop(columns="label")), result.table["label"].to_numpy()
+            x = encode.transform(result.table.drop(columns="label"))
+            y = result.table["label"].to_numpy()
             passed = result._run.fidelity.verdict.passed
         for kind, model in MODELS.items():
             model = clone(model).set_params(class_weight="balanced" if name == "class weights" else None)
@@ -129,7 +133,8 @@ def main(tables: Path, only: str) -> None:
         "tables passing in every fold",
     )
     for name in names:
-        own, gain = results[results["name"] == name], by_table[name] - by_table[PEER]
+        own = results[results["name"] == name]
+        gain = by_table[name] - by_table[PEER]
         passing = "" if name in BASELINES else own.groupby("table")["passed"].all().sum()
         difference = "" if name == PEER else f"{gain.mean():+.3f} ± {gain.sem():.3f}"
         line(name, *(f"{own[score].mean():.3f}" for score in shown), difference, passing)

@@ -29,10 +29,13 @@ OTHERS = (
 )
 # The method was not tuned on the scores of these.
 UNSEEN = "abalone19 glass2 haberman page-blocks wdbc wisconsin wpbc yeast3"
-MOST_ROWS, FOLDS, SEEDS = 4000, 4, (10, 11, 12)
+MOST_ROWS = 4000
+FOLDS = 4
+SEEDS = (10, 11, 12)
 HARSH_SEEDS = range(5000, 6000)
 DETECTABLE = 300  # rows of a class, from which detection is measured
-BASELINE, PEER = "no balancing", "imbalanced-learn's SMOTE or SMOTENC"
+BASELINE = "no balancing"
+PEER = "imbalanced-learn's SMOTE or SMOTENC"
 
 Sampler = Callable[[pd.DataFrame, int], pd.DataFrame]  # from a table and a seed to the balanced table
 
@@ -90,9 +93,11 @@ def _matrices(*tables: pd.DataFrame) -> list[np.ndarray]:
 
 def scores(table: pd.DataFrame, sampler: Sampler, seed: int) -> dict[str, float]:
     """Means over the folds, with balancing inside each."""
-    table, found = table.sample(min(len(table), MOST_ROWS), random_state=seed), []
+    table = table.sample(min(len(table), MOST_ROWS), random_state=seed)
+    found = []
     for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(table, table["label"]):
-        balanced, truth = sampler(table.iloc[train], seed), table["label"].iloc[test].to_numpy()
+        balanced = sampler(table.iloc[train], seed)
+        truth = table["label"].iloc[test].to_numpy()
         x, tested = _matrices(balanced, table.iloc[test])
         boosted, forest = (
             model.fit(x, balanced["label"]).predict_proba(tested)[:, 1]
@@ -116,16 +121,19 @@ def detection(table: pd.DataFrame, sampler: Sampler, seed: int) -> dict[str, flo
     """
     table = table.sample(frac=1, random_state=seed)
     rare = table["label"].sum() >= DETECTABLE
-    own, others = table[table["label"] == rare].iloc[:MOST_ROWS], table[table["label"] != rare]
+    own = table[table["label"] == rare].iloc[:MOST_ROWS]
+    others = table[table["label"] != rare]
     if len(own) < DETECTABLE:
         return {}
-    quarters, halves = [own.iloc[start::4].assign(label=True) for start in range(4)], []
+    quarters = [own.iloc[start::4].assign(label=True) for start in range(4)]
+    halves = []
     for parents, unseen in (quarters[:2], quarters[2:]):
         size = max(min(len(others), MOST_ROWS), 3 * len(parents))
         rest = others.sample(size, replace=size > len(others), random_state=seed).assign(label=False)
         made = sampler(pd.concat([rest, parents]), seed).tail(len(unseen))
         halves.append(pd.concat([made, unseen]))
-    x, aucs = _matrices(*halves), []
+    x = _matrices(*halves)
+    aucs = []
     y = [np.arange(len(half)) < len(half) // 2 for half in halves]
     for train, test in ((0, 1), (1, 0)):
         model = LGBMClassifier(min_child_samples=5, verbose=-1, n_jobs=1).fit(x[train], y[train])
@@ -172,7 +180,8 @@ def _report(title: str, results: pd.DataFrame) -> None:
     )
     by_seed = results.groupby(["name", "seed"])["precision"].mean()
     for name, own in results.groupby("name", sort=False):
-        means, gain = own.groupby("table").mean(numeric_only=True), by_seed[name] - by_seed[BASELINE]
+        means = own.groupby("table").mean(numeric_only=True)
+        gain = by_seed[name] - by_seed[BASELINE]
         real = name == BASELINE
         line(
             name,

@@ -51,7 +51,8 @@ SHAPES: dict[str, Callable[[], pd.DataFrame]] = {
 def main(tables: Path | None, only: str) -> None:
     heading("Scale", "table (Parquet to Parquet)", "time", "peak beyond imports", "of input plus output")
     with scratch() as name:
-        source, output = Path(name, "in.parquet"), Path(name, "out.parquet")
+        source = Path(name, "in.parquet")
+        output = Path(name, "out.parquet")
         run = partial(watched, *STEELYARD, "balance", source, "-t", "label", "-o", output, "--force")
         write_table(frame(20_000, 2, 0.4), source)  # tiny, yet enough to load the compiled search
         imports = run().peak

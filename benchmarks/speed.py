@@ -43,10 +43,12 @@ def neighbours(columns: int) -> tuple[float, str, float]:
 
 
 def overlap(minority: float) -> tuple[float, str, float]:
-    table, found = frame(200_000, 30, minority), []
+    table = frame(200_000, 30, minority)
+    found = []
 
     def on_all_pairs() -> None:
-        x, y = table.drop(columns="label").to_numpy(), table["label"].to_numpy()
+        x = table.drop(columns="label").to_numpy()
+        y = table["label"].to_numpy()
         x = (x - x.min(axis=0)) / np.ptp(x, axis=0)
         near = NearestNeighbors(n_neighbors=5, n_jobs=-1).fit(x).kneighbors(return_distance=False)
         rows = np.flatnonzero((y[near] != y[:, None]).all(axis=1))
@@ -99,7 +101,9 @@ def pipelines() -> tuple[float, str, float]:
     with scratch() as name:
         write_table(frame(200_000, 30, 0.01), source := Path(name, "in.csv"))
         ours = [repro(source, Path(name, f"ours-{turn}"), "-S", "test_size=0") for turn in range(3)]
-        folder, stages, before = Path(name, "theirs"), {}, "in.csv"
+        folder = Path(name, "theirs")
+        stages = {}
+        before = "in.csv"
         command("git", "init", folder)
         shutil.copy(source, folder)
         for step in peer.STEPS:

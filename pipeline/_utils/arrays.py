@@ -47,7 +47,8 @@ def order_within(groups: NDArray[Any], values: Floats) -> Positions:
 
     It is several times faster, as NumPy has vector instructions for plain sorts but not for stable ones.
     """
-    order, low = np.argsort(values), 2**32 - 1
+    order = np.argsort(values)
+    low = 2**32 - 1
     ranks = np.zeros(len(order), np.int64)
     ordered = values[order]
     np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])

@@ -178,7 +178,8 @@ def _commit(staged: dict[Path, Path], force: bool, durable: bool) -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    lock, deadline = folder / LOCK, time.monotonic() + LOCK_SECONDS
+    lock = folder / LOCK
+    deadline = time.monotonic() + LOCK_SECONDS
     while True:
         try:
             lock.mkdir()

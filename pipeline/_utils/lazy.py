@@ -10,7 +10,8 @@ class lazy(Generic[Value]):
     """`functools.cached_property` without Python 3.11's lock, which would make parallel work take turns."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self.compute, self.__doc__ = compute, compute.__doc__
+        self.compute = compute
+        self.__doc__ = compute.__doc__
 
     def __get__(self, holder: object, owner: type) -> Value:
         if holder is None:  # read from the class, as by help()

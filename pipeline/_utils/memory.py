@@ -16,14 +16,16 @@ CGROUP_FILES = (
     ("", "memory.max", "memory.current", "inactive_file"),
     ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
-CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+CGROUPS = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def available() -> int:
     """Bytes of free memory, within the limits of a container and of `ulimit -v`."""
     import psutil
 
-    free, process = [int(psutil.virtual_memory().available), *_free_in_cgroups()], psutil.Process()
+    free = [int(psutil.virtual_memory().available), *_free_in_cgroups()]
+    process = psutil.Process()
     if hasattr(process, "rlimit") and (most := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         free.append(most - process.memory_info().vms)
     return max(min(free), 0)

@@ -31,7 +31,8 @@ def track(values: Iterator[Value], total: int, description: str) -> Iterator[Val
 
 
 def _tracked(values: Iterator[Value], total: int, description: str) -> Iterator[Value]:
-    started, done = time.monotonic(), 0
+    started = time.monotonic()
+    done = 0
     for value in values:
         yield value
         done += 1

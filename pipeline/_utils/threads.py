@@ -18,7 +18,8 @@ from . import host, progress
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-FEWEST_CELLS, FEWEST_ROWS = 2**18, 2**13  # for which threads pay
+FEWEST_CELLS = 2**18  # for which threads pay
+FEWEST_ROWS = 2**13
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 

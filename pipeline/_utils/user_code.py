@@ -86,7 +86,8 @@ def _run(name: str, path: Path, code: bytes) -> ModuleType:
 
 def load_object(reference: str) -> tuple[Any, tuple[Path, ...]]:
     """Return what `module:name` or `file.py:name` names, and the folders from which its code may import."""
-    (module, _, name), path = reference.rpartition(":"), file_behind(reference)
+    (module, _, name) = reference.rpartition(":")
+    path = file_behind(reference)
     if path is not None and not path.is_file():
         raise ValueError("no such file.")
     beside = [path.resolve().parent] if path and module.endswith(".py") else []

@@ -27,7 +27,9 @@ def safe_load(text: str, yaml: YAML | None = None) -> Any:
 
 def _check_size(text: str) -> None:
     """Count the values that aliases would expand to, without expanding them."""
-    nodes, sizes, opened = 0, dict[str, int](), list[tuple[str | None, int]]()
+    nodes = 0
+    sizes = dict[str, int]()
+    opened = list[tuple[str | None, int]]()
     for event in YAML(typ="safe", pure=True).parse(text):
         if isinstance(event, events.CollectionStartEvent):
             opened.append((event.anchor, nodes))
@@ -57,7 +59,8 @@ def load_yaml(text: str | Path, source: str) -> Any:
 
 def dump_yaml(data: Any) -> str:
     """Format data as YAML in the block style that DVC writes."""
-    yaml, text = YAML(), io.StringIO()
+    yaml = YAML()
+    text = io.StringIO()
     yaml.width = 4096
     yaml.dump(data, text)
     return text.getvalue()

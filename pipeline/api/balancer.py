@@ -182,7 +182,8 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
         if self.random_state is not None:
             keywords["seed"] = seed_from(self.random_state)
         run = run_to_end(Run(settings_from_keywords(keywords | {"target": label}, columns), source))
-        self._result, self.n_features_in_ = Result(run), len(columns)
+        self._result = Result(run)
+        self.n_features_in_ = len(columns)
         if all(isinstance(column, str) for column in columns):
             self.feature_names_in_ = np.array(columns, object)
         kept = run.oversampled.labels[run.kept[len(run.data.labels) :]]
@@ -214,7 +215,8 @@ class Balancer(OneToOneFeatureMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def report_(self) -> dict[str, Any]:
         """The verdict, counts and measurements, ready to be saved as JSON."""
-        report, has_ids = self._fitted.report, bool(self._fitted._run.data.named("id"))
+        report = self._fitted.report
+        has_ids = bool(self._fitted._run.data.named("id"))
         note = "Balancer gives synthetic rows the IDs of their base rows."
         return report | {"notes": report["notes"] + [note] * has_ids}
 

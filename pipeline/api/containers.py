@@ -88,13 +88,15 @@ def join_target(X: Any, target: "pd.Series[Any]") -> pd.DataFrame:
         raise DataError(
             "X needs rows of equal length. Give a single feature as one column: X.reshape(-1, 1)."
         )
-    name, names = "y", frame.columns.tolist()
+    name = "y"
+    names = frame.columns.tolist()
     while name in names:
         name += "_"
     table = side_by_side([frame.reset_index(drop=True), target])
     if not table.flags["allows_duplicate_labels"]:
         table = table.set_flags(allows_duplicate_labels=True)
-    table.index, table.columns = frame.index, pd.Index([*names, name], dtype=object, tupleize_cols=False)
+    table.index = frame.index
+    table.columns = pd.Index([*names, name], dtype=object, tupleize_cols=False)
     return table
 
 

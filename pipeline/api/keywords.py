@@ -36,7 +36,8 @@ Span = str | float | timedelta
 
 def documents_settings(public: Function) -> Function:
     """Replace `{settings}` in a docstring by an entry for each parameter that is a setting and has none."""
-    text, entries = inspect.cleandoc(public.__doc__ or ""), []
+    text = inspect.cleandoc(public.__doc__ or "")
+    entries = []
     for name, parameter in inspect.signature(public).parameters.items():
         if name in SECTION_OF and f"\n{name} :" not in text:
             kind = re.sub(r"\b[a-z_.]+\.|'", "", inspect.formatannotation(parameter.annotation))

@@ -86,7 +86,8 @@ class Result:
     def source_index(self) -> "pd.Index[Any]":
         """For each row of `table`, the input's index label of the row that it is, or of its base row."""
         with threads.limit(self._run.settings.run.threads):
-            rows, source = self._run.source_rows, self._run.source
+            rows = self._run.source_rows
+            source = self._run.source
         return source.index[rows] if isinstance(source, pd.DataFrame) else pd.Index(rows)
 
     @cached_property

@@ -32,7 +32,8 @@ class ColumnArrays:
         positions = np.arange(len(names)) if leading else column_positions(frame, names)
         # pandas has no public way to see its blocks, and selecting from them takes longer than small jobs do.
         manager = frame._mgr
-        blocks, slots = manager.blknos[positions], manager.blklocs[positions]
+        blocks = manager.blknos[positions]
+        slots = manager.blklocs[positions]
         first = manager.blocks[blocks[0]]
         if is_native(first.dtype) and (blocks == blocks[0]).all() and (slots[1:] - slots[:-1] == 1).all():
             return ColumnArrays([first.values[slots[0] : slots[-1] + 1].T])
@@ -95,7 +96,8 @@ class Ranges(NamedTuple):
     whole: Mask
 
     def __or__(self, other: "Ranges") -> "Ranges":
-        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        low = np.fmin(self.low, other.low)
+        high = np.fmax(self.high, other.high)
         return Ranges(low, high, self.missing | other.missing, self.whole & other.whole)
 
     def by_name(self, names: Sequence[Any]) -> dict[Any, "Ranges"]:
@@ -130,10 +132,12 @@ def _ranges(values: NDArray[Any], mask: Mask) -> Ranges:
         return Ranges(
             np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, bool), np.ones(width, bool)
         )
-    low, high = _extreme(np.minimum, values), _extreme(np.maximum, values)
+    low = _extreme(np.minimum, values)
+    high = _extreme(np.maximum, values)
     missing = np.isnan(low)
     if missing.any():
-        low, high = _extreme(np.fmin, values), _extreme(np.fmax, values)
+        low = _extreme(np.fmin, values)
+        high = _extreme(np.fmax, values)
     whole = np.ones(width, bool)
     if values.dtype.kind == "f":
         whole = _whole(values[:VECTOR_ROWS])  # most columns show a fraction in their first rows

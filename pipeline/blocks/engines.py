@@ -184,7 +184,8 @@ class _SharedPayload:
     """What all tasks of a job need. It is sent compressed, and each worker unpacks it on first use."""
 
     def __init__(self, packed: bytes, size: int) -> None:
-        self.packed, self.size = packed, size
+        self.packed = packed
+        self.size = size
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _SharedPayload, (self.packed, self.size)

@@ -49,9 +49,11 @@ def read_column(table: Frames, name: Any, mask: Mask | None = None) -> "pd.Serie
 
 def filter_table(table: Frames, mask: Mask) -> Frames:
     """The masked rows as a lazy table, which reads nothing until it is used."""
-    parts, start = [], 0
+    parts = []
+    start = 0
     for part in table.parts:
-        own, start = mask[start : start + part.size], start + part.size
+        own = mask[start : start + part.size]
+        start = start + part.size
         if own.all():
             parts.append(part)
         elif own.any():
@@ -61,7 +63,8 @@ def filter_table(table: Frames, mask: Mask) -> Frames:
 
 def _read_masked(part: Partition, mask: Mask, columns: Columns) -> Iterator[pd.DataFrame]:
     for frame in part.read(columns):
-        own, mask = mask[: len(frame)], mask[len(frame) :]
+        own = mask[: len(frame)]
+        mask = mask[len(frame) :]
         yield filter_rows(frame, own).reset_index(drop=True)
 
 

@@ -110,7 +110,8 @@ class Table(Generic[Block]):
         and `slices` are the block's parts of them. Partitions that have no row in the mask `only` are not
         read.
         """
-        tasks, start = [], 0
+        tasks = []
+        start = 0
         for part in self.parts:
             span = slice(start, start + part.size)
             if only is None or only[span].any():
@@ -128,7 +129,8 @@ def _visit(
     work: Callable[..., Value], columns: Columns, task: tuple[Partition, int, list[NDArray[Any]]]
 ) -> list[Value]:
     part, start, vectors = task
-    results, done = [], 0
+    results = []
+    done = 0
     for block in part.read(columns):
         span = slice(done, done + _size(block))
         results.append(work(block, start + done, *(vector[span] for vector in vectors)))

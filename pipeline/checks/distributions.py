@@ -40,10 +40,13 @@ def compare_distributions(
     `stepped` marks the number columns in which a value that no real row has may count as invented. `grown`
     marks the classes that may have rows which `real` lacks.
     """
-    before, after = sample_of(real), sample_of(final)
-    known, found = known_values(before.rows, stepped), []
+    before = sample_of(real)
+    after = sample_of(final)
+    known = known_values(before.rows, stepped)
+    found = []
     for label, (had, has) in enumerate(zip(real.counts, final.counts, strict=True)):
-        was, now = before.of_class(label), after.of_class(label)
+        was = before.of_class(label)
+        now = after.of_class(label)
         # Chance moves a distribution when it is measured on a sample, and when its class loses rows.
         chance = 1 / len(was) - 1 / had + 1 / len(now) - 1 / has + max(1 / has - 1 / had, 0)
         distances = _distances(was, now, known) if grown[label] or has != had else np.zeros(real.width)

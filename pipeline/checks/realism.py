@@ -38,7 +38,8 @@ def detection_auc(real: Rows, synthetic: Rows, scaler: Scaler) -> float | None:
     if len(set(zip(half, is_synthetic, strict=True))) < 4:
         return None
     columns = np.sort(np.argsort(-column_distances(real, synthetic), stable=True)[:DETECTED_COLUMNS])
-    features, scores = _features(rows, columns, scaler), []
+    features = _features(rows, columns, scaler)
+    scores = []
     model = HistGradientBoostingClassifier(
         learning_rate=0.3, max_iter=25, max_leaf_nodes=12, min_samples_leaf=5, max_bins=63, random_state=0
     )
@@ -72,12 +73,14 @@ def realism_by_class(
     `synthetic` marks the rows of `others` that are new. `final` marks the balanced table's rows, among those
     of `real` followed by those of `others`.
     """
-    both, synthetic = real.extended(others), np.append(np.zeros(len(real.labels), bool), synthetic)
+    both = real.extended(others)
+    synthetic = np.append(np.zeros(len(real.labels), bool), synthetic)
     found = [dict.fromkeys(FIGURES) for _ in real.classes]
     growing = np.unique(both.labels[synthetic])
     if not len(growing):
         return found
-    most, among = max(SAMPLE // len(growing), FEWEST), np.isin(both.labels, growing)
+    most = max(SAMPLE // len(growing), FEWEST)
+    among = np.isin(both.labels, growing)
     is_real = np.arange(len(among)) < len(real.labels)
     before, new, after = (
         sample_positions(np.where(among & mask, both.labels, -1), most)

@@ -155,16 +155,21 @@ def evaluate_fidelity(
     rules: Sequence[Measurement] = (),
 ) -> Verdict:
     """Compare the classes' moments before and after, and add the `distributions` and `rules` if given."""
-    was, is_now, labels = Moments.stack(original), Moments.stack(now), np.arange(len(now))
+    was = Moments.stack(original)
+    is_now = Moments.stack(now)
+    labels = np.arange(len(now))
     spread = float(np.sqrt(was.pooled().variances.sum()))
-    noise, before, after = ROUNDING * spread, was.centre, is_now.centre
+    noise = ROUNDING * spread
+    before = was.centre
+    after = is_now.centre
     pairs = np.argwhere(labels[:, None] < labels)
     apart = _between(before, pairs)
     leeway = np.maximum(check.distance_tolerance * apart, max(check.spread_tolerance * spread, noise))
     if len(was.levels):
         leeway = np.maximum(leeway, _owed_to_chance(apart, chance_in_centres(was)[pairs].sum(axis=1)))
     centres = CentreDistances(pairs, apart, _between(after, pairs), leeway)
-    share, least = max(check.variance_tolerance, ROUNDING), (noise * 1e-5) ** 2
+    share = max(check.variance_tolerance, ROUNDING)
+    least = (noise * 1e-5) ** 2
     variances = [
         Measurement((label,), old, new, max(share * old, least))
         for label, (old, new) in enumerate(zip(was.variance.tolist(), is_now.variance.tolist(), strict=True))

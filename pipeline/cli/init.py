@@ -52,8 +52,10 @@ def init(
 
     plan = plan_init(settings, train)
     apply_changes(plan.texts)
-    layout, written = plan.layout, list(map(str, plan.texts))
-    stages, release = [layout.prefix + name for name in plan.stages], f"{layout.artifacts}/release"
+    layout = plan.layout
+    written = list(map(str, plan.texts))
+    stages = [layout.prefix + name for name in plan.stages]
+    release = f"{layout.artifacts}/release"
     entity = plan.settings.validate.entity or ()
     time = plan.settings.split.time
     if as_json:
@@ -104,7 +106,8 @@ def _role_lines(roles: Mapping[Any, str], entity: Sequence[Any], time: Any) -> l
 
 def _consistent(settings: Settings, train: bool) -> Settings:
     """Give compare and the train stage one model and one objective, unless told otherwise."""
-    given, default = settings.flat(), Settings().flat()
+    given = settings.flat()
+    default = Settings().flat()
     wanted = {"models": given["model"]}
     if ":" in str(given["threshold"]):
         wanted["metric"] = given["threshold"]

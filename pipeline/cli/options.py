@@ -127,7 +127,8 @@ def settings_from(
 
     The command has no use for the settings and sections in `without`, except the settings in `but`.
     """
-    changes, options = {}, options | options["shared"]
+    changes = {}
+    options = options | options["shared"]
     model_params = dict(_assigned("--param", text) for text in options.get("model_params") or ())
     for name, value in (_assigned("--set", text) for text in options.get("assignments") or ()):
         section, inside, key = name.partition("params.")

@@ -102,7 +102,8 @@ def _is_part(file: Location) -> bool:
 
 
 def _inputs(source: Location, settings: Settings) -> list[Location]:
-    schema, test = settings.validate.schema, settings.split.test_table
+    schema = settings.validate.schema
+    test = settings.split.test_table
     return [path for path in (source, schema and file_behind(schema), test and as_location(test)) if path]
 
 

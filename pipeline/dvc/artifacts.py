@@ -109,7 +109,8 @@ class Artifacts:
 
     def resume_run(self, schema: Schema | None = None) -> Run:
         """A run that has the results of all the stages that the running one reads."""
-        source, earlier = as_location(self.settings.validate.input or ""), reads(self.stage)
+        source = as_location(self.settings.validate.input or "")
+        earlier = reads(self.stage)
         run = Run(self.settings, source, schema, engine=self.engine, in_one_piece=False)
         if "validate" in earlier:
             run.resume(data=self._data())
@@ -125,7 +126,8 @@ class Artifacts:
         return run
 
     def _data(self) -> Validated:
-        state, table = self.json("validate"), self._table("validate", "table")
+        state = self.json("validate")
+        table = self._table("validate", "table")
         assert table is not None
         failures = self.root / "validate" / "failures.parquet"
         return Validated(
@@ -148,7 +150,8 @@ class Artifacts:
 
     def _oversampled(self, data: Validated) -> Oversampled:
         synthetic = self._table("oversample", "synthetic") or Table.of(data.table.first.iloc[:0])
-        deletions, labels = self._deletions("oversample"), self._vector("oversample", "labels")
+        deletions = self._deletions("oversample")
+        labels = self._vector("oversample", "labels")
         parents = self._vector("oversample", "parents")
         attempts = self.json("oversample")["attempts"]
         return Oversampled(deletions, synthetic, labels, lambda: parents, deletions.notes, attempts=attempts)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 NAMESPACE = "steelyard"  # the key that holds the settings in a file shared with other stages
-DVC_FILE, PARAMS_FILE = Path("dvc.yaml"), Path("params.yaml")
+DVC_FILE = Path("dvc.yaml")
+PARAMS_FILE = Path("params.yaml")
 ORDER = ("validate", "split", "normalize", "clean", "oversample", "check", "release", "train")
 SIDES = ("balanced", "unbalanced")
 ARTIFACTS = {"release": ("release", "dataset"), "train": ("train/model.skops", "model")}
@@ -113,7 +114,8 @@ def dvc_file(layout: RepoLayout, names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _entry(name: str, layout: RepoLayout) -> dict[str, Any]:
-    stage, folder = STAGES[name], f"{layout.artifacts}/{name}"
+    stage = STAGES[name]
+    folder = f"{layout.artifacts}/{name}"
     deps = [f"${{{layout.param('validate.input')}}}"] if name == "validate" else []
     if name == "validate" and layout.reference:
         deps.append(f"${{{layout.param('validate.reference')}}}")

@@ -31,7 +31,8 @@ def read_params(path: Path) -> Settings:
 def _of_other_stages(dvc_file: Path) -> set[str]:
     """The top-level params that only the user's own stages read."""
     tree = load_yaml(dvc_file, str(dvc_file)) if dvc_file.exists() else None
-    ours, theirs = set[str](), set[str]()
+    ours = set[str]()
+    theirs = set[str]()
     for entry in (tree.get("stages") or {}).values() if isinstance(tree, dict) else ():
         listed = [name for name in entry.get("do", entry).get("params") or () if isinstance(name, str)]
         names = [*listed, *re.findall(r"\$\{\s*([\w-]+)", str(entry))]

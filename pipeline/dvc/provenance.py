@@ -30,10 +30,12 @@ def reads(stage: str) -> list[str]:
 
 def own_record(stage: str, settings: Settings) -> dict[str, Any]:
     """The current values of the settings that affect a stage's output. Files appear by hash, not by path."""
-    keys, auto = STAGES[stage].params.split(), settings.oversample.method == "auto"
+    keys = STAGES[stage].params.split()
+    auto = settings.oversample.method == "auto"
     if stage == "oversample":
         keys = [*keys, *TOLERANCES.split()] if auto else [key for key in keys if key != "compare"]
-    tree, part = json.loads(to_json(asdict(settings))), dict[str, Any](steelyard=VERSION)
+    tree = json.loads(to_json(asdict(settings)))
+    part = dict[str, Any](steelyard=VERSION)
     for key in keys:
         section, _, name = key.partition(".")
         if not isinstance(tree[section], dict):

@@ -140,7 +140,8 @@ def _dep(path: Location, settings: Settings, stage: dict[str, Any]) -> str:
 
 
 def _files_read(name: str, settings: Settings, imported: Sequence[Path] = ()) -> list[Location]:
-    given, test = settings.validate, settings.split.test_table if name == "split" else None
+    given = settings.validate
+    test = settings.split.test_table if name == "split" else None
     schema = given.schema and (name in SCHEMA_READERS or test) and source_file(given.schema)
     code = [*model_files(name, settings), *[schema] * bool(schema)]
     tables = (given.input, given.reference) if name == "validate" else (test,)

@@ -27,9 +27,11 @@ def conform(
     names = frame.columns.tolist()
     check_unique_names(names)
     frame, dtypes = _with_plain_types(frame)
-    kind_of, reading = by_column(kinds, names), reading or Reading()
+    kind_of = by_column(kinds, names)
+    reading = reading or Reading()
     texts: dict[Hashable, pa.ChunkedArray] = {}
-    typed, from_numbers = set(), set()
+    typed = set()
+    from_numbers = set()
     for position, (name, dtype) in enumerate(zip(names, dtypes, strict=True)):
         kind = kind_of.get(name)
         if kind in ("text", "code") or (

@@ -86,7 +86,8 @@ def open_utf8(path: Path, encoding: str) -> pa.NativeFile:
 
 def undecodable(path: Path, encoding: str) -> DataError:
     """Build the error that names the first line which cannot be decoded."""
-    decoder, line = codecs.getincrementaldecoder(encoding)("replace"), 1
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    line = 1
     with open_bytes(path) as stream:
         while block := stream.read(BLOCK):
             try:

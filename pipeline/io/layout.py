@@ -69,7 +69,8 @@ def _names_by_position(width: int, reading: Reading) -> list[str]:
 
 def row_naming(rows: TextRows, required: Sequence[str]) -> int | None:
     """The position of the row that has the `required` names as column names, or None."""
-    wanted, width = set(map(fold_name, required)), _width(rows)
+    wanted = set(map(fold_name, required))
+    width = _width(rows)
     for number, row in enumerate(rows if wanted else ()):
         if 2 * _filled(row) > width and wanted <= set(map(fold_name, row)):
             numbers = any(map(is_number, row))
@@ -223,8 +224,10 @@ def check_no_totals(table: pa.Table, words: list[str]) -> None:
 
 
 def _ends_in_sum(column: pa.ChunkedArray) -> bool:
-    above, last = column[:-1].cast(pa.float64(), safe=False), column[-1].as_py()
-    total, largest = pc.sum(above, min_count=0).as_py(), pc.max(above).as_py()
+    above = column[:-1].cast(pa.float64(), safe=False)
+    last = column[-1].as_py()
+    total = pc.sum(above, min_count=0).as_py()
+    largest = pc.max(above).as_py()
     return last != largest and math.isclose(total, last, rel_tol=1e-4)
 
 

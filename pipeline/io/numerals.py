@@ -128,8 +128,10 @@ class DistinctValues:
     @cached_property
     def mark(self) -> str | None:
         """The decimal mark that most of the unambiguous cells use, or None if no cell shows one."""
-        point, comma = self.match(NUMBER["."]), self.match(NUMBER[","])
-        points, commas = self.cells(point & ~comma), self.cells(comma & ~point)
+        point = self.match(NUMBER["."])
+        comma = self.match(NUMBER[","])
+        points = self.cells(point & ~comma)
+        commas = self.cells(comma & ~point)
         return "," if commas > points else "." if points else None
 
     def hold_numbers(self) -> bool:

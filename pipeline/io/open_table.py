@@ -122,7 +122,8 @@ def _open_streamed(
     stored = open_stored(path, reading, engine)
     head = stored.first.iloc[:INFERENCE_ROWS]
     # What text columns hold is decided once, so that every block is read alike.
-    read, strict = conform(head, kinds, reading)[0], replace(reading, strict=True)
+    read = conform(head, kinds, reading)[0]
+    strict = replace(reading, strict=True)
     decided = {str(name): kind_of(read[name]) for name, values in head.items() if kind_of(values) == "text"}
     kinds = {name: kind for name, kind in decided.items() if kind} | {
         str(name): kind for name, kind in by_column(kinds, head.columns).items() if kind != "code"

@@ -78,10 +78,12 @@ def to_frame(table: pa.Table | pa.RecordBatch, borrow: bool = False) -> pd.DataF
     stored = table.schema.pandas_metadata or {}
     table = _index_as_columns(pa.table(table), stored.get("index_columns", []))
     notes = {note.get("field_name"): note for note in stored.get("columns", [])}
-    names, nullable = table.column_names, []
+    names = table.column_names
+    nullable = []
     columns = [_with_plain_type(column) if is_exotic(column.type) else column for column in table.columns]
     for position, (name, column) in enumerate(zip(names, columns, strict=True)):
-        note, datatype = notes.get(name, {}), str(column.type)
+        note = notes.get(name, {})
+        datatype = str(column.type)
         if note.get("pandas_type") == "categorical" and not pa.types.is_dictionary(column.type):
             columns[position] = _categories(column, note["metadata"]["ordered"])
         elif (dtype := EXTENSION_DTYPES.get(datatype)) and (

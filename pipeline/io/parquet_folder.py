@@ -179,7 +179,8 @@ class _FolderSchema:
             waiting.append(batch)
             left -= len(batch)
             if not left or min(left * 2, sum(map(len, waiting))) >= self.block_rows:
-                frame, waiting = self.frame(waiting, borrow=True), []
+                frame = self.frame(waiting, borrow=True)
+                waiting = []
                 yield frame
 
 
@@ -279,11 +280,14 @@ def read_folder(path: Location, contents: Contents | None = None) -> pd.DataFram
 def open_folder(path: Location, engine: Engine, contents: Contents | None = None) -> Frames:
     """Open a folder as a lazy table. Each partition is a run of row groups of about one block or more."""
     layout, groups = _read_footers(path, contents or folder_contents(path.absolute()))
-    parts, run, rows = [], [], 0
+    parts = []
+    run = []
+    rows = 0
     for group in groups:
         run.append(group)
         rows += group.rows
         if rows >= layout.block_rows * 3 // 4 or group is groups[-1]:
             parts.append(Partition(rows, partial(layout.blocks, run)))
-            run, rows = [], 0
+            run = []
+            rows = 0
     return Table(tuple(parts), engine)

@@ -49,7 +49,8 @@ def read_columns(
     units: dict[Hashable, str] = {}
 
     def inspect_column(name: Hashable) -> DistinctValues | None:
-        cells, kind = columns[name], kind_of[name]
+        cells = columns[name]
+        kind = kind_of[name]
         if kind == "text":
             columns[name] = _tidy(cells)
             return None
@@ -77,9 +78,11 @@ def read_columns(
     if any(pa.types.is_floating(cells.type) and cells.null_count < len(cells) for cells in columns.values()):
         marks.add(".")
 
-    failed, decided = [], {}
+    failed = []
+    decided = {}
     for name, distinct in pending.items():
-        kind, rule = kind_of[name], RULES[kind_of[name]]
+        kind = kind_of[name]
+        rule = RULES[kind_of[name]]
         if kind == "boolean":
             values = _booleans(pc.utf8_lower(distinct.values), TRUE, FALSE)
         elif kind == "date":

@@ -68,7 +68,8 @@ def _read_text_or_sheet(
     path: Path, kinds: Mapping[str, Kind], required: Sequence[str], reading: Reading
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read a file in which the header and the types have to be worked out."""
-    separator, from_numbers = "", set[str]()
+    separator = ""
+    from_numbers = set[str]()
     if format_of(path) == "xlsx":
         header, cells, from_numbers = read_sheet(path, kinds, required, reading)
     else:

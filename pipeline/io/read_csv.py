@@ -182,7 +182,8 @@ def _spans_lines(column: pa.ChunkedArray) -> bool:
 def _checked_rows(source: Opener, dialect: Dialect) -> Iterator[list[str]]:
     lines = islice(_lines(source, dialect.separator), dialect.skipped_lines, None)
     reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True, strict=True)
-    line, width = dialect.skipped_lines + 1, len(dialect.header)
+    line = dialect.skipped_lines + 1
+    width = len(dialect.header)
     try:
         for row in reader:
             if any(map(str.strip, row)) or len(row) == width:

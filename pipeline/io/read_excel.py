@@ -26,7 +26,8 @@ def read_sheet(
     if not body:
         raise DataError(layout.NO_ROWS)
     kind_of = by_column(kinds, header)
-    columns, from_numbers = [], set()
+    columns = []
+    from_numbers = set()
     for name, cells in zip(header, zip(*body, strict=True), strict=True):
         columns.append(pa.chunked_array([_column(cells, kind_of.get(name))]))
         if any(isinstance(cell, float) and not cell.is_integer() for cell in cells):

@@ -28,13 +28,16 @@ def open_parquet(path: Location, buffer_size: int = 0, **options: Any) -> Any:
 
 
 # Bytes of memory that reading takes at its peak, per byte of text, of a stored table and of a sheet's XML.
-TEXT_COST, PARQUET_COST, SHEET_COST = 3, 2, 4
+TEXT_COST = 3
+PARQUET_COST = 2
+SHEET_COST = 4
 CELL_BYTES = 100  # that each cell of a sheet's used range takes, also an empty one
 MOST_DEFLATED = 1032  # times that gzip can shrink data
 BLOCK = 2**24
 SMALL_SHEET = 2**21  # cells of a used range that may be mostly empty
 SPARSEST = 20  # cells of a larger one for each that is filled
-SAMPLED_ROWS, SAMPLED_FILES = 64, 8
+SAMPLED_ROWS = 64
+SAMPLED_FILES = 8
 
 
 def check_download_size(path: Location) -> None:
@@ -49,7 +52,8 @@ def check_text_size(path: Path) -> None:
     if not is_gzipped(path):
         memory.check_input(size, TEXT_COST)
     elif size * MOST_DEFLATED * TEXT_COST > memory.SMALL:
-        limit, unpacked = memory.available() / TEXT_COST, 0
+        limit = memory.available() / TEXT_COST
+        unpacked = 0
         with path.open("rb") as packed, gzip.open(packed) as text:
             while unpacked + (size - packed.tell()) * MOST_DEFLATED > limit and (block := text.read(BLOCK)):
                 unpacked += len(block)

@@ -31,7 +31,8 @@ ARROW_TEXT = pa.large_string()
 
 def write_delimited(blocks: Iterable[pd.DataFrame], path: Path) -> None:
     """Write blocks of rows as UTF-8 text, gzipped if the name says so."""
-    separator, zipped = separator_of(path), is_gzipped(path)
+    separator = separator_of(path)
+    zipped = is_gzipped(path)
 
     def lines(columns: list[pa.Array], span: slice) -> bytes | pa.Buffer:
         data = _lines([column[span] for column in columns], separator)

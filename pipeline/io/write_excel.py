@@ -51,7 +51,8 @@ def write_sheet(blocks: Iterable[pd.DataFrame], path: Path) -> None:
 
 
 def _fill(book: Any, blocks: Iterable[pd.DataFrame]) -> None:
-    sheet, row = book.add_worksheet(), 0
+    sheet = book.add_worksheet()
+    row = 0
     day, moment = (book.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in ("", " hh:mm:ss"))
 
     def write_row(cells: Iterable[Any], names: pd.Index) -> None:

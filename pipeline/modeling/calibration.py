@@ -75,7 +75,8 @@ def calibrate(predictions: OutOfFoldPredictions, shift: Floats, margins: bool) -
     least = predictions.outputs[predictions.outputs > 0].min(initial=1.0) if len(predictions.labels) else 0.0
     floor = None if margins else float(np.clip(least / 2, *FLOORS))
     # With a row for each class, the sums run along long rows, which is several times faster.
-    logs, truth = _logs(predictions.outputs, floor).T.copy(), np.eye(size).take(predictions.labels, axis=1)
+    logs = _logs(predictions.outputs, floor).T.copy()
+    truth = np.eye(size).take(predictions.labels, axis=1)
     weights = (
         predictions.weights / predictions.weights.mean() if predictions.weights.any() else predictions.weights
     )

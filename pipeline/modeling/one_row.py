@@ -50,7 +50,9 @@ class RowModel:
 
     def encode(self, row: Mapping[Any, Any]) -> EncodedRow:
         """Encode raw plain values, in which None is missing."""
-        outside, unseen, gaps = [], [], []
+        outside = []
+        unseen = []
+        gaps = []
         numbers = []
         for item, if_missing in self._numbers:
             value = row[item.name]

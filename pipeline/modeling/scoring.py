@@ -33,7 +33,8 @@ def curves(
 ) -> dict[str, pd.DataFrame]:
     """Return both curves of one model, each with at most POINTS points."""
     ranked = ranked_classes(labels, weights, probabilities.shape[1], positive)
-    rocs, precisions = [], []
+    rocs = []
+    precisions = []
     for label in ranked:
         given = labels == label, probabilities[:, label]
         rocs.append(roc_curve(*given, sample_weight=weights)[:2])

@@ -16,14 +16,16 @@ def search(
     queries: Points, asked: Positions, references: Points, among: Positions, own: Positions, found: Neighbours
 ) -> None:
     """Fill `found` with the neighbours, among the references at `among`, of the queries at `asked`."""
-    k, sparse = found.index.shape[1], is_sparse(references.numbers)
+    k = found.index.shape[1]
+    sparse = is_sparse(references.numbers)
     among = _drop_extra_duplicates(references, among, k + 1)
     pool = references[among]
     centre = (
         None if sparse else np.sort(pool.numbers[:: len(pool) // 64 + 1], axis=0)[min(len(pool), 32) // 2]
     )
     numbers, lengths = _centred(pool.numbers, centre)
-    columns, codes = (-2 * numbers).T.tocsr() if sparse else -2 * numbers.T, pool.codes.T.copy()
+    columns = (-2 * numbers).T.tocsr() if sparse else -2 * numbers.T
+    codes = pool.codes.T.copy()
     if not numbers.shape[1]:  # distances are whole, so adding a fraction breaks their many ties early
         lengths = np.arange(len(among)) / len(among)
     rounding = 16 * (numbers.shape[1] + 8) * np.finfo(np.float64).eps
@@ -57,8 +59,10 @@ def search(
             squared[part] = distances(block[query[part]], pool[other[part]])
         order = order_within(query, squared)  # ties stay with the earlier reference
         place = np.arange(len(query)) - np.searchsorted(query, query)
-        best, cells = order[place < k], (rows[query[place < k]], place[place < k])
-        found.index[cells], found.squared[cells] = among[other[best]], squared[best]
+        best = order[place < k]
+        cells = (rows[query[place < k]], place[place < k])
+        found.index[cells] = among[other[best]]
+        found.squared[cells] = squared[best]
 
     threads.each(work, threads.spans(len(asked), max(PAIRS // len(among), 16)), "Finding neighbours")
 
@@ -77,13 +81,15 @@ def _centred(numbers: Any, centre: Floats | None) -> tuple[Any, Floats]:
 @np.errstate(over="ignore", invalid="ignore")
 def _drop_extra_duplicates(points: Points, rows: Positions, copies: int) -> Positions:
     """Keep only the first `copies` of each duplicated row, as later ones lose every tie. Sorts the rest."""
-    rows, draw = np.sort(rows), np.random.default_rng(0)
+    rows = np.sort(rows)
+    draw = np.random.default_rng(0)
     pool = points[rows]
     keys = sum(part @ draw.random(part.shape[1]) for part in (pool.numbers, pool.codes))
     order = np.argsort(keys, kind="stable")
     ranked = np.asarray(keys)[order]
     suspects = np.flatnonzero(ranked[1:] == ranked[:-1])
-    a, b = pool[order[suspects]], pool[order[suspects + 1]]
+    a = pool[order[suspects]]
+    b = pool[order[suspects + 1]]
     repeats = np.zeros(len(rows), bool)
     repeats[suspects + 1] = (a.numbers != b.numbers).sum(axis=1) + (a.codes != b.codes).sum(axis=1) == 0
     places = np.arange(len(rows))

@@ -27,7 +27,8 @@ def distances(a: Points, b: Points) -> Floats:
     a, b = same_storage(a, b)
     squared = np.empty(len(a))
     for span in threads.spans(len(a), rows_at_once(a, b)):
-        left, right = a[span], b if len(b) == 1 else b[span]
+        left = a[span]
+        right = b if len(b) == 1 else b[span]
         with np.errstate(over="ignore"):
             sums = _sparse_sums if is_sparse(a.numbers) else _dense_sums
             squared[span] = sums(left.numbers, right.numbers)

@@ -74,16 +74,19 @@ def provably_safe(rows: Points, others: Points, j: int, m: int) -> Mask:
     """
     spans = threads.spans(len(rows), max(SPAN_ROWS, 2 * len(others))) or [slice(0)]
     radius = np.concatenate([nearest(rows[span], others, j).squared[:, -1:].copy() for span in spans])
-    everyone, closer = np.arange(len(rows)), np.zeros(len(rows), np.int64)
+    everyone = np.arange(len(rows))
+    closer = np.zeros(len(rows), np.int64)
     shuffled = np.random.default_rng(0).permutation(len(rows))
     asked = np.flatnonzero(radius > 0)
     # Where classes mix evenly, a block of this size holds m rows within the radius.
-    start, size = 0, max(len(others) * m // j, 64, ROUND_PAIRS // max(len(rows), 1))
+    start = 0
+    size = max(len(others) * m // j, 64, ROUND_PAIRS // max(len(rows), 1))
     while len(asked) and start < len(rows):
         found = _search(rows, asked, rows, np.sort(shuffled[start : start + size]), m, everyone)
         closer[asked] += (found.squared[asked] < radius[asked]).sum(axis=1)
         asked = asked[closer[asked] < m]
-        start, size = start + size, 3 * size
+        start = start + size
+        size = 3 * size
     return closer >= m
 
 
@@ -118,7 +121,8 @@ def _can_compile() -> bool:
 def _is_small(points: Points, queries: int, references: int, k: int) -> bool:
     """Whether to use NumPy: for tiny jobs, and until it has cost as much time as importing numba would."""
     global _spent
-    numbers, codes = points.numbers.shape[1], points.codes.shape[1]
+    numbers = points.numbers.shape[1]
+    codes = points.codes.shape[1]
     by_pair = queries * references * (3 + numbers / 40 + codes / 4)
     by_row = (queries * min(k, references) + 2 * references) * (100 + 5 * (numbers + codes))
     if by_pair + by_row < CALL_COST:
@@ -129,6 +133,7 @@ def _is_small(points: Points, queries: int, references: int, k: int) -> bool:
 
 def _merge(earlier: Neighbours, later: Neighbours) -> Neighbours:
     """Merge two lists of k nearest into one. The stable sort gives ties to the earlier row."""
-    index, squared = np.hstack([earlier.index, later.index]), np.hstack([earlier.squared, later.squared])
+    index = np.hstack([earlier.index, later.index])
+    squared = np.hstack([earlier.squared, later.squared])
     best = np.argsort(squared, axis=1, kind="stable")[:, : earlier.index.shape[1]]
     return Neighbours(np.take_along_axis(index, best, 1), np.take_along_axis(squared, best, 1))

@@ -59,7 +59,8 @@ def assemble(
     """
     starts = len(kept) + np.cumsum([0, *(batch.size for batch in batches)])
     by_type: dict[Any, list[int]] = {}
-    dtypes, places = frame.dtypes.tolist(), column_positions(frame, [item.name for item in transform.numbers])
+    dtypes = frame.dtypes.tolist()
+    places = column_positions(frame, [item.name for item in transform.numbers])
     for position, place in enumerate(places.tolist()):
         by_type.setdefault(dtypes[place] if is_native(dtypes[place]) else None, []).append(position)
     foreign = by_type.pop(None, [])

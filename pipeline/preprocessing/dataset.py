@@ -36,7 +36,8 @@ def block_points(block: EncodedBlock, positions: Positions, scaler: Scaler) -> P
 
     def fill(span: slice) -> None:
         part = scaler.points(block.take(positions[span]), overwrite=True)
-        points.numbers[span], points.codes[span] = part.numbers, part.codes
+        points.numbers[span] = part.numbers
+        points.codes[span] = part.codes
 
     threads.each(fill, spans)
     return points

@@ -39,7 +39,8 @@ def precision_of(values: Floats) -> Precision:
     single = bool((values.astype(np.float32) == values).all())
     # Past these digits, any float looks rounded.
     usable = min(int((6 if single else 12) - np.log10(largest)), MOST_DECIMALS)
-    leeway, first = largest * (1e-7 if single else 1e-14) * (usable >= 0), values[:FIRST_LOOK]
+    leeway = largest * (1e-7 if single else 1e-14) * (usable >= 0)
+    first = values[:FIRST_LOOK]
     powers = 10.0 ** np.arange(max(usable, 0) + 1)[:, None]
     for decimals in np.flatnonzero(
         np.abs(np.rint(first * powers) / powers - first).max(axis=1) <= leeway

@@ -205,7 +205,8 @@ def _sparse_copies(matrix: Any) -> Positions | None:
 def _chance_of_a_tie(values: "pd.Series[Any]", number: bool) -> float:
     """Estimate the probability that two unrelated rows agree in a column."""
     counts = (values if number else values.astype(TEXT)).value_counts(dropna=False).to_numpy()
-    observed, least = (counts * (counts - 1)).sum() / max(len(values) * (len(values) - 1), 1), 1 / len(counts)
+    observed = (counts * (counts - 1)).sum() / max(len(values) * (len(values) - 1), 1)
+    least = 1 / len(counts)
     if number and len(counts) > 2:
         cells = values.dropna().to_numpy(np.float64)
         step = precision_of(cells - cells.min()).step

@@ -41,7 +41,8 @@ class Rows:
 
     def two_valued(self) -> Mask:
         """Which number columns take at most two values, as scaled flags do."""
-        low, high = np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+        low = np.fmin.reduce(self.values)
+        high = np.fmax.reduce(self.values)
         return np.asarray(~((self.values > low) & (self.values < high)).any(axis=0))
 
     def conditions(self) -> Positions:

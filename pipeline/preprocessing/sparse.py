@@ -20,19 +20,23 @@ class SparseTransform(Transform):
     """Every column is a number, constant ones included, so that no column has to be cut from the matrix."""
 
     def __init__(self, roles: Mapping[Any, Role], scaler: Scaler) -> None:
-        self._roles, self.scaler = roles, scaler
+        self._roles = roles
+        self.scaler = scaler
 
     @staticmethod
     def fit(data: Validated, among: Mask) -> "SparseTransform":
         """Find each column's range in the masked rows, and whether it holds whole numbers or a 0/1 flag."""
         values = _as_float64(data.table.first if among.all() else data.table.first[among])
-        columns, width = values.indices.astype(np.intp), values.shape[1]
+        columns = values.indices.astype(np.intp)
+        width = values.shape[1]
         has_zeros = MatrixView(values).zeros() > 0
-        low, high = np.where(has_zeros, 0, np.inf), np.where(has_zeros, 0, -np.inf)
+        low = np.where(has_zeros, 0, np.inf)
+        high = np.where(has_zeros, 0, -np.inf)
         np.minimum.at(low, columns, values.data)
         np.maximum.at(high, columns, values.data)
         whole = ~mask_of(width, columns[np.floor(values.data) < values.data])
-        flags, no_codes = whole & (low == 0) & (high == 1), np.empty(0, np.int64)
+        flags = whole & (low == 0) & (high == 1)
+        no_codes = np.empty(0, np.int64)
         scaler = Scaler(low, high, np.full(len(low), np.nan), whole, flags, no_codes, np.empty(0, bool))
         return SparseTransform(data.roles, scaler)
 

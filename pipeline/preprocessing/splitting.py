@@ -92,10 +92,12 @@ class Splitter:
 
         The rarest class chooses first.
         """
-        labels, size = self.labels, int(units.max()) + 1
+        labels = self.labels
+        size = int(units.max()) + 1
         unit_keys = np.zeros(size, np.int64)
         unit_keys[units[::-1]] = keys[::-1]
-        held, decided = np.zeros(size, bool), np.zeros(size, bool)
+        held = np.zeros(size, bool)
+        decided = np.zeros(size, bool)
         for label in np.argsort(count_codes(labels), kind="stable"):
             rows = np.bincount(units[labels == label], minlength=size)
             undecided = np.flatnonzero((rows > 0) & ~decided)
@@ -106,7 +108,8 @@ class Splitter:
             total = rows[held].sum() + np.concatenate([[0], np.cumsum(rows[undecided])])
             miss = np.abs(total - quota) + np.where(total == 0, rows.sum() / 2, 0)
             miss[1:][rows.sum() - total[1:] < MIN_TRAINING_ROWS] = np.inf
-            held[undecided[: miss.argmin()]], decided[undecided] = True, True
+            held[undecided[: miss.argmin()]] = True
+            decided[undecided] = True
         return held[units] & (labels >= 0)
 
     def deal(self, count: int, random: np.random.Generator) -> Positions:
@@ -114,7 +117,8 @@ class Splitter:
 
         The units are shuffled, sorted by their rarest class, and dealt out in turn.
         """
-        rows, counts = np.flatnonzero(self.labels >= 0), count_codes(self.labels)
+        rows = np.flatnonzero(self.labels >= 0)
+        counts = count_codes(self.labels)
         unit = (
             np.arange(len(rows))
             if self.units is None
@@ -122,13 +126,16 @@ class Splitter:
         )
         rarest = np.full(unit.max() + 1, len(counts))
         np.minimum.at(rarest, unit, counts.argsort(kind="stable").argsort()[self.labels[rows]])
-        shuffled, parts = random.permutation(len(rarest)), np.full(len(self.labels), -1)
+        shuffled = random.permutation(len(rarest))
+        parts = np.full(len(self.labels), -1)
         parts[rows] = shuffled[rarest[shuffled].argsort(kind="stable")].argsort()[unit] % count
         return parts
 
     def _dealt(self, count: int, random: np.random.Generator) -> Iterator[Mask]:
         """Yield each part as test rows, without the units that a class needs in order to be trained on."""
-        labels, counts, parts = self.labels, count_codes(self.labels), self.deal(count, random)
+        labels = self.labels
+        counts = count_codes(self.labels)
+        parts = self.deal(count, random)
         units = np.arange(len(labels)) if self.units is None else self.units
         for number in range(count):
             starved = counts - count_codes(labels[parts == number], len(counts)) < MIN_TRAINING_ROWS

@@ -42,7 +42,8 @@ class Column:
 
         For integers too large for floats to hold exactly, it is narrowed to be safely inside.
         """
-        low, high = self.low or 0.0, self.high or 0.0
+        low = self.low or 0.0
+        high = self.high or 0.0
         if self.role == "integer":
             low = low if abs(low) < EXACT else float(np.nextafter(low, np.inf))
             high = high if abs(high) < EXACT else float(np.nextafter(high, -np.inf))

@@ -154,7 +154,8 @@ class Release:
     @cached_property
     def unbalanced(self) -> pd.DataFrame:
         """The real training rows before any was deleted."""
-        status, source = self.lineage["status"], self.lineage["source_row"]
+        status = self.lineage["status"]
+        source = self.lineage["source_row"]
         real, deleted = (source[status == word].to_numpy(np.int64) for word in ("real", "deleted"))
         rows = self._as_released(concat_frames([self.train[self._is_real], self._read("deleted")]))
         return rows.take(np.argsort(np.concatenate([real, np.sort(deleted)]))).reset_index(drop=True)

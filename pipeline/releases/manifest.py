@@ -12,9 +12,12 @@ from ..errors import DataError, DriftError, FidelityError, SettingsError, listin
 from ..version import VERSION
 
 FORMAT = 4
-MANIFEST, TRANSFORM, SCHEMA = "manifest.json", "transform.json", "schema.yaml"
+MANIFEST = "manifest.json"
+TRANSFORM = "transform.json"
+SCHEMA = "schema.yaml"
 TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
-VALIDATION, PROFILE = "validation.parquet", "profile.json"  # from format 3 on
+VALIDATION = "validation.parquet"  # from format 3 on
+PROFILE = "profile.json"
 UNITS = "units.parquet"  # from format 4 on
 
 
@@ -73,7 +76,8 @@ def _compare(folder: Location, hashes: dict[str, str]) -> None:
     paths = {name: PureWindowsPath(name) for name in hashes}
     if outside := [name for name, path in paths.items() if path.anchor or ".." in path.parts]:
         raise _damaged(folder, f"{MANIFEST} names {listing(outside)}, outside the folder")
-    present, listed = files_in(folder), {name.partition("/")[0] for name in hashes}
+    present = files_in(folder)
+    listed = {name.partition("/")[0] for name in hashes}
     missing = [name for name in hashes if name not in present]
     if missing := missing + [name for name in (*TABLES, TRANSFORM) if name not in listed]:
         raise _damaged(folder, f"it lacks {listing(missing)}")

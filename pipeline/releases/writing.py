@@ -25,8 +25,12 @@ def write_release(run: Run, report: dict[str, Any], inputs: dict[str, Any], fold
 
     `report` is the check's report, and `inputs` has the hashes of the tables read.
     """
-    data, transform, settings = run.data, run.transform, run.settings
-    gone, size, ids = run.deletions.rows, len(data.labels), transform.named("id")
+    data = run.data
+    transform = run.transform
+    settings = run.settings
+    gone = run.deletions.rows
+    size = len(data.labels)
+    ids = transform.named("id")
     deleted = run.as_released(filter_table(data.table, mask_of(size, gone[gone < size])))
     tables = {"train": run.table, "validation": run.validation, "test": run.test, "deleted": deleted}
     scaling = scaling_of(transform, settings.release.normalized)

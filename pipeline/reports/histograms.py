@@ -41,7 +41,8 @@ def central_range(*samples: Floats) -> tuple[float, float]:
     quantiles = np.array(
         [np.quantile(values, [0, TAIL, 1 - TAIL, 1], method="nearest") for values in present]
     )
-    (least, low), (high, most) = quantiles[:, :2].min(axis=0), quantiles[:, 2:].max(axis=0)
+    (least, low) = quantiles[:, :2].min(axis=0)
+    (high, most) = quantiles[:, 2:].max(axis=0)
     reach = (high - low) / 3 or np.inf
     return float(least if low - least <= reach else low), float(most if most - high <= reach else high)
 
@@ -53,13 +54,15 @@ def _shares(real: Codes, new: Codes, least: int = 0) -> tuple[Floats, Floats]:
 
 def histogram(real: Floats, new: Floats, whole: bool) -> dict[str, Any]:
     """Count both samples in equal bins. For `whole` numbers, every bin spans equally many of them."""
-    (low, high), both = central_range(real, new), np.concatenate([real, new])
+    (low, high) = central_range(real, new)
+    both = np.concatenate([real, new])
     if whole or low == high:
         step = np.ceil((high - low + 1) / BINS)
         bins = int((high - low) // step) + 1
         high = low + bins * step - 1
     else:
-        step, bins = (high - low) / BINS, BINS
+        step = (high - low) / BINS
+        bins = BINS
     slots = np.where(np.isnan(both), bins, np.clip((both - low) / step, 0, bins - 1)).astype(np.int32)
     shares = np.round(_shares(slots[: len(real)], slots[len(real) :], bins + 1), 4)
     return {

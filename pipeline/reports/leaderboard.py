@@ -45,7 +45,8 @@ def winner_by_class(report: Mapping[str, Any]) -> list[list[str]]:
 
 def describe_folds(report: Mapping[str, Any]) -> str:
     """What was scored, and how to read the table."""
-    models, folds = " and ".join(report["models"]), f"{report['repeats']} x {report['folds']} folds"
+    models = " and ".join(report["models"])
+    folds = f"{report['repeats']} x {report['folds']} folds"
     return f"Scored by {report['metric']} with {models}, on the real rows of {folds}. ± is a 95% interval."
 
 
@@ -60,7 +61,8 @@ def winners_params(report: Mapping[str, Any]) -> str:
 
 def format_leaderboard(report: Mapping[str, Any]) -> str:
     """The table of candidates, the notes, the conclusion and the winner's settings."""
-    entries, by_class = report["candidates"], winner_by_class(report)
+    entries = report["candidates"]
+    by_class = winner_by_class(report)
     notes = [*report["notes"], *(f"{item['name']}: {item['error']}" for item in entries if item["error"])]
     sections = [
         [printable(describe_folds(report))],
@@ -90,7 +92,8 @@ def render_leaderboard(source: str, report: Mapping[str, Any]) -> str:
     """The same as an HTML page, with each candidate's gain and its interval drawn."""
     header, lines = leaderboard_table(report)
     gains = [(item["gain"]["mean"] or 0, item["gain"]["margin"] or 0) for item in report["candidates"]]
-    low, high = min(mean - margin for mean, margin in gains), max(mean + margin for mean, margin in gains)
+    low = min(mean - margin for mean, margin in gains)
+    high = max(mean + margin for mean, margin in gains)
     values = {"header": header, "rows": list(zip(lines, gains, strict=True)), "low": low, "span": high - low}
     texts = {"about": describe_folds(report), "params": winners_params(report)}
     return fill_template(

@@ -33,7 +33,11 @@ def number(value: float) -> float | None:
 
 def build_report(run: Run, brief: bool = False) -> Report:
     """Report on a run. `brief` skips the realism figures, which need a search and a model."""
-    data, split, settings, labels, kept = run.data, run.split, run.settings, run.labels, run.kept
+    data = run.data
+    split = run.split
+    settings = run.settings
+    labels = run.labels
+    kept = run.kept
     size = len(data.labels)
 
     def per_class(values: Codes) -> list[int]:
@@ -115,7 +119,9 @@ def build_report(run: Run, brief: bool = False) -> Report:
 
 def _verdict_sections(fidelity: Fidelity, data: Validated) -> Report:
     """The parts that every report has, whichever tool balanced the table."""
-    passed, names, columns = fidelity.verdict.passed, fidelity.classes, fidelity.columns
+    passed = fidelity.verdict.passed
+    names = fidelity.classes
+    columns = fidelity.columns
     return {
         "steelyard": VERSION,
         "verdict": "pass" if passed else "fail",
@@ -162,7 +168,8 @@ def _verdict_sections(fidelity: Fidelity, data: Validated) -> Report:
 
 def external_report(other: ExternalCheck, brief: bool = False) -> Report:
     """Report on a table that another tool balanced. `brief` is as in `build_report`."""
-    real, counts = other.original, other.balanced.counts.tolist()
+    real = other.original
+    counts = other.balanced.counts.tolist()
     classes = [
         {"class": name, "input": before, "output": after}
         for name, before, after in zip(real.classes, real.counts.tolist(), counts, strict=True)

@@ -118,7 +118,8 @@ def _rules(rules: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def _figures(report: Mapping[str, Any]) -> list[str]:
     """A table of the measurements that use most of their tolerance, after each step."""
-    lines, steps = [], report["fidelity"]
+    lines = []
+    steps = report["fidelity"]
     for key, most in (("distances", 3), ("variances", 4)):
         for figures in worst_moments(steps, key, most):
             last = figures[-1]

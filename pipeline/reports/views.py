@@ -28,13 +28,15 @@ def project(groups: Mapping[str, Rows], transform: Transform) -> dict[str, Any]:
     A table of one or two number columns is drawn on those columns, and `axes` then names them with their
     ranges.
     """
-    rows, scaler = Rows.join(list(groups.values())), transform.scaler
+    rows = Rows.join(list(groups.values()))
+    scaler = transform.scaler
     group = np.repeat(list(groups), [len(part) for part in groups.values()])
     numbers = scaler.points(rows).numbers
     if own_axes := len(transform.numbers) <= 2 and not transform.categories:
         plane = numbers
     else:
-        own, others = group == "real", group == "others"
+        own = group == "real"
+        others = group == "others"
         weights = (own / own.sum() + safe_divide(1.0 * others, others.sum())) / 2
         # Indicators are not standardized, or a rare category would throw its rows to the edge.
         indicators = [commonest_one_hot(codes[:, None] + 1, LEVELS, own | others) for codes in rows.codes.T]
@@ -65,7 +67,8 @@ def _plane(centred: Floats, weights: Floats, own: Mask) -> Floats:
     """Project onto a shrunk Fisher's discriminant, and the first principal component of the rest."""
     step = (weights * own) @ centred
     best = np.argsort(-np.abs(step).round(9), kind="stable")[:FEATURES]
-    values, step = centred[:, best], step[best]
+    values = centred[:, best]
+    step = step[best]
     covariance = values.T @ (values * weights[:, None])
     shrinkage = 0.05 + len(best) / np.count_nonzero(weights)
     across = values @ np.linalg.solve(covariance + shrinkage * np.eye(len(best)), step)
@@ -86,13 +89,16 @@ POINTS = (300, 800)  # of each group on a map: with many maps, and with one
 def views_of(checked: Run | ExternalCheck) -> View:
     """Charts and maps of the classes that changed most, or else a map of the smallest class."""
     if isinstance(checked, ExternalCheck):
-        transform, real = checked.fidelity.transform, checked.original
+        transform = checked.fidelity.transform
+        real = checked.original
         dataset = real.extended(checked.balanced)
         kept = dataset.labels >= 0
         moved = np.array(checked.fidelity.verdict.shifts) > 1e-9
         changes = np.abs(checked.balanced.counts - real.counts) + moved
     else:
-        transform, real, kept = checked.transform, checked.dataset, checked.kept
+        transform = checked.transform
+        real = checked.dataset
+        kept = checked.kept
         dataset = real.extended(checked.synthetic)
         touched = ~kept
         touched[len(real.labels) :] = True
@@ -129,7 +135,8 @@ class _Samples:
     def __init__(
         self, dataset: EncodedDataset, real_rows: int, kept: Mask, labels: Positions, most: int
     ) -> None:
-        random, real = np.random.default_rng(0), np.arange(len(kept)) < real_rows
+        random = np.random.default_rng(0)
+        real = np.arange(len(kept)) < real_rows
         self.names = {label: dataset.classes[label] for label in labels}
         self.totals: dict[int, dict[str, int]] = {label: {} for label in labels}
         self._picked: dict[tuple[int, str], Positions] = {}
@@ -159,7 +166,8 @@ def _columns(samples: _Samples, transform: Transform) -> list[View]:
     clear = apart > np.array(
         [[chance_distance(*pair, *total)] for pair, total in zip(pairs, totals, strict=True)]
     )
-    rank, found = apart + clear, []
+    rank = apart + clear
+    found = []
     for column in np.argsort(-rank.max(axis=0), kind="stable")[:COLUMNS]:
         worst = rank[:, column].argmax()
         item = {"class": samples.names[labels[worst]], "distance": float(apart[worst, column])}

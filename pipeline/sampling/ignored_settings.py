@@ -12,7 +12,9 @@ USED_BY = {
 
 def ignored_settings(settings: Settings) -> dict[str, str]:
     """The settings of `oversample` and `clean` that were changed to no effect, each with the reason."""
-    method, clean, causes = settings.oversample.method, settings.clean, {}
+    method = settings.oversample.method
+    clean = settings.clean
+    causes = {}
     if method != "auto":
         causes = {name: f"method {method}" for name, users in USED_BY.items() if method not in users}
     if settings.oversample.counts is not None:
@@ -25,7 +27,8 @@ def ignored_settings(settings: Settings) -> dict[str, str]:
         causes["undersampler"] = "undersample unset"
     if clean.overlap == "off":
         causes |= dict.fromkeys(("rule", "neighbours", "max_deleted", "exact"), "overlap off")
-    now, default = settings.flat(), Settings().flat()
+    now = settings.flat()
+    default = Settings().flat()
     return {name: cause for name, cause in causes.items() if now[name] != default[name]}
 
 

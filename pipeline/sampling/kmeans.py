@@ -28,7 +28,8 @@ def cluster_centres(
     centres = points[random.choice(size, min(clusters, size), replace=False)]
     members = np.full(size, -1)
     for _ in range(ROUNDS):
-        previous, members = members, nearest(points, centres, 1).index[:, 0]
+        previous = members
+        members = nearest(points, centres, 1).index[:, 0]
         if (members != previous).mean() < SETTLED:
             break
         members = np.unique(members, return_inverse=True)[1]

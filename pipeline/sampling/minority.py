@@ -71,7 +71,8 @@ class Minority:
     @cached_property
     def pool(self) -> PooledRanks:
         """The class's rows, ranked among a sample of the other classes in their real proportions."""
-        sample, counts = sample_of(self.training), self.training.counts
+        sample = sample_of(self.training)
+        counts = self.training.counts
         others = np.flatnonzero(sample.labels != self.label)
         if len(others) > POOL_ROWS:
             weights = (counts / np.maximum(count_codes(sample.labels, len(counts)), 1))[sample.labels[others]]
@@ -136,7 +137,8 @@ def along_line(minority: Minority, partners: Positions, reach: Floats | None = N
 
     `reach` multiplies u for each base row.
     """
-    values, missing = minority.values, has_missing(minority.values)
+    values = minority.values
+    missing = has_missing(minority.values)
     choices = (partners >= 0).sum(axis=1)
 
     def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
@@ -150,16 +152,20 @@ def along_line(minority: Minority, partners: Positions, reach: Floats | None = N
 
 def in_triangle(minority: Minority) -> Draw:
     """Random-SMOTE's step: `t = a + u1 (b - a)`, then `x + u2 (t - x)`, with a and b two other rows."""
-    values, missing, size = minority.values, has_missing(minority.values), len(minority)
+    values = minority.values
+    missing = has_missing(minority.values)
+    size = len(minority)
     if size == 2:
         minority.note("it has 2 rows, so new rows lie on the line between them")
 
     def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
         first = random.integers(size - 1, size=len(base_rows))
         second = (first + 1 + random.integers(max(size - 2, 1), size=len(base_rows))) % (size - 1)
-        a, b = (base_rows + 1 + first) % size, (base_rows + 1 + second) % size
+        a = (base_rows + 1 + first) % size
+        b = (base_rows + 1 + second) % size
         u1, u2 = random.random((2, len(base_rows)))
-        start, end = take_rows(values, a), take_rows(values, b)
+        start = take_rows(values, a)
+        end = take_rows(values, b)
         if missing:
             np.copyto(start, end, where=np.isnan(start))
         return interpolate(take_rows(values, base_rows), interpolate(start, end, u1, missing), u2, missing), [

@@ -125,7 +125,8 @@ class _Planner:
         return BalancingPlan(deletions, made, notes, draws.attempts), used
 
     def _builder(self, rest: EncodedDataset, additions: Positions, label: int) -> SamplerBuilder:
-        settings, constraints = self.oversample, None
+        settings = self.oversample
+        constraints = None
         if settings.restore and settings.method != "duplicate":  # copies have their class's shape already
             rules = (
                 learn_constraints(self.dataset, np.flatnonzero(additions).tolist())
@@ -141,7 +142,8 @@ class _Planner:
 
 def _halve_until_passing(deletions: Deletions, forecast: Forecast, margin: float) -> Deletions:
     """Halve the deletions of the classes that come near a tolerance. If that never passes, keep them all."""
-    table, current = forecast.table, deletions
+    table = forecast.table
+    current = deletions
     wanted = np.bincount(table.labels[deletions.overlap], minlength=len(table.classes))
     halved = np.zeros_like(wanted)
     while len(deletions.overlap):

@@ -59,14 +59,16 @@ class Forecast:
 
     def verdict(self, deleted: Positions, pilots: Mapping[int, Pilot] = {}) -> Verdict:
         """Predict the verdict if these rows are deleted, and the classes grow as their `pilots` show."""
-        table, moments = self.table, list(class_moments(self.table))
+        table = self.table
+        moments = list(class_moments(self.table))
         for label, pilot in pilots.items():
             moments[label] += pilot.moments
         if len(deleted):
             rows = self._candidate_rows.take(np.searchsorted(self.candidates, deleted))
             lost = moments_by_class(rows, table.labels[deleted], table)
             moments = [all_rows - part for all_rows, part in zip(moments, lost, strict=True)]
-        before, sample = sample_of(self.real), sample_of(table)
+        before = sample_of(self.real)
+        sample = sample_of(table)
         stays = ~mask_of(len(table.labels), deleted)[sample.positions]
         left = table.counts - np.bincount(table.labels[deleted], minlength=len(moments))
         distributions = {}
@@ -95,7 +97,8 @@ class Draws:
         self.samplers: dict[int, ClassSampler] = {}
         self.notes: dict[int, list[str]] = {}
         self.attempts = 0  # of the class that took most
-        self._build, self._builders = build, dict[int, SamplerBuilder]()
+        self._build = build
+        self._builders = dict[int, SamplerBuilder]()
         for label in progress.track(iter(labels), len(labels), "Planning"):
             # A builder takes many times the memory of its class's rows, and most are not needed again.
             held = (one.minority for one in self._builders.values())
@@ -140,8 +143,10 @@ class Draws:
 
 def _penalties(verdict: Verdict) -> Floats:
     """Score how much of their tolerances each class's measurements use. Failed ones count most."""
-    used, owners = verdict.shares_used.repeat(2), verdict.owners.ravel() + 1
-    graded, failed = used**2 + 10 * (used - MARGIN).clip(0), np.bincount(owners, used > 1) > 0
+    used = verdict.shares_used.repeat(2)
+    owners = verdict.owners.ravel() + 1
+    graded = used**2 + 10 * (used - MARGIN).clip(0)
+    failed = np.bincount(owners, used > 1) > 0
     return np.asarray(np.bincount(owners, graded) + 100 * failed)[1:]
 
 

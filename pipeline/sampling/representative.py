@@ -25,8 +25,10 @@ SHAPED = 64  # number columns whose quartiles are matched: those that vary most
 NEAREST_CLASSES = 8  # whose distances are matched
 TRIED = 16  # kept rows that are tried in each swap, each against every dropped row
 CLOSE_ENOUGH = 0.25  # of the check's default tolerances, over all errors together
-MOST_SWAPS, MOST_MISSES = 300, 8
-FEW_ROWS, MOST_REDRAWS = 50, 400
+MOST_SWAPS = 300
+MOST_MISSES = 8
+FEW_ROWS = 50
+MOST_REDRAWS = 400
 
 
 def representative_rows(dataset: EncodedDataset, sizes: Positions, seed: int) -> Iterator[Positions]:
@@ -35,8 +37,10 @@ def representative_rows(dataset: EncodedDataset, sizes: Positions, seed: int) ->
     A class keeps its distances to the samples drawn before it. Very small samples can get stuck, so while the
     check would fail, one of them is drawn again, and is kept if that helps.
     """
-    real, random = class_moments(dataset), keyed_generator(seed, "undersample")
-    now, rows = list(real), {}
+    real = class_moments(dataset)
+    random = keyed_generator(seed, "undersample")
+    now = list(real)
+    rows = {}
     for label in np.flatnonzero(dataset.counts > sizes).tolist():
         rows[label], now[label] = _sample(dataset, label, int(sizes[label]), now, random)
     small = {label for label in rows if sizes[label] < FEW_ROWS}
@@ -45,10 +49,13 @@ def representative_rows(dataset: EncodedDataset, sizes: Positions, seed: int) ->
         failing = verdict.owners[verdict.shares_used > 1].ravel().tolist()
         if not (stuck := [label for label in failing if label in small]):
             break
-        label, tried = int(random.choice(stuck)), list(now)
+        label = int(random.choice(stuck))
+        tried = list(now)
         again, tried[label] = _sample(dataset, label, int(sizes[label]), now, random)
         if _excess(new := evaluate_fidelity(real, tried, CheckSettings())) < _excess(verdict):
-            rows[label], now, verdict = again, tried, new
+            rows[label] = again
+            now = tried
+            verdict = new
     yield from rows.values()
 
 
@@ -62,7 +69,8 @@ def _sample(
     shuffled = random.permutation(np.flatnonzero(dataset.labels == label))
     if not dataset.width:
         return shuffled[:size], now[label]
-    settled, pool = shuffled[: max(size - POOL, 0)], np.sort(shuffled[max(size - POOL, 0) : size + POOL])
+    settled = shuffled[: max(size - POOL, 0)]
+    pool = np.sort(shuffled[max(size - POOL, 0) : size + POOL])
     inside = np.isin(pool, shuffled[len(settled) : size])
     improved = _Swapper(dataset, label, now, dataset.rows(pool), settled, size).improve(inside, random)
     return np.append(settled, pool[inside]), improved
@@ -93,8 +101,12 @@ class _Swapper:
         size: int,
     ) -> None:
         """`settled` are the kept rows outside the `pool`. `now` has each class as sampled so far."""
-        check, real = CheckSettings(), class_moments(dataset)
-        own, self.pool, self.scaler, self.size = real[label], pool, dataset.scaler, size
+        check = CheckSettings()
+        real = class_moments(dataset)
+        own = real[label]
+        self.pool = pool
+        self.scaler = dataset.scaler
+        self.size = size
         labels = np.where(mask_of(len(dataset.labels), settled), dataset.labels, -1) if len(settled) else None
         self.settled = None if labels is None else class_moments(replace(dataset, labels=labels))[label]
 
@@ -103,7 +115,8 @@ class _Swapper:
         ).round(12)
         others = [n for n in np.argsort(distances, kind="stable").tolist() if n != label][:NEAREST_CLASSES]
         self.anchors = np.array([now[n].centre for n in (label, *others)])
-        self.distances, self.variance = distances[[label, *others]], max(float(own.variances.sum()), 1e-300)
+        self.distances = distances[[label, *others]]
+        self.variance = max(float(own.variances.sum()), 1e-300)
         spread = np.sqrt(reduce(Moments.__add__, real).variances.sum())
         self.allowed = np.maximum(check.distance_tolerance * self.distances, check.spread_tolerance * spread)
         self.allowed[0] = np.sqrt(self.variance) * max(check.distance_tolerance, 3 / size)
@@ -131,9 +144,13 @@ class _Swapper:
             inside[pair] = False, True
             found, lower = self._measure(inside)  # as missing values make the forecast inexact
             if lower < cost:
-                state, cost, swaps, misses = found, lower, swaps + 1, 0
+                state = found
+                cost = lower
+                swaps = swaps + 1
+                misses = 0
             else:
-                inside[pair], misses = (True, False), misses + 1
+                inside[pair] = (True, False)
+                misses = misses + 1
                 if len(leaving) == self.size and costs.min() >= cost:  # no swap at all can help
                     break
         return state.moments
@@ -141,7 +158,8 @@ class _Swapper:
     def _measure(self, inside: Mask) -> tuple[_State, float]:
         moments = Moments.of(self.pool.take(np.flatnonzero(inside)), self.scaler, overwrite=True)
         moments = moments + self.settled if self.settled else moments
-        offsets, shape = np.nan_to_num(moments.centre - self.anchors), self.shapes[inside].sum(axis=0)
+        offsets = np.nan_to_num(moments.centre - self.anchors)
+        shape = self.shapes[inside].sum(axis=0)
         state = _State(moments, offsets, float(moments.variances.sum()), shape)
         return state, float(self._cost(np.square(offsets).sum(axis=1), state.variance, shape @ shape))
 

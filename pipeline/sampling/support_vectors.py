@@ -28,12 +28,14 @@ def support_vectors(points: Points, own: Mask, random: np.random.Generator) -> M
     working[random.permutation(np.flatnonzero(~own))[: max(FIRST_ROWS, own.sum())]] = True
     previous = None
     while True:
-        rows, rest = np.flatnonzero(working), np.flatnonzero(~working)
+        rows = np.flatnonzero(working)
+        rest = np.flatnonzero(~working)
         model = SVC(gamma=gamma, tol=SLACK).fit(features[rows], own[rows])
         support = mask_of(len(own), rows[model.support_])[own]
         if previous is not None and (support == previous).all():
             return support
-        scores, previous = _decision(model, features[rest]), support
+        scores = _decision(model, features[rest])
+        previous = support
         inside = np.flatnonzero(scores > SLACK - 1)
         if not len(inside):
             return support

@@ -23,7 +23,8 @@ HARDNESS_NEIGHBOURS = 5
 def near_miss(dataset: EncodedDataset, label: int, size: int, random: np.random.Generator) -> Positions:
     """NearMiss-1 (Mani and Zhang 2003): the rows closest to their 3 nearest of the smallest class."""
     rare = dataset.points(np.flatnonzero(dataset.labels == smallest_class(dataset)))
-    k, among = min(NEAR_MISS_NEIGHBOURS, len(rare)), dataset.labels == label
+    k = min(NEAR_MISS_NEIGHBOURS, len(rare))
+    among = dataset.labels == label
     parts = dataset.visit(
         lambda points, _: np.sqrt(nearest(points, rare, k).squared).sum(axis=1), among, "NearMiss"
     )
@@ -47,8 +48,10 @@ def hardness(dataset: EncodedDataset, label: int, size: int, random: np.random.G
     Equally hard rows are taken in random order. So only as many rows are searched as it takes to find
     enough that have no such neighbour.
     """
-    shuffled, k = random.permutation(np.flatnonzero(dataset.labels == label)), HARDNESS_NEIGHBOURS
-    others, k = np.empty(0, np.int64), min(k, int(dataset.counts.sum()) - 1)
+    shuffled = random.permutation(np.flatnonzero(dataset.labels == label))
+    k = HARDNESS_NEIGHBOURS
+    others = np.empty(0, np.int64)
+    k = min(k, int(dataset.counts.sum()) - 1)
     while (easy := int((others == 0).sum())) < size and len(others) < len(shuffled):
         wanted = int(1.1 * (size - easy) * (len(others) + 1) / (easy + 1)) + 64
         block = shuffled[len(others) :][:wanted]

@@ -124,7 +124,8 @@ def _given_folds(cv: Any, data: Validated, notes: list[str]) -> list[Fold]:
 def _fold_count(data: Validated, groups: Positions | None, wanted: int, notes: list[str]) -> int:
     """The number of folds that was asked for, or fewer if the smallest class cannot fill them."""
     rows = data.counts
-    units, word = rows, "row"
+    units = rows
+    word = "row"
     if groups is not None:
         units = np.array([len(np.unique(groups[data.labels == c])) for c in range(len(rows))])
         word = "group" if data.named("group") else "different row"

@@ -44,7 +44,8 @@ class Findings:
         if self.best is None:
             lines.append("No candidate that balances the rows passes the fidelity check.")
         else:
-            name, lead = self.best["name"], self.best["gain_when_tuned"]
+            name = self.best["name"]
+            lead = self.best["gain_when_tuned"]
             answer = (
                 "does not help here" if (lead["mean"] or 0) <= self.negligible else "is not shown to help"
             )

@@ -17,8 +17,10 @@ def ks_distance(before: Floats, after: Floats, weights: Floats | None = None) ->
     It equals `scipy.stats.ks_2samp`, which cannot take the `weights` of the values `after`, and whose import
     alone takes as long as balancing a small table.
     """
-    size, weights = before.shape[-1], np.ones(after.shape[-1]) if weights is None else weights
-    total, values = weights.sum(), np.concatenate([before, after], axis=-1)
+    size = before.shape[-1]
+    weights = np.ones(after.shape[-1]) if weights is None else weights
+    total = weights.sum()
+    values = np.concatenate([before, after], axis=-1)
     values[np.isnan(values)] = np.inf
     # How far one sample's running share is ahead of the other's. Of equal values, only the last counts.
     ahead = np.concatenate([np.full(size, -total), weights * size]).take(values.argsort()).cumsum(axis=-1)
@@ -64,9 +66,11 @@ def _sparse_distances(matrix: Any, signed: Floats) -> Floats:
 
     `signed` has each row's weight, negative in the first sample.
     """
-    cells, width = matrix.tocoo(), matrix.shape[1]
+    cells = matrix.tocoo()
+    width = matrix.shape[1]
     weights = np.append(signed[cells.row], -np.bincount(cells.col, signed[cells.row], width))
-    columns, values = np.append(cells.col, np.arange(width)), np.append(cells.data, np.zeros(width))
+    columns = np.append(cells.col, np.arange(width))
+    values = np.append(cells.data, np.zeros(width))
     order = order_within(columns, values)
     ahead = np.abs(weights[order].cumsum())  # which returns to 0 at the end of each column
     ahead[:-1][np.diff(values[order]) == 0] = 0

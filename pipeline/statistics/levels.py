@@ -50,7 +50,8 @@ class Levels:
 
     @staticmethod
     def _of_index(names: NDArray[Any], index: Positions) -> "Levels":
-        sizes, narrow = np.bincount(index), index.astype(np.min_scalar_type(len(names)))
+        sizes = np.bincount(index)
+        narrow = index.astype(np.min_scalar_type(len(names)))
         return Levels(names, index, sizes, narrow.argsort(stable=True), run_starts(sizes))
 
     def low(self, values: Floats) -> Floats:

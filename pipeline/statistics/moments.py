@@ -29,7 +29,8 @@ class Moments:
     @staticmethod
     def of(rows: Rows, scaler: Scaler, overwrite: bool = False) -> "Moments":
         """Measure rows after scaling them, in place if `overwrite` is set."""
-        numbers, levels = Moments.of_values(scaler.scaled(rows.values, overwrite)), scaler.levels
+        numbers = Moments.of_values(scaler.scaled(rows.values, overwrite))
+        levels = scaler.levels
         if not len(levels):
             return numbers
         slots = (rows.codes + run_starts(levels))[rows.codes >= 0]
@@ -40,12 +41,14 @@ class Moments:
     @staticmethod
     def of_values(values: Floats) -> "Moments":
         """The moments of a matrix's columns as they are. The matrix is overwritten."""
-        cells, count = MatrixView(values), np.full(values.shape[1], float(values.shape[0]))
+        cells = MatrixView(values)
+        count = np.full(values.shape[1], float(values.shape[0]))
         total = cells.total(cells.data)
         missing = np.isnan(cells.data) if np.isnan(total).any() else None
         if missing is not None:
             cells.data[missing] = 0
-            count, total = count - cells.total(missing), cells.total(cells.data)
+            count = count - cells.total(missing)
+            total = cells.total(cells.data)
         mean = safe_divide(total, count)
         cells.data -= cells.by_column(mean)
         if missing is not None:
@@ -79,7 +82,8 @@ class Moments:
 
     def _merged(self, other: "Moments", sign: int) -> "Moments":
         """Add or remove rows by the parallel variance formula."""
-        count, step = self.count + sign * other.count, other.mean - self.mean
+        count = self.count + sign * other.count
+        step = other.mean - self.mean
         pull = safe_divide(sign * other.count, count)
         squares = self.squares + sign * other.squares + step**2 * self.count * pull
         tallies = self.tallies + sign * other.tallies
@@ -124,7 +128,8 @@ def class_moments(dataset: EncodedDataset) -> list[Moments]:
 
 
 def _measure(dataset: EncodedDataset) -> list[Moments]:
-    scaler, classes = dataset.scaler, len(dataset.classes)
+    scaler = dataset.scaler
+    classes = len(dataset.classes)
 
     def summarise(block: EncodedBlock, start: int, labels: Codes) -> list[Moments]:
         def of_class(positions: Positions) -> Moments:

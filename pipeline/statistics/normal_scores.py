@@ -65,7 +65,9 @@ class PooledRanks:
         """Rank a class's `own` rows among the `others`."""
         rows = Rows.join([own, others])
         values = np.ascontiguousarray(rows.values.T)
-        ordered, scores, counts = np.empty_like(values), np.empty_like(values), (values == values).sum(axis=1)
+        ordered = np.empty_like(values)
+        scores = np.empty_like(values)
+        counts = (values == values).sum(axis=1)
 
         def rank(span: slice) -> None:
             # Places count through all columns of the span, one after another.
@@ -76,7 +78,8 @@ class PooledRanks:
             starts = np.ones(ordered[span].shape, bool)  # of the runs of equal values
             starts[:, 1:] = ordered[span, 1:] != ordered[span, :-1]
             first = np.flatnonzero(starts)
-            lengths, (column, place) = np.diff(first, append=len(order)), np.divmod(first, len(rows))
+            lengths = np.diff(first, append=len(order))
+            (column, place) = np.divmod(first, len(rows))
             count = counts[span][column]
             by_run = normal_quantile((place + lengths / 2) / np.maximum(count, 1)) * (place < count)
             scores[span].ravel()[order] = by_run.repeat(lengths)
@@ -86,7 +89,8 @@ class PooledRanks:
 
     def values_at(self, column: int, scores: Floats, between: bool = False) -> Floats:
         """Turn a column's scores into its real values of that rank, or into values `between` those."""
-        ordered, last = self.ordered[column], max(self.counts[column] - 1, 0)
+        ordered = self.ordered[column]
+        last = max(self.counts[column] - 1, 0)
         place = np.minimum(np.maximum(normal_cdf(scores) * (last + 1) - 0.5, 0), last)
         return _at(ordered[: last + 1], place) if between else ordered.take(np.rint(place).astype(np.int64))
 

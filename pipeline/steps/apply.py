@@ -225,7 +225,8 @@ def _finding(frame: pd.DataFrame, novelty: Novelty, valid: Mask) -> dict[str, An
 
 def describe_finding(finding: dict[str, Any]) -> str:
     """One finding of `apply_release` as a sentence."""
-    count, (low, high) = finding["count"], finding["range"] or (None, None)
+    count = finding["count"]
+    (low, high) = finding["range"] or (None, None)
     bounds = "" if low is None else f" of {low:g} to {high:g}"
     examples = f": {listing(finding['values'])}" if finding["values"] else ""
     return (

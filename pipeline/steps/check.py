@@ -77,12 +77,14 @@ def check(
 ) -> Fidelity:
     """Measure the table after deletion and after oversampling, in the order in which those happened."""
     size = len(real.labels)
-    lost, added_rows = deleted[deleted < size], synthetic.without(deleted[deleted >= size] - size)
+    lost = deleted[deleted < size]
+    added_rows = synthetic.without(deleted[deleted >= size] - size)
 
     def plus(moments: list[Moments], rows: EncodedDataset) -> list[Moments]:
         return add_by_class(moments, class_moments(rows)) if rows.counts.any() else moments
 
-    original, kept = class_moments(real), class_moments(real.without(lost))
+    original = class_moments(real)
+    kept = class_moments(real.without(lost))
     after = settings.clean.overlap == "after"
     first, last = ("after deletion", "after oversampling")[:: -1 if after else 1]
     final = FinalTable(real.extended(synthetic).without(deleted), plus(kept, added_rows), added_rows)

@@ -23,8 +23,11 @@ BLOCK_ROWS = 2**19
 
 def lineage(run: Run) -> Iterator[pd.DataFrame]:
     """Yield the lineage in blocks: the output's rows in order, then the rows that are not in it."""
-    size, clean, overlap = len(run.data.labels), run.settings.clean, np.sort(run.deletions.overlap)
-    aside, why = set_aside_reasons(run.data.failures), CLEANING_RULES[clean.rule].reason
+    size = len(run.data.labels)
+    clean = run.settings.clean
+    overlap = np.sort(run.deletions.overlap)
+    aside = set_aside_reasons(run.data.failures)
+    why = CLEANING_RULES[clean.rule].reason
     sections: list[tuple[str, Positions, Any]] = [
         ("real", run.output_rows, None),
         ("test", np.flatnonzero(run.split.held_out), None),
@@ -39,7 +42,8 @@ def lineage(run: Run) -> Iterator[pd.DataFrame]:
     for status, positions, reason in sections:
         for span in threads.spans(len(positions), BLOCK_ROWS):
             rows = positions[span]
-            synthetic, parents = rows >= size, np.full((len(rows), PARENTS), -1)
+            synthetic = rows >= size
+            parents = np.full((len(rows), PARENTS), -1)
             if synthetic.any():
                 parents[synthetic] = run.oversampled.parents()[rows[synthetic] - size]
             numbered = status in ("real", "test", "validation")

@@ -93,11 +93,14 @@ def oversample(
     in_one_piece: bool,
 ) -> Oversampled:
     """Plan and draw the synthetic rows. With `in_one_piece`, a table in memory is also assembled whole."""
-    table, validators, assembled = data.table, None, None
+    table = data.table
+    validators = None
+    assembled = None
     if schema and not schema.interpolation_safe:
         validators = partial(_row_validator, table, transform, schema)
     plan = plan_balancing(dataset, proposed, settings, validators, named_as_numeric(transform, settings))
-    new, deleted = plan.synthetic_rows, plan.deletions.rows
+    new = plan.synthetic_rows
+    deleted = plan.deletions.rows
     batches = [_batch(chunk, None) for chunk in new.chunks]
     if table.in_memory is None:
         synthetic = _streamed(new, table, transform)
@@ -107,7 +110,8 @@ def oversample(
         whole = in_one_piece and int(deleted.max(initial=-1)) < len(table)
         kept = np.flatnonzero(dataset.without(deleted).labels >= 0) if whole else NONE
         rows = assemble(table.in_memory, kept, batches, transform)
-        synthetic, assembled = Table.of(rows.iloc[len(kept) :]), rows if whole else None
+        synthetic = Table.of(rows.iloc[len(kept) :])
+        assembled = rows if whole else None
     return Oversampled(
         plan.deletions, synthetic, new.labels, cache(new.parents), plan.notes, assembled, plan.attempts
     )

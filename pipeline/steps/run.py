@@ -91,7 +91,8 @@ class Run:
     @step
     def dataset(self) -> EncodedDataset:
         """The training rows as arrays."""
-        blocks, labels = self.data.table.view(self.transform.encode), self.split.training_labels(self.data)
+        blocks = self.data.table.view(self.transform.encode)
+        labels = self.split.training_labels(self.data)
         return EncodedDataset(blocks, self.transform.scaler, labels, self.data.classes)
 
     @step

@@ -271,7 +271,9 @@ def read_like(other: Input, data: Validated, schema: Schema | None, names: list[
 
     Every row must be valid.
     """
-    source, target, like = name_of(other, "the test table"), data.target, data.table.first.iloc[:1000]
+    source = name_of(other, "the test table")
+    target = data.target
+    like = data.table.first.iloc[:1000]
     kinds = {str(name): "number" if data.roles[name] in NUMBERS else kind_of(like[name]) for name in names}
     known = {name: kind for name, kind in kinds.items() if kind}
     reading = Reading(data.reading.encoding, data.reading.header)

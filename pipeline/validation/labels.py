@@ -47,7 +47,8 @@ def with_normalized_labels(target: Any, frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with each class in its `target` column spelled one way, if it has that column."""
     if target not in frame or frame[target].dtype.kind not in "OU":
         return frame
-    values, frame = frame[target], frame.copy(deep=False)
+    values = frame[target]
+    frame = frame.copy(deep=False)
     if any(isinstance(name, str) and name != normalize_label(name) for name in pd.factorize(values)[1]):
         changed = values.astype(object).map(lambda v: normalize_label(v) if isinstance(v, str) else v)
         frame[target] = changed.astype("category" if values.dtype == "category" else values.dtype)

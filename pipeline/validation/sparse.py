@@ -13,7 +13,8 @@ from .roles import Role, named_roles
 from .table_checks import LARGEST
 from .validated import Validated
 
-NAME, TARGET = "the sparse matrix", "y"
+NAME = "the sparse matrix"
+TARGET = "y"
 
 
 class SparseInput(NamedTuple):

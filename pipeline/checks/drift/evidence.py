@@ -240,7 +240,8 @@ class Comparison:
         edges = self.old.counted[0]
         old = np.array([self.old.below(edges), self.old.up_to(edges)], float)
         new = np.array([self.ordered.searchsorted(edges), self.ordered.searchsorted(edges, "right")], float)
-        old_share, new_share = Share(0, self.old.present), Share(0, len(self.ordered))
+        old_share = Share(0, self.old.present)
+        new_share = Share(0, len(self.ordered))
         if without is not None:
             old_share, new_share = self.shares_of(without)
             is_past = np.array([edges > without, edges >= without])

@@ -16,7 +16,8 @@ def append_entries(text: str, key: str | None, entries: str, source: str) -> str
     >>> append_entries("a:\\n    x: 1\\n# on b\\nb: 2\\n", "a", "y: 2\\n", "f")
     'a:\\n    x: 1\\n    y: 2\\n# on b\\nb: 2\\n'
     """
-    before, added = load_yaml(text, source) or {}, load_yaml(entries, source)
+    before = load_yaml(text, source) or {}
+    added = load_yaml(entries, source)
     try:
         expected = before | (added if key is None else {key: _joined(before.get(key), added)})
         # Places are tried in turn, as only a parser knows whether a `#` line is a comment or part of a text.
@@ -36,9 +37,11 @@ def _joined(old: Any, new: Any) -> Any:
 
 
 def _candidates(text: str, key: str | None, entries: str) -> list[str]:
-    lines, root = re.findall(r"[^\n]*\n|[^\n]+", text), YAML(typ="safe", pure=True).compose(text)
+    lines = re.findall(r"[^\n]*\n|[^\n]+", text)
+    root = YAML(typ="safe", pure=True).compose(text)
     pairs = (root and root.value) or []
-    names, margin = [name.value for name, _ in pairs], pairs[0][0].start_mark.column if pairs else 0
+    names = [name.value for name, _ in pairs]
+    margin = pairs[0][0].start_mark.column if pairs else 0
     end = next((n for n, line in enumerate(lines) if line.rstrip() == "..."), len(lines))
     if key in names:
         number = names.index(key)

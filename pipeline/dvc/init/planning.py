@@ -71,7 +71,8 @@ def plan_init(settings: Settings, train: bool) -> InitPlan:
 def _plan_first_init(settings: Settings, train: bool, existing: dict[str, Any]) -> InitPlan:
     check_engine(settings)
     settings = _portable(settings)
-    source, reference = as_location(str(settings.validate.input)), settings.validate.schema
+    source = as_location(str(settings.validate.input))
+    reference = settings.validate.schema
     named = [
         as_location(path) for path in (source, settings.split.test_table, settings.validate.reference) if path
     ]

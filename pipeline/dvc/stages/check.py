@@ -32,7 +32,8 @@ def check(artifacts: Artifacts, folder: Path) -> str:
     report["provenance"] = artifacts.provenance
     del report["settings"]["check"]["enforce"]  # which only release reads
     drift = recorded_drift(artifacts)
-    report["drift"], views = drift["report"], views_of(run) | {"drift": drift["section"]}
+    report["drift"] = drift["report"]
+    views = views_of(run) | {"drift": drift["section"]}
     write_json(report, folder / "report.json")
     write_json(views, folder / "views.json")
     write_json(_metrics(report, run), folder / "metrics.json")
@@ -69,7 +70,8 @@ def _metrics(report: Report, run: Run) -> dict[str, Any]:
 
 
 def _bars(run: Run) -> pd.DataFrame:
-    verdict, names = run.fidelity.verdict, run.fidelity.classes
+    verdict = run.fidelity.verdict
+    names = run.fidelity.classes
     bars = [
         (kind + " to ".join(str(names[label]) for label in figure.classes), _used(figure))
         for kind, figures in (("distance ", verdict.distances), ("variance of ", verdict.variances))

@@ -15,7 +15,8 @@ from .drift import unaccepted_drift
 
 def release(artifacts: Artifacts, folder: Path) -> str:
     """Write the release, unless the table drifted or failed the check, or an input has changed."""
-    settings, report = artifacts.settings, artifacts.json("check", "report.json")
+    settings = artifacts.settings
+    report = artifacts.json("check", "report.json")
     if report["table_sha256"] != artifacts.fingerprint():
         raise SettingsError("The check was of another table. Run `dvc repro`.")
     inputs = released_inputs(artifacts.provenance, settings)

@@ -26,7 +26,8 @@ def train(artifacts: Artifacts, folder: Path) -> str:
     """Fit and score the model, and write it with its scores, plots and page."""
     if in_experiment() and is_withheld(artifacts.root / "release"):
         return _no_scores(artifacts, folder)
-    release, report = load_release(artifacts.root / "release"), artifacts.json("check", "report.json")
+    release = load_release(artifacts.root / "release")
+    report = artifacts.json("check", "report.json")
     made = dict(release.manifest["settings"])
     made.pop("chosen", None)
     if release.manifest["table_sha256"] != report["table_sha256"] or not artifacts.has_settings(made):

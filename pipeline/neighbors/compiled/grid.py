@@ -37,7 +37,8 @@ class Tile(NamedTuple):
     @staticmethod
     def like(points: Points) -> "Tile":
         """Allocate a tile for points of this width."""
-        numbers, codes = points.numbers.shape[1], points.codes.shape[1]
+        numbers = points.numbers.shape[1]
+        codes = points.codes.shape[1]
         words = lanes((numbers + 1) // 2 + codes + 1, np.int32)
         return Tile(lanes(numbers + codes, np.float64), words, lanes(2, np.float64))
 
@@ -62,7 +63,8 @@ def fit(queries: Points, asked: Positions, references: Points, among: Positions)
         lengths = np.sqrt(np.sort(np.einsum("ij,ij->i", sample, sample)))
     bulk = min(lengths[-1], 4 * lengths[-size // 16]) or lengths[-1] or 1.0
     scale = RADIUS / float(np.clip(2 * bulk, 1e-100, 1e100))
-    codes, weight = queries.codes.shape[1], 0
+    codes = queries.codes.shape[1]
+    weight = 0
     if codes:
         scale = min(scale, (2 * CODE_ROOM / codes) ** 0.5)
         weight = int(scale**2 / 2)
@@ -77,7 +79,8 @@ def fill(
 ) -> None:
     """Load the tile from `rows[start:]`, repeating the last row if they run out. `sign` mirrors the grid."""
     values, words, lengths = tile
-    width, pairs = numbers.shape[1], (numbers.shape[1] + 1) // 2
+    width = numbers.shape[1]
+    pairs = (numbers.shape[1] + 1) // 2
     for lane in range(TILE):
         row = np.uint64(rows[min(start + lane, len(rows) - 1)])
         for column in range(width):

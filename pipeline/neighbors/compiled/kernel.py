@@ -84,7 +84,8 @@ def search(
     spare = bool(own.max() >= 0)
 
     def work(span: slice) -> None:
-        tile, workspace = Tile.like(queries), Workspace.clear(found.index.shape[1], spare)
+        tile = Tile.like(queries)
+        workspace = Workspace.clear(found.index.shape[1], spare)
         tables = queries.numbers, queries.codes, references.numbers, references.codes
         _search(*tables, asked[span], own, grid, tree, tile, workspace, found)
 
@@ -132,12 +133,19 @@ def _search(
 @inner
 def _walk(numbers: Floats, codes: Codes, grid: Grid, tree: Tree, tile: Tile, workspace: Workspace) -> None:
     """Visit the leaves that may hold a neighbour, the nearer child first."""
-    stack, depth, logged, idle = workspace.stack, 1, 0, 0
-    stack[0, 0], stack[0, 1], stack[0, 2] = 1, 0, len(tree.first) // 2 * tree.leaf
+    stack = workspace.stack
+    depth = 1
+    logged = 0
+    idle = 0
+    stack[0, 0] = 1
+    stack[0, 1] = 0
+    stack[0, 2] = len(tree.first) // 2 * tree.leaf
     _tighten(grid, tile, workspace)
     while depth:
         depth -= 1
-        node, start, size = stack[depth, 0], stack[depth, 1], stack[depth, 2]
+        node = stack[depth, 0]
+        start = stack[depth, 1]
+        size = stack[depth, 2]
         if start >= len(tree.rows) or not _reaches(tree, node, numbers.shape[1], tile, workspace):
             continue
         if size > tree.leaf:
@@ -145,12 +153,15 @@ def _walk(numbers: Floats, codes: Codes, grid: Grid, tree: Tree, tile: Tile, wor
             column = tree.columns[min(start + half, len(tree.rows)) // TILE]
             right = np.int64(tile.values[column, TILE // 2] > tree.high[2 * node, column])
             for side in (1 - right, right):
-                stack[depth, 0], stack[depth, 1], stack[depth, 2] = 2 * node + side, start + side * half, half
+                stack[depth, 0] = 2 * node + side
+                stack[depth, 1] = start + side * half
+                stack[depth, 2] = half
                 depth += 1
             continue
         added, useful = _scan(tree, start, codes.shape[1], grid.weight, tile, workspace, logged)
         if added:
-            logged, idle = logged + added, idle + added - useful
+            logged = logged + added
+            idle = idle + added - useful
             _tighten(grid, tile, workspace)
             if idle > PATIENCE or logged + size // BATCH > LOG:
                 _measure_logged(numbers, codes, tree, tile, workspace, logged)
@@ -168,7 +179,8 @@ def _reaches(tree: Tree, node: int, width: int, tile: Tile, workspace: Workspace
     """
     last = len(workspace.rows) - 1
     for lane in range(0, TILE, GROUP):
-        total, differing = all_narrow(0.0), all_narrow(0.0)
+        total = all_narrow(0.0)
+        differing = all_narrow(0.0)
         for column in range(len(tile.values)):
             value = narrow(tile.values, column, lane)
             difference = value - least(most(value, tree.low[node, column]), tree.high[node, column])
@@ -192,10 +204,15 @@ def _scan(
 
     Returns how many batches were logged, and how many lowered a bound.
     """
-    words, last, at, useful = tree.words, len(tile.words) - 1, logged, 0
+    words = tree.words
+    last = len(tile.words) - 1
+    at = logged
+    useful = 0
     for batch in range(start // BATCH, (min(start + tree.leaf, len(tree.rows)) + BATCH - 1) // BATCH):
-        a, b = all_wide(words[batch, last, 0]), all_wide(words[batch, last, 1])
-        c, d = all_wide(words[batch, last, 2]), all_wide(words[batch, last, 3])
+        a = all_wide(words[batch, last, 0])
+        b = all_wide(words[batch, last, 1])
+        c = all_wide(words[batch, last, 2])
+        d = all_wide(words[batch, last, 3])
         for word in range(np.uint64(last - coded)):
             query = wide(tile.words, word)
             a = a + products(query, words[batch, word, 0])
@@ -208,12 +225,15 @@ def _scan(
             b = where(query != words[batch, word, 1], b + weight, b)
             c = where(query != words[batch, word, 2], c + weight, c)
             d = where(query != words[batch, word, 3], d + weight, d)
-        cost, cut = least(least(a, b), least(c, d)), wide(workspace.cut, 0)
+        cost = least(least(a, b), least(c, d))
+        cut = wide(workspace.cut, 0)
         if not bits(cost <= cut):
             continue
         put_wide(workspace.log_costs, at, cost)
-        workspace.log[at, 0], workspace.log[at, 1] = bits(a <= cut), bits(b <= cut)
-        workspace.log[at, 2], workspace.log[at, 3] = bits(c <= cut), bits(d <= cut)
+        workspace.log[at, 0] = bits(a <= cut)
+        workspace.log[at, 1] = bits(b <= cut)
+        workspace.log[at, 2] = bits(c <= cut)
+        workspace.log[at, 3] = bits(d <= cut)
         workspace.log[at, BATCH] = batch
         at += 1
         if not tree.far[batch] and bits(cost < wide(workspace.costs, len(workspace.costs) - 1)):
@@ -228,7 +248,8 @@ def _scan(
 @inner
 def _tighten(grid: Grid, tile: Tile, workspace: Workspace) -> None:
     """Lower each query's limit on its k-th distance, and its cut on costs, by what has been seen so far."""
-    cost, length = to_floats(wide(workspace.costs, len(workspace.costs) - 1)), wide(tile.lengths, 1)
+    cost = to_floats(wide(workspace.costs, len(workspace.costs) - 1))
+    length = wide(tile.lengths, 1)
     reach = (root(most(length + cost * 2.0, 0.0)) + grid.error) * (1 / grid.scale)
     limit = where((cost < MAX_COST) & (wide(tile.lengths, 0) <= RADIUS**2), reach * reach, np.inf)
     limit = least(limit, wide(workspace.squared, len(workspace.squared) - 1))
@@ -259,19 +280,22 @@ def _insert_candidate(
     numbers: Floats, codes: Codes, row: int, values: Floats, lane: int, workspace: Workspace
 ) -> None:
     """Measure one reference against a group of queries, and insert it into their sorted neighbours."""
-    total, differing = all_narrow(0.0), all_narrow(0.0)
+    total = all_narrow(0.0)
+    differing = all_narrow(0.0)
     for column in range(numbers.shape[1]):
         difference = narrow(values, column, lane) - numbers[row, column]
         total = total + difference * difference
     for column in range(codes.shape[1]):
         same = narrow(values, numbers.shape[1] + column, lane) == codes[row, column]
         differing = where(same, differing, differing + 1.0)
-    total, new = total + differing, all_narrow(row)
+    total = total + differing
+    new = all_narrow(row)
 
     # Insertion sort from the last place up: each neighbour that is farther moves down one place.
     other = narrow(workspace.own, 0, lane) != row
     for place in range(len(workspace.rows) - 1, -1, -1):
-        squared, index = narrow(workspace.squared, place, lane), narrow(workspace.rows, place, lane)
+        squared = narrow(workspace.squared, place, lane)
+        index = narrow(workspace.rows, place, lane)
         beaten = other & ((total < squared) | ((total == squared) & (new < index)))
         if not bits(beaten):
             break

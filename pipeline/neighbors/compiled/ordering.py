@@ -29,7 +29,8 @@ class TreeOrder(NamedTuple):
 
 def arrange(points: Points, rows: Positions) -> TreeOrder:
     """Sort the points at `rows` into k-d tree order."""
-    order, keys = TreeOrder.given(rows.copy()), np.empty(len(rows))
+    order = TreeOrder.given(rows.copy())
+    keys = np.empty(len(rows))
 
     def split(size: int, smallest: int, span: slice) -> None:
         _split(points.numbers, points.codes, order, keys, span.start, span.stop, size, smallest)
@@ -54,10 +55,12 @@ def _split(
     smallest: int,
 ) -> None:
     """Halve each run of `size` rows by its widest column, repeatedly, down to runs of `smallest`."""
-    rows, width = order.rows, numbers.shape[1]
+    rows = order.rows
+    width = numbers.shape[1]
     while size > smallest:
         for start in range(first, last - size // 2, size):
-            middle, stop = start + size // 2, min(start + size, last)
+            middle = start + size // 2
+            stop = min(start + size, last)
             column = order.columns[middle // TILE] = _widest(numbers, codes, rows, start, stop)
             for at in range(start, stop):
                 keys[at] = numbers[rows[at], column] if column < width else codes[rows[at], column - width]
@@ -68,18 +71,22 @@ def _split(
 @inner
 def _widest(numbers: Floats, codes: Codes, rows: Positions, start: int, stop: int) -> int:
     """Estimate which column adds most to the distances between these rows."""
-    width, half = numbers.shape[1], (stop - start) // 2
-    widest, record = 0, -1.0
+    width = numbers.shape[1]
+    half = (stop - start) // 2
+    widest = 0
+    record = -1.0
     for column in range(width + codes.shape[1]):
         total = 0.0
         for at in range(start, start + half, max(half // SAMPLE, 4)):
-            a, b = np.uint64(rows[at]), np.uint64(rows[at + half])
+            a = np.uint64(rows[at])
+            b = np.uint64(rows[at + half])
             if column < width:
                 total += abs(numbers[a, column] - numbers[b, column])
             else:
                 total += codes[a, column - width] != codes[b, column - width]
         if total > record:
-            widest, record = column, total
+            widest = column
+            record = total
     return widest
 
 
@@ -89,17 +96,25 @@ def _select(keys: Floats, rows: Positions, start: int, middle: int, stop: int) -
     state = 1
     while start < middle < stop:
         state = state * 48271 % 2147483647
-        chosen, last = start + state % (stop - start), stop - 1
-        pivot, pivot_row = keys[chosen], rows[chosen]
-        keys[chosen], rows[chosen] = keys[last], rows[last]
+        chosen = start + state % (stop - start)
+        last = stop - 1
+        pivot = keys[chosen]
+        pivot_row = rows[chosen]
+        keys[chosen] = keys[last]
+        rows[chosen] = rows[last]
         edge = np.uint64(start)
         for at in range(np.uint64(start), np.uint64(last)):
-            key, row = keys[at], rows[at]
-            keys[at], rows[at] = keys[edge], rows[edge]
-            keys[edge], rows[edge] = key, row
+            key = keys[at]
+            row = rows[at]
+            keys[at] = keys[edge]
+            rows[at] = rows[edge]
+            keys[edge] = key
+            rows[edge] = row
             edge += np.uint64((key < pivot) | ((key == pivot) & (row < pivot_row)))
-        keys[last], rows[last] = keys[edge], rows[edge]
-        keys[edge], rows[edge] = pivot, pivot_row
+        keys[last] = keys[edge]
+        rows[last] = rows[edge]
+        keys[edge] = pivot
+        rows[edge] = pivot_row
         if np.int64(edge) < middle:
             start = int(np.int64(edge)) + 1
         else:

@@ -16,7 +16,8 @@ from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-_AVX512, _AVX2 = "+avx512bw" in _FEATURES, "+avx2" in _FEATURES
+_AVX512 = "+avx512bw" in _FEATURES
+_AVX2 = "+avx2" in _FEATURES
 
 TILE = 64 if _AVX512 else 16
 GROUP = 16
@@ -26,7 +27,8 @@ class Vector(types.Type):  # type: ignore[misc]
     """numba's type for a vector of `lanes` values of `dtype`."""
 
     def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
+        self.dtype = dtype
+        self.lanes = lanes
         super().__init__(f"Vector({dtype}, {lanes})")
 
 
@@ -70,7 +72,8 @@ def _call(code: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 def _address(context: Any, code: Any, call: Any, vector: Vector, array: Any, *place: Any) -> Any:
-    kind, kinds = call.args[0], call.args[1:]
+    kind = call.args[0]
+    kinds = call.args[1:]
     indices = [context.cast(code, index, of, types.intp) for index, of in zip(place, kinds, strict=False)]
     indices += [context.get_constant(types.intp, 0)] * (2 - len(place))
     first = cgutils.get_item_pointer(
@@ -119,7 +122,8 @@ def _products(context: Any, code: Any, call: Any, a: Any, word: Any) -> Any:
         low = code.mul(*(code.ashr(code.shl(side, shift), shift) for side in (a, b)))
         return code.add(low, code.mul(code.ashr(a, shift), code.ashr(b, shift)))
     name, lanes = ("avx512.pmaddw.d.512", 16) if _AVX512 else ("avx2.pmadd.wd", 8)
-    halves, words = ir.VectorType(ir.IntType(16), 2 * lanes), ir.VectorType(ir.IntType(32), lanes)
+    halves = ir.VectorType(ir.IntType(16), 2 * lanes)
+    words = ir.VectorType(ir.IntType(32), lanes)
     parts = []
     for start in range(0, TILE, lanes):
         sides = (
@@ -181,4 +185,5 @@ def _extreme(sign: str) -> Any:
     return _instruction(lambda a, b: a, emit)
 
 
-least, most = _extreme("<"), _extreme(">")
+least = _extreme("<")
+most = _extreme(">")

@@ -29,7 +29,8 @@ def cnn(dataset: EncodedDataset, search: Search) -> Positions:
         kept = np.arange(len(positions)) == start
         queue = np.flatnonzero(~covered & ~kept)
         while len(queue):
-            block, queue = queue[:BLOCK_ROWS], queue[BLOCK_ROWS:]
+            block = queue[:BLOCK_ROWS]
+            queue = queue[BLOCK_ROWS:]
             added = block[_keep_in_turn(points[block], radius[block])]
             kept[added] = True
             queue = queue[nearest(points[queue], points[added], 1).squared[:, 0] >= radius[queue]]

@@ -20,7 +20,8 @@ def distances_to_centre(points: Points, moments: Moments, dataset: EncodedDatase
         return np.asarray(cells.matrix.sum(axis=1) + mean @ mean)
     plain = Points(points.numbers, points.codes[:, :0])
     squared = distances(plain, Points(mean[None], np.empty((1, 0), np.int32)))
-    shares, slots = moments.shares, points.codes + run_starts(moments.levels)
+    shares = moments.shares
+    slots = points.codes + run_starts(moments.levels)
     own = np.where(points.codes < 0, 0, shares[slots])
     squared += ((1 + moments.by_category(shares**2)) / 2 - own).sum(axis=1)
     return squared

@@ -12,7 +12,8 @@ MOST_CLUSTERS = 256
 
 def akn_random_smote(minority: Minority) -> SamplingPlan:
     """Base rows are the paper's boundary samples: the k nearest each majority cluster centre."""
-    dataset, k = minority.dataset, min(minority.settings.k, len(minority))
+    dataset = minority.dataset
+    k = min(minority.settings.k, len(minority))
     sizes = np.where(np.arange(len(dataset.counts)) == minority.label, -1, dataset.counts)
     # The paper tunes the cluster count per table. Without one, the centres can reach each row about once.
     clusters = minority.settings.clusters or int(np.clip(len(minority) // k, 8, MOST_CLUSTERS))

@@ -32,13 +32,16 @@ def copula(minority: Minority) -> SamplingPlan:
     """
     if is_sparse(minority.values):
         return kernel(minority)
-    pool, size = minority.pool, len(minority)
+    pool = minority.pool
+    size = len(minority)
     scores = np.ascontiguousarray(pool.scores.T)
     most = int(np.clip(MOST_PAIRS // size, *REFERENCES))
     own = _evenly(np.arange(size), most // 2)
     references = np.append(own, _evenly(np.arange(size, len(scores)), most - len(own)))
-    points, k = Points(scores * SCORE_WEIGHT, pool.rows.codes), min(NEIGHBOURS, len(references))
-    among, spans = points[references], threads.spans(size, QUERIES)
+    points = Points(scores * SCORE_WEIGHT, pool.rows.codes)
+    k = min(NEIGHBOURS, len(references))
+    among = points[references]
+    spans = threads.spans(size, QUERIES)
     neighbours = np.concatenate([nearest(points[span], among, k).index.astype(np.int16) for span in spans])
     residuals = _no_wider_than_class(_residuals(pool, scores, references), neighbours, references < size)
     residuals *= np.sqrt(np.clip(SMALL_CLASS / size, LEAST_NOISE, 1) / (2 * PAIRS))

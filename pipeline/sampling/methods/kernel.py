@@ -9,8 +9,11 @@ from ..minority import Minority, SamplingPlan
 
 def kernel(minority: Minority) -> SamplingPlan:
     """Draw `c + sqrt(1 - h^2) (x - c) + h e`: c is the class centre, e normal with its covariance."""
-    values, centre, h = minority.values, minority.centre, minority.settings.bandwidth
-    moments, span = minority.moments, minority.dataset.scaler.span
+    values = minority.values
+    centre = minority.centre
+    h = minority.settings.bandwidth
+    moments = minority.moments
+    span = minority.dataset.scaler.span
     shrink = np.sqrt(1 - h * h)
     if is_sparse(values):  # only stored cells move, so each gets noise of its own
         factor = h * span * np.sqrt(safe_divide(moments.squares, moments.count))

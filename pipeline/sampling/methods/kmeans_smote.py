@@ -15,7 +15,8 @@ PAIRS = 2048  # that estimate the mean distance in a large cluster
 
 def kmeans_smote(minority: Minority) -> SamplingPlan:
     """SMOTE inside the clusters that the class dominates, with more rows for the sparser ones."""
-    dataset, k = minority.dataset, minority.settings.k
+    dataset = minority.dataset
+    k = minority.settings.k
     centres = cluster_centres(
         dataset, dataset.labels >= 0, minority.settings.clusters or CLUSTERS, minority.random
     )
@@ -29,7 +30,8 @@ def kmeans_smote(minority: Minority) -> SamplingPlan:
         chosen = (own >= 2) & (own * dataset.counts.sum() >= (own + others) * len(minority))
     if not chosen.any():
         return SamplingPlan(along_line(minority, minority.neighbours()), np.zeros(len(minority)))
-    partners, sparsity = np.full((len(minority), k), -1), np.full(len(minority), -np.inf)
+    partners = np.full((len(minority), k), -1)
+    sparsity = np.full(len(minority), -np.inf)
     for cluster in np.flatnonzero(chosen):
         rows = np.flatnonzero(members == cluster)
         points = minority.points[rows]

@@ -9,7 +9,8 @@ from ..minority import Minority, SamplingPlan
 
 def normal_smote(minority: Minority) -> SamplingPlan:
     """Equation 5: `x + f (c - x)`, with c the class centre, and f normal around 1 for each feature."""
-    values, centre = minority.values, minority.centre
+    values = minority.values
+    centre = minority.centre
     sigma0 = np.sqrt(safe_divide(minority.moments.squares, minority.moments.count - 1))
     sigma = minority.settings.sigma * sigma0
 

@@ -9,7 +9,8 @@ from ..minority import Minority, SamplingPlan
 
 def polynomial_fit_smote(minority: Minority) -> SamplingPlan:
     """A new point lies on the line from its base row to the class centre."""
-    values, centre = minority.values, minority.centre
+    values = minority.values
+    centre = minority.centre
 
     def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:
         x = MatrixView(take_rows(values, base_rows))

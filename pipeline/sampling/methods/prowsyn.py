@@ -16,10 +16,12 @@ def proximity_levels(minority: Minority) -> Positions:
 
     Level 0 has the k nearest rows of every other-class row, level 1 the next, and so on.
     """
-    levels, rest = np.full(len(minority), L - 1), np.arange(len(minority))
+    levels = np.full(len(minority), L - 1)
+    rest = np.arange(len(minority))
     for level in range(L - 1):
         reached = _reached(minority, minority.points[rest])
-        levels[rest[reached]], rest = level, rest[~reached]
+        levels[rest[reached]] = level
+        rest = rest[~reached]
         if not len(rest):
             break
     return levels
@@ -41,9 +43,13 @@ def prowsyn(minority: Minority) -> SamplingPlan:
 
     A new point lies between its base row and another row of that level.
     """
-    values, missing, levels = minority.values, has_missing(minority.values), proximity_levels(minority)
-    order, sizes = np.argsort(levels, kind="stable"), np.bincount(levels)
-    start, size = (np.cumsum(sizes) - sizes)[levels], sizes[levels]
+    values = minority.values
+    missing = has_missing(minority.values)
+    levels = proximity_levels(minority)
+    order = np.argsort(levels, kind="stable")
+    sizes = np.bincount(levels)
+    start = (np.cumsum(sizes) - sizes)[levels]
+    size = sizes[levels]
     rank = np.argsort(order) - start
 
     def draw(base_rows: Positions, random: np.random.Generator) -> tuple[Floats, list[Positions]]:

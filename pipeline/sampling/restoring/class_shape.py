@@ -37,10 +37,14 @@ class ClassShape:
 
     def __init__(self, minority: Minority, rules: Sequence[Rule], fractional: Mask, scored: bool) -> None:
         """`scored` says that the method draws normal scores, and stays near its base rows by itself."""
-        self.minority, self.base, self.rules, pool = minority, minority.rows, rules, minority.pool
+        self.minority = minority
+        self.base = minority.rows
+        self.rules = rules
+        pool = minority.pool
         self.categories = Categories.of(pool)
         self.bounded = bool(rules or np.isfinite(self.categories.low).any())
-        self.scored, whole = scored, minority.dataset.scaler.whole
+        self.scored = scored
+        whole = minority.dataset.scaler.whole
         self.columns = threads.each_column(
             lambda n: ColumnShape.of(pool, n, self.categories, whole[n], fractional[n]),
             range(len(whole)),
@@ -56,7 +60,8 @@ class ClassShape:
         self.strata = np.zeros(self.base.shape[::-1], np.uint32)  # T
         for column, shape in enumerate(self.columns):
             if shape:
-                self.fixed[shape.movable, column], self.outliers[shape.outliers] = False, True
+                self.fixed[shape.movable, column] = False
+                self.outliers[shape.outliers] = True
                 self.strata[column, shape.movable] = shape.strata.index
             if len(fixed := np.flatnonzero(self.fixed[:, column])):  # each such value is a stratum of its own
                 values = np.unique(self.base.values[fixed, column], return_inverse=True)[1]
@@ -194,7 +199,8 @@ def _step_limit(minority: Minority, fixed: Mask, scored: bool) -> StepLimit:
             minority.pool.scores[:, : len(values)].T.copy(), 0 * span, np.ones(len(span)), None, fixed
         )
     free = np.ma.masked_array(values / span, fixed)
-    middle, deviation = free.mean(axis=0).filled(0) * span, free.std(axis=0).filled(0)
+    middle = free.mean(axis=0).filled(0) * span
+    deviation = free.std(axis=0).filled(0)
     unit = np.where(deviation > 0, deviation, 1) * span
     return StepLimit(values, middle, unit, _radius(np.where(fixed, 0, (values - middle) / unit)), fixed)
 

@@ -66,7 +66,8 @@ class Restorer(Postprocessor):
         turn = np.arange(start, start + len(base_rows)) // size % (self.ranks.shape[1] // size)
         ranks = np.sort(self.ranks.take(turn * size + base_rows, axis=1), axis=1)
         drawn = self.shorten(drawn, base_rows) if self.shorten else drawn
-        order, values = self._order(drawn, base_rows), np.empty(ranks.shape)
+        order = self._order(drawn, base_rows)
+        values = np.empty(ranks.shape)
         for out, rows, ordered, picked in zip(values, order, self.ordered, ranks, strict=True):
             out[rows] = ordered.take(picked)
         return self.constrain(values.T, base_rows)
@@ -123,7 +124,8 @@ class SparseRestorer(Postprocessor):
     def centred(self, uses: Positions, scaler: Scaler) -> "SparseRestorer":
         """Rescale fractional columns so that base rows with these `uses` still give the class's mean."""
         base = self.base.copy()
-        wanted, found = base.mean(axis=0), uses @ base / uses.sum()
+        wanted = base.mean(axis=0)
+        found = uses @ base / uses.sum()
         factor = np.divide(wanted, found, out=np.ones_like(found), where=~scaler.whole & (wanted * found > 0))
         base.data = (base.data * factor[base.indices]).clip(
             scaler.low[base.indices], scaler.high[base.indices]

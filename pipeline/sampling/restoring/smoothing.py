@@ -17,12 +17,15 @@ from ...statistics.levels import Levels
 from ...statistics.normal_scores import PooledRanks, normal_quantile
 from .strata import FAR, Categories, Observed, cluster_edges, strata_of
 
-BANDWIDTH, DECAY = 0.5, 0.4  # in deviations at 100 rows, and the power of the size by which it shrinks
+BANDWIDTH = 0.5  # in deviations at 100 rows, and the power of the size by which it shrinks
+DECAY = 0.4
 WIDEST = 0.8
 FREQUENT = ((0.1, 4), (0.03, 20))  # shares and counts from which a value keeps its exact share
-SPIKE_FACTOR, SPIKE_SHARE = 10, 0.005  # so does a value that is this much commoner than its neighbour
+SPIKE_FACTOR = 10  # so does a value that is this much commoner than its neighbour
+SPIKE_SHARE = 0.005
 HARD_EDGE = 2.5  # a class ends sharply if smoothing would put more rows than this beyond its last value
-MEAN_SHIFT, VARIANCE_CHANGE = 0.05, 0.15  # the most that smoothing may change them, relative to the spread
+MEAN_SHIFT = 0.05  # the most that smoothing may change them, relative to the spread
+VARIANCE_CHANGE = 0.15
 MOSTLY_DISTINCT = 0.9  # if this share of a column's values occur once, values between them are possible
 GOLDEN = (5**0.5 - 1) / 2  # steps of this size cover the unit interval evenly, however many there are
 
@@ -65,7 +68,8 @@ class ColumnShape:
         )
         if fixed.all():
             return None
-        movable, values = present[~fixed], observed.values[~fixed]
+        movable = present[~fixed]
+        values = observed.values[~fixed]
         frequent = np.append(
             observed.distinct[_are_frequent(observed.counts, FREQUENT)],
             distinct[_are_frequent(counts, FREQUENT[:1]) | _are_spikes(counts)],
@@ -78,7 +82,8 @@ class ColumnShape:
         low = np.maximum(low[strata.index], categories.low[column, movable])
         high = np.minimum(high[strata.index], categories.high[column, movable])
         precision = precision if precision and _fills_its_steps(distinct, precision) else None
-        rows, dithered = (present[outlier], movable), fractional and not (distinct % 1).any()
+        rows = (present[outlier], movable)
+        dithered = fractional and not (distinct % 1).any()
         return ColumnShape(
             pool,
             column,
@@ -118,7 +123,8 @@ class ColumnShape:
 
     def _moved(self, noise: Floats, bandwidth: float) -> Floats:
         """Add noise to the scores, after shrinking them towards their stratum's mean to keep the variance."""
-        strata, scores = self.strata, self.pool.scores[self.column, self.movable]
+        strata = self.strata
+        scores = self.pool.scores[self.column, self.movable]
         mean = (strata.total(scores) / strata.sizes)[strata.index]
         deviation = np.sqrt(strata.total((scores - mean) ** 2) / strata.sizes)[strata.index]
         scores = mean + np.sqrt(1 - bandwidth**2) * (scores - mean) + bandwidth * deviation * noise
@@ -127,7 +133,8 @@ class ColumnShape:
         valid = (
             self.smoothing & (values >= self.low) & (values <= self.high) & ~is_among(values, self.frequent)
         )
-        least, most = strata.low(self.values)[strata.index], strata.high(self.values)[strata.index]
+        least = strata.low(self.values)[strata.index]
+        most = strata.high(self.values)[strata.index]
         for beyond in (values < least, values > most):
             if np.count_nonzero(beyond) > HARD_EDGE * len(values):
                 valid &= ~(beyond & (strata.total(beyond.mean(axis=0)) > HARD_EDGE)[strata.index])
@@ -138,7 +145,8 @@ class ColumnShape:
         return values
 
     def _is_faithful(self, values: Floats, noise_scale: float, allowed: float) -> bool:
-        share, unit = len(self.values) / len(self.observed.values), self.observed.deviation or 1
+        share = len(self.values) / len(self.observed.values)
+        unit = self.observed.deviation or 1
         before, after = ((cells - self.observed.mean) / unit for cells in (self.values, values.ravel()))
         shift = after.sum() / len(after) - before.sum() / len(before)
         change = after @ after / len(after) - before @ before / len(before)
@@ -157,10 +165,12 @@ def _reach(
 
     `observed` has the class's values, and `distinct` those of all classes, whose clusters begin at `edges`.
     """
-    cluster, tiny = edges.searchsorted(least, "right"), sys.float_info.min
+    cluster = edges.searchsorted(least, "right")
+    tiny = sys.float_info.min
     starts = np.concatenate([distinct[:1], edges])
     ends = np.concatenate([distinct[distinct.searchsorted(edges) - 1], distinct[-1:]])
-    mean, far = observed.mean, FAR * observed.deviation
+    mean = observed.mean
+    far = FAR * observed.deviation
     low = np.maximum(starts[cluster], np.maximum(2 * least - most, mean - far))
     high = np.minimum(ends[cluster], np.minimum(2 * most - least, mean + far))
     # Smoothing does not cross zero, or go past an end at which the class's values pile up.

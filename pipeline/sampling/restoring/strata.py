@@ -18,7 +18,8 @@ from ...statistics.rules.evidence import required_evidence
 GAP_TESTS = ((3, 20), (8, 5))  # steps, factor
 FEWEST_ROWS = 5  # of a cluster; the values of a smaller one are outliers
 FAR = 4.0  # deviations from the class's mean at which a value is an outlier too
-SPIKE, MAJORITY = 0.2, 0.8  # a value is dominant at these shares: among many values, and among few
+SPIKE = 0.2  # a value is dominant at these shares: among many values, and among few
+MAJORITY = 0.8
 FEW_VALUES = 10
 EXPLAINED = 0.4  # share of a column's variance that a category must explain to divide it
 MOST_CONDITIONS = 128  # category columns that are tried, the first ones
@@ -38,13 +39,18 @@ class Categories:
     @staticmethod
     def of(pool: PooledRanks) -> "Categories":
         """Find the category that best explains each number, and the levels that confine it."""
-        values, own = np.ascontiguousarray(pool.rows.values.T), slice(pool.size)
+        values = np.ascontiguousarray(pool.rows.values.T)
+        own = slice(pool.size)
         scores = pool.scores[:, own] - pool.scores[:, own].mean(axis=1, keepdims=True)
-        variance, best = (scores**2).sum(axis=1) + 1e-9, np.full(len(values), EXPLAINED)
+        variance = (scores**2).sum(axis=1) + 1e-9
+        best = np.full(len(values), EXPLAINED)
         level = np.zeros(scores.shape, np.int64)
-        low, high = np.full(scores.shape, -np.inf), np.full(scores.shape, np.inf)
-        conditions, present = pool.rows.conditions()[:MOST_CONDITIONS], values == values
-        ranked, incomplete = np.where(present, pool.scores, np.nan), not present.all()
+        low = np.full(scores.shape, -np.inf)
+        high = np.full(scores.shape, np.inf)
+        conditions = pool.rows.conditions()[:MOST_CONDITIONS]
+        present = values == values
+        ranked = np.where(present, pool.scores, np.nan)
+        incomplete = not present.all()
         for by in conditions:
             levels = Levels.of_column(pool.rows, by)
             counts = levels.total(present) if incomplete else levels.sizes
@@ -61,7 +67,8 @@ class Categories:
             large = Levels.of_codes(np.where(np.bincount(index)[index] >= 2 * FEWEST_ROWS, index + 1, 0))
             between = (large.total(scores) ** 2 / large.sizes).sum(axis=1) / variance
             explained = between - (len(large.sizes) - 1) / pool.size  # less what chance explains
-            level[explained > best], best = large.index, np.maximum(best, explained)
+            level[explained > best] = large.index
+            best = np.maximum(best, explained)
         return Categories(level, low, high)
 
 
@@ -106,9 +113,12 @@ def strata_of(
 
     Outliers stay with their rows. So does a column's dominant value, and every value of a two-valued `flag`.
     """
-    values, distinct, counts = own.values, own.distinct, own.counts
+    values = own.values
+    distinct = own.distinct
+    counts = own.counts
     edges = np.sort(np.concatenate([cluster_edges(distinct), pool_edges]))
-    cluster, least = edges.searchsorted(values, "right"), SPIKE if len(distinct) > FEW_VALUES else MAJORITY
+    cluster = edges.searchsorted(values, "right")
+    least = SPIKE if len(distinct) > FEW_VALUES else MAJORITY
     common = is_among(values, distinct[counts >= max(least * len(values), 2)])
     outlier = np.bincount(cluster)[cluster] < min(FEWEST_ROWS, len(values) / 4)
     outlier |= np.abs(values - own.mean) > FAR * own.deviation

@@ -81,7 +81,8 @@ class SchemaCheck:
         checked = table if column is None else table[column]
         if self.check.groupby is not None or np.ndim(self._output(checked, None)[1]) == 0:
             return True
-        whole, everyone = self.broken(table, column), np.arange(len(table))
+        whole = self.broken(table, column)
+        everyone = np.arange(len(table))
         numbers = pd.DataFrame(checked).select_dtypes("number").dropna(axis=1, how="all").iloc[:, :4]
         extremes = np.unique([0, *numbers.idxmin(), *numbers.idxmax()])
         among_copies = (np.append(np.zeros(99, int), row) for row in extremes)
@@ -148,7 +149,8 @@ def make_check(check: Check, number: int, kind: Kind | None = None, dtype: Any =
         return SchemaCheck(check, check.error or check.title or called or f"custom check {number}")
     arguments = dict(check.statistics or {})
     if name == "unique_values_eq":  # a block of rows, or the synthetic ones, need not hold every value
-        name, arguments = "isin", {"allowed_values": arguments["values"]}
+        name = "isin"
+        arguments = {"allowed_values": arguments["values"]}
     if name != "str_length":
         for key in _VALUES.intersection(arguments):
             given = arguments[key]
