@@ -18,8 +18,8 @@ from . import host, progress
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-FEWEST_CELLS = 2**18  # for which threads pay
-FEWEST_ROWS = 2**13
+MIN_CELLS_FOR_THREADS = 2**18
+MIN_ROWS_FOR_THREADS = 2**13
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -163,13 +163,15 @@ def each(
     `cells` is about how many values all the work handles. Too few are not worth waking a thread.
     """
     return list(
-        map(work, items) if len(items) < 2 or cells < FEWEST_CELLS else stream(work, items, description)
+        map(work, items)
+        if len(items) < 2 or cells < MIN_CELLS_FOR_THREADS
+        else stream(work, items, description)
     )
 
 
 def each_column(work: Callable[[Item], Value], columns: Sequence[Item], rows: int) -> list[Value]:
     """`each` for work on single columns. On short ones, threads would only wait for the interpreter lock."""
-    return each(work, columns, cells=rows * len(columns) * (rows >= FEWEST_ROWS))
+    return each(work, columns, cells=rows * len(columns) * (rows >= MIN_ROWS_FOR_THREADS))
 
 
 def spans(total: int, size: int) -> list[slice]:

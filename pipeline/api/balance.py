@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..errors import SettingsError
 from ..io.open_table import TableLike, as_input
 from ..io.other_frames import in_memory
 from ..settings import Settings
@@ -86,7 +85,6 @@ def balance(
     grid: Mapping[str, Sequence[Any]] | None = Settings.compare.grid,
     folds: int = Settings.compare.folds,
     repeats: int = Settings.compare.repeats,
-    engine: str = Settings.run.engine,
 ) -> Result:
     """Validate a table, delete overlapping rows, oversample it, and check that its classes survived.
 
@@ -102,8 +100,6 @@ def balance(
         A pandera schema that the input and the balanced table must both pass.
     test_table : DataFrame or path, default=None
         Your own test rows, instead of holding some out.
-    engine : str, default='local'
-        Only 'local' works here. For tables larger than memory, use `steelyard balance --engine dask`.
 
     Returns
     -------
@@ -133,9 +129,5 @@ def start_run(
     """A run on a table in memory, of which no step has been taken yet."""
     source = as_input(table)
     settings = settings_from_keywords(keywords, list(source) if isinstance(source, pd.DataFrame) else None)
-    if settings.run.engine != "local":
-        raise SettingsError(
-            "A table in memory needs the local engine. Use `steelyard balance --engine dask` instead."
-        )
     loaded = None if schema is None else load_schema(schema)
     return Run(settings, source, loaded, None if test_table is None else as_input(test_table))

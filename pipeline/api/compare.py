@@ -12,7 +12,7 @@ from .._utils import host
 from .._utils.locations import as_location
 from ..io.open_table import TableLike
 from ..reports.leaderboard import format_leaderboard, render_leaderboard
-from ..reports.page import for_notebook
+from ..reports.templates import for_notebook
 from ..reports.writing import write_report
 from ..selection.cross_validation import cross_validate
 from ..selection.leaderboard import leaderboard

@@ -10,7 +10,7 @@ from ..io.open_table import TableLike
 from ..releases.comparing import compare_sides, open_side
 from ..releases.loading import Release
 from ..reports.drift import drift_headline, format_drift, render_drift
-from ..reports.page import for_notebook
+from ..reports.templates import for_notebook
 from ..reports.writing import write_report
 from ..steps.drift import Drift
 from .keywords import ColumnName, ColumnNames, checks_keywords, documents_settings, settings_from_keywords

@@ -13,7 +13,7 @@ from ..modeling.metric_names import METRICS
 from ..modeling.predictor import Predictor, load_model
 from ..modeling.scored_rows import AGAINST, MODEL, RowOptions
 from ..reports.evaluation import findings, format_evaluation, render_evaluation
-from ..reports.page import for_notebook
+from ..reports.templates import for_notebook
 from ..reports.writing import write_report
 from ..settings import Settings
 from .keywords import ColumnName, checks_keywords

@@ -11,7 +11,8 @@ from .._utils import threads
 from .._utils.locations import as_location
 from ..blocks.frames import concat_frames, to_memory
 from ..io.other_frames import Frame, is_polars, like_input, to_polars
-from ..reports.page import for_notebook, render
+from ..reports.page import render
+from ..reports.templates import for_notebook
 from ..reports.writing import write_report
 from ..selection import choose_method
 from ..steps.lineage import lineage

@@ -28,21 +28,14 @@ class ColumnArrays:
         """View the named columns of a frame. Only nullable and Arrow columns are copied."""
         if not len(names):
             return ColumnArrays([np.empty((len(frame), 0))])
-        leading = frame.columns.tolist()[: len(names)] == list(names)
-        positions = np.arange(len(names)) if leading else column_positions(frame, names)
-        # pandas has no public way to see its blocks, and selecting from them takes longer than small jobs do.
-        manager = frame._mgr
-        blocks = manager.blknos[positions]
-        slots = manager.blklocs[positions]
-        first = manager.blocks[blocks[0]]
-        if is_native(first.dtype) and (blocks == blocks[0]).all() and (slots[1:] - slots[:-1] == 1).all():
-            return ColumnArrays([first.values[slots[0] : slots[-1] + 1].T])
-        arrays = []
-        for position, block, slot in zip(positions.tolist(), blocks, slots, strict=True):
-            native = is_native(manager.blocks[block].dtype)
-            values = manager.blocks[block].values[slot] if native else as_floats(frame.iloc[:, position])
-            arrays.append(values[:, None])
-        return ColumnArrays(arrays)
+        positions = column_positions(frame, names)
+        if (np.diff(positions) == 1).all():
+            adjacent = frame.iloc[:, positions[0] : positions[-1] + 1]
+            if _is_one_array(adjacent):
+                return ColumnArrays([adjacent.to_numpy()])
+        columns = (frame[name] for name in names)
+        arrays = (column.to_numpy() if is_native(column.dtype) else as_floats(column) for column in columns)
+        return ColumnArrays([array[:, None] for array in arrays])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -75,6 +68,14 @@ class ColumnArrays:
         values = np.empty((len(rows), self.shape[1]))
         self.copy(rows, values)
         return values
+
+
+def _is_one_array(frame: pd.DataFrame) -> bool:
+    """Whether pandas stores a frame as one matrix of numbers, so that `to_numpy` copies nothing."""
+    first_column = frame.iloc[:1, 0]
+    if not is_native(first_column.dtype):
+        return False
+    return np.shares_memory(frame.iloc[:1].to_numpy(), first_column.to_numpy())
 
 
 def is_native(dtype: Any) -> bool:

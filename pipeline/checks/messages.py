@@ -7,7 +7,7 @@ from typing import Any
 from ..settings import Settings
 from .verdict import Measurement, Verdict
 
-MOST = 8
+MAX_PROBLEMS_SHOWN = 8
 
 
 def describe_problems(
@@ -36,8 +36,8 @@ def describe_problems(
         for kind, measurements in enumerate(kinds)
         for rank, found in enumerate(sorted((f for f in measurements if not f.passed), key=lambda f: -f.used))
     ]
-    shown = sorted(sorted(failed, key=lambda item: item[:2])[:MOST], key=lambda item: item[1])
-    more = [f"and {len(failed) - MOST:,} more"] if len(failed) > MOST else []
+    shown = sorted(sorted(failed, key=lambda item: item[:2])[:MAX_PROBLEMS_SHOWN], key=lambda item: item[1])
+    more = [f"and {len(failed) - MAX_PROBLEMS_SHOWN:,} more"] if len(failed) > MAX_PROBLEMS_SHOWN else []
     return [describe[kind](found) for _, kind, found in shown] + more
 
 

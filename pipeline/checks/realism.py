@@ -13,7 +13,7 @@ from ..statistics.distances import column_distances
 
 # Measure how well a model tells a class's synthetic rows from its real ones.
 
-FEWEST_ROWS = 20  # of each kind
+MIN_ROWS_FOR_DETECTION = 20  # of each kind
 DETECTED_COLUMNS = 50  # those whose distributions differ most
 
 
@@ -24,7 +24,7 @@ def detection_auc(real: Rows, synthetic: Rows, scaler: Scaler) -> float | None:
     model trains on one half and is scored on the other, so it gains nothing by memorising base rows. Returns
     None if there are too few rows.
     """
-    if min(len(real), len(synthetic)) < FEWEST_ROWS or not real.shape[1] + real.codes.shape[1]:
+    if min(len(real), len(synthetic)) < MIN_ROWS_FOR_DETECTION or not real.shape[1] + real.codes.shape[1]:
         return None
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.metrics import roc_auc_score
@@ -59,10 +59,10 @@ def _features(rows: Rows, columns: Any, scaler: Scaler) -> Any:
 
 FIGURES = ("detection_auc", "copies", "nearest_other_class", "correlation_drift")
 SAMPLE = 2000  # rows of each kind, over all classes
-FEWEST = 50  # in one class's sample
+MIN_SAMPLE_OF_A_CLASS = 50  # in one class's sample
 DETECTED_ROWS = 1000  # real and synthetic rows of a class that the detector sees
 DETECTED_CLASSES = 10  # only this many of the largest classes get a detection score
-MOST_COLUMNS = 200  # whose correlations are compared
+MAX_CORRELATED_COLUMNS = 200  # whose correlations are compared
 
 
 def realism_by_class(
@@ -79,7 +79,7 @@ def realism_by_class(
     growing = np.unique(both.labels[synthetic])
     if not len(growing):
         return found
-    most = max(SAMPLE // len(growing), FEWEST)
+    most = max(SAMPLE // len(growing), MIN_SAMPLE_OF_A_CLASS)
     among = np.isin(both.labels, growing)
     is_real = np.arange(len(among)) < len(real.labels)
     before, new, after = (
@@ -119,7 +119,7 @@ def correlation_drift(real: EncodedDataset, before: Rows, after: Rows) -> float 
     if before.shape[1] < 2 or is_sparse(before.values):
         return None
     first, second = (
-        _correlations(real.scaler.scaled(rows.values)[:, :MOST_COLUMNS]) for rows in (before, after)
+        _correlations(real.scaler.scaled(rows.values)[:, :MAX_CORRELATED_COLUMNS]) for rows in (before, after)
     )
     return float(np.abs(first - second)[np.triu_indices(len(first), 1)].mean())
 

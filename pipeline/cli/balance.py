@@ -41,7 +41,8 @@ def balance(
     unused = ["train"] if auto else ["train", "compare"]
     settings = o.settings_from(Settings().standalone(), options, "balance", unused)
     check_report_name(report)
-    from ..reports.terminal import format_summary, printable
+    from ..reports.summary import format_summary
+    from ..reports.terminal import printable
     from .outputs import Outputs, balance_to_files
 
     results, written = balance_to_files(

@@ -35,7 +35,7 @@ def check(
     from ..blocks.engines import engine_for
     from ..reports.page import render
     from ..reports.report import external_report
-    from ..reports.terminal import format_summary
+    from ..reports.summary import format_summary
     from ..reports.views import views_of
     from ..steps.check import check_external
     from ..steps.validate import validate

@@ -88,7 +88,7 @@ def apply(
     from ..releases.loading import load_release
 
     loaded = load_release(release)
-    report = serve(loaded.serve, loaded._profiled, [release, input], output, options)
+    report = serve(loaded.serve, loaded.profiled_layout, [release, input], output, options)
     typer.echo(to_json({"release": loaded.id, **report}) if as_json else format_served(report))
 
 

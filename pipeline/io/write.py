@@ -25,7 +25,7 @@ from .write_excel import check_sheet_size, write_sheet
 # Write CSV and TSV files, formatting spans of rows on several threads.
 
 CELLS = 100_000  # in a span
-FEWEST_ROWS = 500
+MIN_ROWS_PER_SPAN = 500
 ARROW_TEXT = pa.large_string()
 
 
@@ -43,7 +43,7 @@ def write_delimited(blocks: Iterable[pd.DataFrame], path: Path) -> None:
             if number == 0:
                 file.write(lines([pa.array([str(name)], ARROW_TEXT) for name in block.columns], slice(1)))
             columns = [_values(column) for _, column in block.items()]
-            spans = threads.spans(len(block), max(CELLS // len(columns), FEWEST_ROWS))
+            spans = threads.spans(len(block), max(CELLS // len(columns), MIN_ROWS_PER_SPAN))
             file.writelines(threads.stream(partial(lines, columns), spans, "Writing"))
 
 

@@ -24,9 +24,9 @@ from . import boosters
 
 # Free a fitted estimator of the machine and the moment at which it was trained.
 #
-# The boosters record their number of threads, and CatBoost also a random ID and the time. Those would make the
-# bytes of equal models differ, and have a server predict with the training machine's threads. They also log
-# their losses, whose last digits depend on how the threads added them up.
+# The boosters record their number of threads, and CatBoost also a random ID and the time. Those would make
+# the bytes of equal models differ, and have a server predict with the training machine's threads. They also
+# log their losses, whose last digits depend on how the threads added them up.
 
 THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")  # a setting and its aliases
 LOSS_DECIMALS = 8

@@ -16,12 +16,18 @@ from .scaler import Scaler
 
 Value = TypeVar("Value")
 
+# Each chunk of synthetic rows has its own generator, so changing these changes the rows.
+CHUNK_CELLS = 2**18
+MIN_CHUNK_ROWS = 256
+MAX_CHUNK_ROWS = 2**15
+SPARSE_CHUNK_ROWS = 8192
+
 
 def chunk_rows(block: EncodedBlock) -> int:
     """How many rows to work on at a time, so that their numbers stay in the CPU's cache."""
     if isinstance(block, Rows) and is_sparse(block.values):
-        return 8192
-    return max(256, 2**18 // max(block.shape[1], 8))
+        return SPARSE_CHUNK_ROWS
+    return max(MIN_CHUNK_ROWS, min(CHUNK_CELLS // max(block.shape[1], 1), MAX_CHUNK_ROWS))
 
 
 def block_points(block: EncodedBlock, positions: Positions, scaler: Scaler) -> Points:

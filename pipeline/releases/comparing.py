@@ -126,7 +126,7 @@ def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[dict[s
 
 def _settings(release: Release) -> dict[str, Any]:
     """The settings by their dotted names. Those that an older version did not have take their defaults."""
-    flat = release._settings.flat()
+    flat = release.settings.flat()
     return {"version": release.manifest["steelyard"]} | {
         f"{SECTION_OF[name]}.{name}".lstrip("."): value for name, value in flat.items() if name != "version"
     }

@@ -132,24 +132,24 @@ class Release:
     @cached_property
     def train(self) -> pd.DataFrame:
         """The kept real rows, then the synthetic ones."""
-        return self._as_released(self._read("train"))
+        return self._as_released(self.read_table("train"))
 
     @cached_property
     def test(self) -> pd.DataFrame:
         """The held-out real rows."""
-        return self._as_released(self._read("test"))
+        return self._as_released(self.read_table("test"))
 
     @cached_property
     def validation(self) -> pd.DataFrame:
         """The real rows for early stopping and calibration. It is empty unless they were asked for."""
         if self.manifest["format"] < 3:
             return self.test.iloc[:0]
-        return self._as_released(self._read("validation"))
+        return self._as_released(self.read_table("validation"))
 
     @cached_property
     def lineage(self) -> pd.DataFrame:
         """Where each row came from, and what became of each input row."""
-        return self._read("lineage")
+        return self.read_table("lineage")
 
     @cached_property
     def unbalanced(self) -> pd.DataFrame:
@@ -157,7 +157,7 @@ class Release:
         status = self.lineage["status"]
         source = self.lineage["source_row"]
         real, deleted = (source[status == word].to_numpy(np.int64) for word in ("real", "deleted"))
-        rows = self._as_released(concat_frames([self.train[self._is_real], self._read("deleted")]))
+        rows = self._as_released(concat_frames([self.train[self.is_real], self.read_table("deleted")]))
         return rows.take(np.argsort(np.concatenate([real, np.sort(deleted)]))).reset_index(drop=True)
 
     def units(self, table: str) -> Positions | None:
@@ -178,11 +178,11 @@ class Release:
         supplied = table == "test" and len(sources) != self.manifest["rows"]["test"]
         if UNITS not in self.manifest["files"] or supplied:
             return None
-        units = self._read("units")["unit"].to_numpy(np.int64)
+        units = self.read_table("units")["unit"].to_numpy(np.int64)
         return units.take(np.sort(sources.to_numpy(np.int64)))
 
     @property
-    def _is_real(self) -> Mask:
+    def is_real(self) -> Mask:
         """Which training rows are real. They come first unless they were shuffled."""
         rows = self.manifest["rows"]
         if self.manifest["settings"]["release"].get("shuffle"):
@@ -227,7 +227,7 @@ class Release:
 
     def serve(self, rows: TableLike, options: ApplyOptions) -> Applied:
         """What `apply` and the command do, with the result in pandas."""
-        return apply_release(rows, self._profiled, options)
+        return apply_release(rows, self.profiled_layout, options)
 
     def apply_row(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
         """Validate and transform one row, with the same result as `apply` and in microseconds.
@@ -280,11 +280,13 @@ class Release:
             model = "logistic"
             categories = "indicators" if categories == "auto" else categories
         own = Settings().changed(model=model, categories=categories)
-        kind = ModelSpec.of(own.train.model).suited_to_release(self.unbalanced, self._profiled, own).kind
-        return TrainingData(self, self._profiled, self._settings, kind, record_of(self))
+        kind = (
+            ModelSpec.of(own.train.model).suited_to_release(self.unbalanced, self.profiled_layout, own).kind
+        )
+        return TrainingData(self, self.profiled_layout, self.settings, kind, record_of(self))
 
     @cached_property
-    def _settings(self) -> Settings:
+    def settings(self) -> Settings:
         """The settings that made the release, with the choice of `method: auto` filled in."""
         tree = dict(self.manifest["settings"])
         tree["oversample"] = oversample = dict(tree.pop("chosen", tree["oversample"]))
@@ -297,17 +299,19 @@ class Release:
             return parse(_known_settings(tree))
 
     def _as_released(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return with_scaling(self._layout.typed(frame), self._layout.scaling)
+        return with_scaling(self.layout.typed(frame), self.layout.scaling)
 
     def _written_by(self) -> AbstractContextManager[None]:
         return written_by(self.manifest["steelyard"], f"The release {self.path}")
 
-    def _read(self, name: str) -> pd.DataFrame:
+    def read_table(self, name: str) -> pd.DataFrame:
+        """One of the release's Parquet tables, as it is stored."""
         path = self.path / f"{name}.parquet"
         return read_folder(path) if path.is_dir() else to_frame(read_parquet(path))
 
     @cached_property
-    def _layout(self) -> TrainingLayout:
+    def layout(self) -> TrainingLayout:
+        """What new rows must be made to look like."""
         with open_parquet(parquet_files(self.path / "train.parquet")[0]) as file:
             first = to_frame(next(file.iter_batches(1)))
         schema = None
@@ -326,23 +330,23 @@ class Release:
 
     @cached_property
     def _row_server(self) -> RowServer:
-        return RowServer(self._profiled)
+        return RowServer(self.profiled_layout)
 
     @cached_property
-    def _profiled(self) -> TrainingLayout:
+    def profiled_layout(self) -> TrainingLayout:
         """The layout with the profile of the real training rows, which formats 1 and 2 do not store."""
         if PROFILE in self.manifest["files"]:
             stored = json.loads((self.path / PROFILE).read_bytes())
             with self._written_by():
-                return replace(self._layout, profile=Profile.from_json(stored))
-        rows = self._real_rows()
+                return replace(self.layout, profile=Profile.from_json(stored))
+        rows = self.real_rows()
         return replace(
-            self._layout, profile=profile_with_rules(rows, self.transform, np.ones(len(rows), bool))
+            self.layout, profile=profile_with_rules(rows, self.transform, np.ones(len(rows), bool))
         )
 
-    def _real_rows(self, engine: Engine = serial_engine) -> Frames:
+    def real_rows(self, engine: Engine = serial_engine) -> Frames:
         """The real training rows in their own units, read block by block."""
-        real = filter_table(open_folder(self.path / "train.parquet", engine), self._is_real)
+        real = filter_table(open_folder(self.path / "train.parquet", engine), self.is_real)
         if self.manifest["rows"]["deleted"]:
             real += open_folder(self.path / "deleted.parquet", engine)
         return real.view(self.transform.unscaled) if self.normalized else real

@@ -17,7 +17,7 @@ TRANSFORM = "transform.json"
 SCHEMA = "schema.yaml"
 TABLES = ("train.parquet", "test.parquet", "deleted.parquet", "lineage.parquet")
 VALIDATION = "validation.parquet"  # from format 3 on
-PROFILE = "profile.json"
+PROFILE = "profile.json"  # likewise
 UNITS = "units.parquet"  # from format 4 on
 
 

@@ -49,16 +49,16 @@ def release_as_reference(release: Release, engine: Engine = serial_engine) -> Re
     """A release's input as a reference. That of formats 1 to 3 is profiled from the rows that they hold."""
     record = record_of(release, engine)
     if ROWS in release.manifest["files"]:
-        return Reference(release._profiled, record)
+        return Reference(release.profiled_layout, record)
 
     transform = release.transform
     table, lineage = real_rows(release, engine)
-    time = release._settings.split.time
+    time = release.settings.split.time
     profile = profile_with_rules(
         table,
         transform,
         np.ones(len(table), bool),
-        release._settings.oversample.learn_rules,
+        release.settings.oversample.learn_rules,
         time=None if time is None else find_column(time, table.first.columns),
         places=lineage["source_row"].to_numpy(np.int64),
     )
@@ -71,14 +71,14 @@ def release_as_reference(release: Release, engine: Engine = serial_engine) -> Re
         }
         return pd.DataFrame(dict(frame.items()) | numbers, index=frame.index, copy=False)
 
-    reference = Reference(replace(release._layout, profile=profile), record)
+    reference = Reference(replace(release.layout, profile=profile), record)
     return replace(reference, as_recorded=scaled_and_back) if release.normalized else reference
 
 
 def record_of(release: Release, engine: Engine = serial_engine) -> RowRecord:
     """The record of a release's input rows. Formats 1 to 3 store none, so it is made from their tables."""
     if ROWS in release.manifest["files"]:
-        return RowRecord.from_hashes(release._read("rows"), release.transform)
+        return RowRecord.from_hashes(release.read_table("rows"), release.transform)
     table, lineage = real_rows(release, engine)
     rows = hash_rows(table, hashed_columns(release.transform))
     rows["part"] = lineage["part"]
@@ -94,7 +94,7 @@ def real_rows(release: Release, engine: Engine = serial_engine) -> tuple[Frames,
     Also return each one's `part` and `source_row`. The training rows come first.
     """
     lineage = release.lineage.dropna(subset="source_row")
-    table = filter_table(open_folder(release.path / "train.parquet", engine), release._is_real)
+    table = filter_table(open_folder(release.path / "train.parquet", engine), release.is_real)
     sources = [lineage.loc[lineage["status"] == "real", ["source_row"]].assign(part="train")]
     for status, part in (("deleted", "train"), ("validation", "validation"), ("test", "test")):
         own = lineage.loc[lineage["status"] == status, ["source_row"]]

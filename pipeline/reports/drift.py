@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._utils.arrays import Floats
-from ..checks.drift import FEWEST_ROWS
+from ..checks.drift import MIN_ROWS_FOR_DRIFT
 from ..checks.drift.evidence import Comparison
 from ..errors import listing
 from ..statistics.column_profile import TYPICAL
 from ..steps.drift import JUDGED_ROWS, Drift
 from .histograms import bars, histogram
-from .page import fill_template
+from .templates import fill_template
 from .terminal import format_table, printable
 
 CHARTS = 12
@@ -113,9 +113,9 @@ def _row_notes(rows: Mapping[str, Any]) -> list[str]:
         )
     if rows["judged"] > JUDGED_ROWS:
         notes.append(f"The figures are those of a random {JUDGED_ROWS:,} of the new rows.")
-    if 0 < min(rows["reference"], rows["judged"]) < FEWEST_ROWS:
+    if 0 < min(rows["reference"], rows["judged"]) < MIN_ROWS_FOR_DRIFT:
         notes.append(
-            f"With fewer than {FEWEST_ROWS} rows, only the grossest changes can be told from chance."
+            f"With fewer than {MIN_ROWS_FOR_DRIFT} rows, only the grossest changes can be told from chance."
         )
     return notes
 

@@ -2,7 +2,6 @@
 
 from ..modeling.metric_names import METRICS, clear_gain, judged_by
 from ..settings.values import Objective
-from .page import fill_template
 from .scores import (
     CLASS_HEADER,
     Finding,
@@ -19,6 +18,7 @@ from .scores import (
     weighting,
     with_range,
 )
+from .templates import fill_template
 from .terminal import format_table
 
 LEFT_OUT = {

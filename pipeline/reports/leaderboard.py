@@ -7,8 +7,8 @@ from .._utils.yaml import dump_yaml
 from ..modeling.metric_names import METRICS
 from ..selection.leaderboard import PLAIN, signed
 from ..settings.values import MEASURES
-from .page import fill_template
 from .scores import CLASS_HEADER, class_lines
+from .templates import fill_template
 from .terminal import format_table, printable
 
 

@@ -82,8 +82,8 @@ def build_report(run: Run, brief: bool = False) -> Report:
     ]
     if regions > 1:
         notes.append(
-            f"The table is large, so overlap was sought within {regions:,} regions of it. For the exact search, "
-            "set exact: true."
+            f"The table is large, so overlap was sought within {regions:,} regions of it. "
+            "For the exact search, set exact: true."
         )
     if crossing := crossing_groups(run):
         notes.append(

@@ -7,10 +7,10 @@ from ..neighbors.search import nearest
 from ..preprocessing.dataset import EncodedDataset
 from ..preprocessing.rows import Points
 
-ROUNDS = 10
-SETTLED = 0.03
+MAX_ROUNDS = 10
+SETTLED_SHARE = 0.03  # the rounds stop once fewer of the rows change their cluster
 ROWS_PER_CLUSTER = 64  # of the sample that is clustered
-FEWEST_ROWS = 1024
+MIN_SAMPLE_ROWS = 1024
 
 
 def sample_points(dataset: EncodedDataset, among: Mask, most: int, random: np.random.Generator) -> Points:
@@ -23,14 +23,14 @@ def cluster_centres(
     dataset: EncodedDataset, among: Mask, clusters: int, random: np.random.Generator
 ) -> Points:
     """Run Lloyd's algorithm on a sample of the masked rows, until hardly any row changes its cluster."""
-    points = sample_points(dataset, among, max(FEWEST_ROWS, ROWS_PER_CLUSTER * clusters), random)
+    points = sample_points(dataset, among, max(MIN_SAMPLE_ROWS, ROWS_PER_CLUSTER * clusters), random)
     size = len(points)
     centres = points[random.choice(size, min(clusters, size), replace=False)]
     members = np.full(size, -1)
-    for _ in range(ROUNDS):
+    for _ in range(MAX_ROUNDS):
         previous = members
         members = nearest(points, centres, 1).index[:, 0]
-        if (members != previous).mean() < SETTLED:
+        if (members != previous).mean() < SETTLED_SHARE:
             break
         members = np.unique(members, return_inverse=True)[1]
         centres = _centres(points, members)

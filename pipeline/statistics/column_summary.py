@@ -60,7 +60,8 @@ class ColumnSummary:
 
     @np.errstate(over="ignore", invalid="ignore")
     def _measure(self, numbers: np.ndarray) -> None:
-        self.low, self.high = float(numbers.min(initial=self.low)), float(numbers.max(initial=self.high))
+        self.low = float(numbers.min(initial=self.low))
+        self.high = float(numbers.max(initial=self.high))
         self.moments += Moments.of_values(numbers[:, None].copy())
 
     @property
@@ -80,7 +81,7 @@ class ColumnSummary:
 
 # Choose round bounds for a drafted schema, loose enough for rows that the sample did not show.
 
-FEWEST_ROWS = 30
+MIN_ROWS_FOR_BOUNDS = 30
 LIGHT_TAIL = 3.0  # an extreme within this many standard deviations of the mean
 MARGIN = 2.0  # beyond a light tail, as a multiple of the extreme's distance from the mean
 WIDEST_MARGIN = 15.0
@@ -88,7 +89,7 @@ WIDEST_MARGIN = 15.0
 
 def loose_bounds(summary: ColumnSummary) -> tuple[Decimal | None, Decimal | None]:
     """The lowest and highest value to allow. Each is None if the sample cannot tell."""
-    if summary.moments.count[0] < FEWEST_ROWS:
+    if summary.moments.count[0] < MIN_ROWS_FOR_BOUNDS:
         return None, None
     mean = float(summary.moments.mean[0])
     return bounds_beyond(summary.low, summary.high, mean, math.sqrt(summary.moments.variance))

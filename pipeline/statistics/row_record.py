@@ -26,7 +26,7 @@ NO_LABEL = 0  # the hash of an empty cell
 TELLING = 0.01  # a hash identifies a row if it confuses at most this share of the rows
 DISTINCT = 0.1  # if unrelated rows match more often than this, a match says too little
 MOSTLY_DISTINCT = 0.5  # if more rows than this have a copy, only their positions tell which are new
-MOST = 0.9  # of the recorded rows; a table that has this many does not have them by chance
+MIN_SHARE_RECOGNISED = 0.9  # of the recorded rows; a table that has this many does not have them by chance
 LEAST_OVERLAP = 0.05  # of the smaller table; fewer shared rows are strays, and the tables are separate
 BEYOND_CHANCE = 3  # times as many matches as chance would make are taken for real
 RUN = 32  # rows in a row, which even rows that are much alike do not repeat by chance
@@ -142,7 +142,9 @@ class RowRecord:
         source = self._pair_revised(found, identity, source)
         known = source >= 0
         count = int(known.sum())
-        if count < MOST * len(self.rows) and (count < least or not _beyond_chance(count, len(found), copies)):
+        if count < MIN_SHARE_RECOGNISED * len(self.rows) and (
+            count < least or not _beyond_chance(count, len(found), copies)
+        ):
             return separate
 
         revised = np.flatnonzero(known & ~unchanged)
@@ -189,7 +191,9 @@ class RowRecord:
             return False
         known = source >= 0
         kept = (self.rows["owner"].to_numpy()[source[known]] == found["owner"].to_numpy()[known]).sum()
-        is_vouched_for = kept > max(MOST * known.sum(), LEAST_OVERLAP * min(len(found), len(self.rows)))
+        is_vouched_for = kept > max(
+            MIN_SHARE_RECOGNISED * known.sum(), LEAST_OVERLAP * min(len(found), len(self.rows))
+        )
         return bool(is_vouched_for) and self._share_of_copies(["owner"]) <= TELLING
 
     def to_json(self) -> dict[str, Any]:
@@ -251,7 +255,11 @@ def _overlap_of_alike_rows(
     paired = (source >= 0).sum()
     if paired == len(recorded) and (copies <= MOSTLY_DISTINCT or len(found) == len(recorded)):
         return Overlap(source, unchanged, removed=0)
-    return None if paired >= MOST * len(recorded) else Overlap(np.full(len(found), -1), unchanged, removed=0)
+    return (
+        None
+        if paired >= MIN_SHARE_RECOGNISED * len(recorded)
+        else Overlap(np.full(len(found), -1), unchanged, removed=0)
+    )
 
 
 def _shift_between(recorded: Hashes, found: Hashes) -> int | None:
@@ -270,7 +278,11 @@ def _shift_between(recorded: Hashes, found: Hashes) -> int | None:
         size = min(len(old), len(new))
         equal = int(np.count_nonzero(old[:size] == new[:size]))
         by_chance = np.count_nonzero(old[:size] == np.roll(new[:size], 1))
-        return equal if size >= len(recorded) / 4 and size - equal <= (1 - MOST) * (size - by_chance) else 0
+        return (
+            equal
+            if size >= len(recorded) / 4 and size - equal <= (1 - MIN_SHARE_RECOGNISED) * (size - by_chance)
+            else 0
+        )
 
     best = max(sorted(shifts), key=agreement)
     return best if agreement(best) else None

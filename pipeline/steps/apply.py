@@ -10,7 +10,7 @@ import pandas as pd
 from .._utils.arrays import Mask
 from ..blocks.frames import as_floats, collect, filter_rows
 from ..blocks.table import Table
-from ..checks.drift import FEWEST_ROWS
+from ..checks.drift import MIN_ROWS_FOR_DRIFT
 from ..errors import DataError, listing
 from ..io.kinds import TEXT
 from ..io.names import find_column
@@ -104,7 +104,7 @@ def apply_release(given: TableLike, like: TrainingLayout, options: ApplyOptions)
 
     findings = [_finding(frame, found, valid) for found in novelties if found.rows[valid].any()]
     drift = None
-    if options.judges_drift and like.profile and valid.sum() >= FEWEST_ROWS:
+    if options.judges_drift and like.profile and valid.sum() >= MIN_ROWS_FOR_DRIFT:
         drift = detect_drift(Table.of(as_read), valid, like).report["findings"]
 
     frame = filter_rows(frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame, valid)

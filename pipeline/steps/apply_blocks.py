@@ -10,7 +10,7 @@ import pandas as pd
 
 from .._utils.locations import Location
 from ..blocks.table import Engine
-from ..checks.drift import FEWEST_ROWS
+from ..checks.drift import MIN_ROWS_FOR_DRIFT
 from ..errors import SettingsError, listing
 from ..io.failures import join_failures, offset_rows
 from ..io.names import find_column
@@ -68,7 +68,7 @@ def serve_in_blocks(
     valid = np.ones(len(stored), bool)
     valid[failures["row"].to_numpy(np.int64)] = False
     drift = None
-    if like.profile and valid.sum() >= FEWEST_ROWS:
+    if like.profile and valid.sum() >= MIN_ROWS_FOR_DRIFT:
         drift = detect_drift(aligned.table, valid, like).report["findings"]
     report = {
         "rows": int(valid.sum()),

@@ -11,7 +11,7 @@ import steelyard
 
 
 def cities(seed=0, rows=6000, effect=0.0):
-    """Two numbers that tell, and 600 cities in 20 states. The cities' log odds have the deviation `effect`."""
+    """Two numbers that tell, and 600 cities whose log odds have the deviation `effect`."""
     random = np.random.default_rng(seed)
     x, z = random.standard_normal((2, rows))
     city = random.integers(600, size=rows)

@@ -5,7 +5,7 @@ import pandas as pd
 from makers import blobs, harsh
 
 import steelyard
-from steelyard.reports.terminal import format_summary
+from steelyard.reports.summary import format_summary
 
 
 def opening(report):

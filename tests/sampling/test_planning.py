@@ -27,7 +27,7 @@ def test_builders_that_are_made_again_give_the_same_rows_and_notes(monkeypatch):
 @pytest.mark.parametrize("seed", range(4))
 def test_columns_on_threads_give_the_same_rows(seed, monkeypatch):
     alone = steelyard.balance(harsh(seed), "label", enforce=False, threads=1).table
-    monkeypatch.setattr(threads, "FEWEST_CELLS", 0)
+    monkeypatch.setattr(threads, "MIN_CELLS_FOR_THREADS", 0)
     shared = steelyard.balance(harsh(seed), "label", enforce=False, threads=3).table
     pd.testing.assert_frame_equal(alone, shared, check_exact=True)
 

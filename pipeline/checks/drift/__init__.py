@@ -31,7 +31,7 @@ from .timekeeping import NewTime, Origin, clock_breaks, counts_on, date_faults, 
 FALSE_ALARMS = 0.01  # the chance that any feature of an unchanged table is significant
 LABEL_FALSE_ALARMS = 0.005  # the label matters most, so it has a test of its own
 TESTS_PER_COLUMN = 3
-FEWEST_ROWS = 30  # with fewer, only the grossest changes can be told from chance
+MIN_ROWS_FOR_DRIFT = 30  # with fewer, only the grossest changes can be told from chance
 RULE_ROWS = 2**14  # on which rules are checked
 LOOSE_RULE_SHARE = 0.02  # of the rows must break a rule that a sound row could break too
 WANDERING = 0.25  # a column whose windows of time are this alike moves with time, and takes its rules along

@@ -12,7 +12,7 @@ from ...reports.markdown import run_markdown
 from ...reports.page import render
 from ...reports.report import Report, build_report
 from ...reports.scores import Scores
-from ...reports.terminal import format_summary
+from ...reports.summary import format_summary
 from ...reports.views import views_of
 from ...steps.run import Run
 from ..artifacts import Artifacts

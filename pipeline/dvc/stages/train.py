@@ -12,7 +12,7 @@ from ...releases.manifest import is_withheld
 from ...releases.reference import record_of
 from ...reports.page import render
 from ...reports.scores import format_scores
-from ...reports.terminal import format_headline
+from ...reports.summary import format_headline
 from ...settings.values import MEASURES
 from ..artifacts import Artifacts
 from ..graph import CURVES, SIDES
@@ -32,8 +32,8 @@ def train(artifacts: Artifacts, folder: Path) -> str:
     made.pop("chosen", None)
     if release.manifest["table_sha256"] != report["table_sha256"] or not artifacts.has_settings(made):
         raise SettingsError("The release is of another table, or had other settings. Run `dvc repro`.")
-    settings = replace(release._settings, train=artifacts.settings.train, run=artifacts.settings.run)
-    scored = train_and_score(release, release._profiled, settings, record_of(release))
+    settings = replace(release.settings, train=artifacts.settings.train, run=artifacts.settings.run)
+    scored = train_and_score(release, release.profiled_layout, settings, record_of(release))
     safe = scored.predictor.save(folder / "model.skops")
     names = {"release": release.id[:SHORT], "trained_on": report["table_sha256"][:SHORT]}
     write_json(scored.metrics | names, folder / "scores.json")

@@ -86,6 +86,6 @@ def _no_wider_than_class(residuals: Floats, neighbours: NDArray[np.int16], own: 
     centred = residuals[own] - residuals[own].mean(axis=0)
     spread, axes = np.linalg.eigh(centred.T @ centred / len(centred))
     noise = (residuals @ axes)[neighbours[:: -(-len(neighbours) // 128)]].var(axis=1).mean(axis=0)
-    doubt = (len(spread) / len(centred)) ** 2
-    squeeze = np.sqrt(np.minimum(1, doubt + spread.clip(0) / noise.clip(1e-12)))
-    return residuals @ ((axes * squeeze) @ axes.T)  # type: ignore[no-any-return]
+    small_sample_allowance = (len(spread) / len(centred)) ** 2
+    shrinkage = np.sqrt(np.minimum(1, small_sample_allowance + spread.clip(0) / noise.clip(1e-12)))
+    return residuals @ ((axes * shrinkage) @ axes.T)  # type: ignore[no-any-return]

@@ -33,7 +33,7 @@ DOMINANT = 0.1  # share of a class's variance from which a single value decides 
 
 
 class ClassShape:
-    """The strata and fixed cells of a class's number columns. Arrays marked T have a row for each column."""
+    """The strata and fixed cells of a class's number columns."""
 
     def __init__(self, minority: Minority, rules: Sequence[Rule], fractional: Mask, scored: bool) -> None:
         """`scored` says that the method draws normal scores, and stays near its base rows by itself."""
@@ -57,7 +57,7 @@ class ClassShape:
         }
         self.fixed = np.ones(self.base.shape, bool)
         self.outliers = np.zeros(len(self.base), bool)  # the rows that have an outlier in any column
-        self.strata = np.zeros(self.base.shape[::-1], np.uint32)  # T
+        self.strata = np.zeros(self.base.shape[::-1], np.uint32)  # shape (n_features, n_rows)
         for column, shape in enumerate(self.columns):
             if shape:
                 self.fixed[shape.movable, column] = False

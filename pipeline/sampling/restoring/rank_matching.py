@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._utils.arrays import Codes, Floats, Mask, Positions, order_within, take_rows
+from ...preprocessing.dataset import MAX_CHUNK_ROWS
 from ...preprocessing.precision import snap
 from ...preprocessing.rows import Rows
 from ...preprocessing.scaler import Scaler
@@ -20,7 +21,7 @@ from ...statistics.rules.enforcing import enforce
 from ...statistics.rules.kinds import Rule
 from ..rounding import Postprocessor
 
-INDEX_BITS = 15  # a chunk has at most 2**15 rows
+INDEX_BITS = (MAX_CHUNK_ROWS - 1).bit_length()  # enough to number the rows of a chunk
 
 
 class StepLimit(NamedTuple):
@@ -46,14 +47,15 @@ class StepLimit(NamedTuple):
 class Restorer(Postprocessor):
     """Restores chunks of one class's dense rows.
 
-    Arrays marked T are transposed, with a row for each column.
+    `strata` has the shape (n_features, n_rows). `ranks` and `ordered` have (n_features, n_turns * n_rows),
+    with a smoothed value for each of several passes over the base rows.
     """
 
     base: Rows
     shorten: Callable[[Floats, Positions], Floats] | None
-    strata: NDArray[np.unsignedinteger]  # T: each base row's stratum
-    ranks: Codes  # T: each smoothed value's rank by stratum, then value, for some passes over the base rows
-    ordered: Floats  # T: the smoothed values in that order
+    strata: NDArray[np.unsignedinteger]  # each base row's stratum
+    ranks: Codes  # each smoothed value's rank by stratum, then value
+    ordered: Floats  # the smoothed values in that order
     bounds: tuple[Floats, Floats] | None  # of each cell; None if rank matching cannot leave them
     rules: Sequence[Rule]
     derived: Mapping[int, Floats]  # each column that an equation derives, with its real values in order

@@ -15,17 +15,17 @@ from ...preprocessing.precision import Precision, precision_of
 from ...statistics.distances import ks_distance
 from ...statistics.levels import Levels
 from ...statistics.normal_scores import PooledRanks, normal_quantile
-from .strata import FAR, Categories, Observed, cluster_edges, strata_of
+from .strata import OUTLIER_DEVIATIONS, Categories, Observed, cluster_edges, strata_of
 
-BANDWIDTH = 0.5  # in deviations at 100 rows, and the power of the size by which it shrinks
-DECAY = 0.4
-WIDEST = 0.8
+BANDWIDTH = 0.5  # in deviations, for a class of 100 rows
+BANDWIDTH_DECAY = 0.4  # the bandwidth shrinks with this power of the rows
+MAX_BANDWIDTH = 0.8
 FREQUENT = ((0.1, 4), (0.03, 20))  # shares and counts from which a value keeps its exact share
 SPIKE_FACTOR = 10  # so does a value that is this much commoner than its neighbour
-SPIKE_SHARE = 0.005
+SPIKE_SHARE = 0.005  # if it has this share of the rows
 HARD_EDGE = 2.5  # a class ends sharply if smoothing would put more rows than this beyond its last value
-MEAN_SHIFT = 0.05  # the most that smoothing may change them, relative to the spread
-VARIANCE_CHANGE = 0.15
+MAX_MEAN_SHIFT = 0.05  # by smoothing, in the column's deviations
+MAX_VARIANCE_CHANGE = 0.15  # by smoothing, as a share of the column's variance
 MOSTLY_DISTINCT = 0.9  # if this share of a column's values occur once, values between them are possible
 GOLDEN = (5**0.5 - 1) / 2  # steps of this size cover the unit interval evenly, however many there are
 
@@ -114,7 +114,10 @@ class ColumnShape:
         if self.smooths:
             shares = shares + GOLDEN * np.arange(turns)[:, None]
             noise = normal_quantile(shares - np.floor(shares))
-            widest = min(BANDWIDTH * (len(self.observed.values) / 100) ** -DECAY, WIDEST) * noise_scale
+            widest = (
+                min(BANDWIDTH * (len(self.observed.values) / 100) ** -BANDWIDTH_DECAY, MAX_BANDWIDTH)
+                * noise_scale
+            )
             for bandwidth in (widest, widest / 2, widest / 4) if noise_scale else ():
                 values = self._moved(noise, bandwidth)
                 if self._is_faithful(values, noise_scale, allowed):
@@ -151,8 +154,8 @@ class ColumnShape:
         shift = after.sum() / len(after) - before.sum() / len(before)
         change = after @ after / len(after) - before @ before / len(before)
         if (
-            share * abs(shift) > MEAN_SHIFT * noise_scale
-            or share * abs(change) > VARIANCE_CHANGE * noise_scale
+            share * abs(shift) > MAX_MEAN_SHIFT * noise_scale
+            or share * abs(change) > MAX_VARIANCE_CHANGE * noise_scale
         ):
             return False
         return share * float(ks_distance(before, after)) <= allowed
@@ -170,7 +173,7 @@ def _reach(
     starts = np.concatenate([distinct[:1], edges])
     ends = np.concatenate([distinct[distinct.searchsorted(edges) - 1], distinct[-1:]])
     mean = observed.mean
-    far = FAR * observed.deviation
+    far = OUTLIER_DEVIATIONS * observed.deviation
     low = np.maximum(starts[cluster], np.maximum(2 * least - most, mean - far))
     high = np.minimum(ends[cluster], np.minimum(2 * most - least, mean + far))
     # Smoothing does not cross zero, or go past an end at which the class's values pile up.

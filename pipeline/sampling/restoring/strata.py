@@ -16,12 +16,13 @@ from ...statistics.rules.evidence import required_evidence
 
 # An empty stretch separates clusters if it is `factor` times the range of the `steps` values beside it.
 GAP_TESTS = ((3, 20), (8, 5))  # steps, factor
-FEWEST_ROWS = 5  # of a cluster; the values of a smaller one are outliers
-FAR = 4.0  # deviations from the class's mean at which a value is an outlier too
-SPIKE = 0.2  # a value is dominant at these shares: among many values, and among few
-MAJORITY = 0.8
+MIN_CLUSTER_ROWS = 5  # of a cluster; the values of a smaller one are outliers
+OUTLIER_DEVIATIONS = 4.0  # deviations from the class's mean at which a value is an outlier too
+# A value with this share of a class stays with its row, as a balance of 0 means more than a low balance.
+DOMINANT_AMONG_MANY = 0.2
+DOMINANT_AMONG_FEW = 0.8
 FEW_VALUES = 10
-EXPLAINED = 0.4  # share of a column's variance that a category must explain to divide it
+MIN_EXPLAINED = 0.4  # share of a column's variance that a category must explain to divide it
 MOST_CONDITIONS = 128  # category columns that are tried, the first ones
 
 
@@ -43,7 +44,7 @@ class Categories:
         own = slice(pool.size)
         scores = pool.scores[:, own] - pool.scores[:, own].mean(axis=1, keepdims=True)
         variance = (scores**2).sum(axis=1) + 1e-9
-        best = np.full(len(values), EXPLAINED)
+        best = np.full(len(values), MIN_EXPLAINED)
         level = np.zeros(scores.shape, np.int64)
         low = np.full(scores.shape, -np.inf)
         high = np.full(scores.shape, np.inf)
@@ -64,7 +65,7 @@ class Categories:
                     bound[columns] = tighter(bound[columns], edges[:, levels.index[own]])
 
             index = levels.index[own]
-            large = Levels.of_codes(np.where(np.bincount(index)[index] >= 2 * FEWEST_ROWS, index + 1, 0))
+            large = Levels.of_codes(np.where(np.bincount(index)[index] >= 2 * MIN_CLUSTER_ROWS, index + 1, 0))
             between = (large.total(scores) ** 2 / large.sizes).sum(axis=1) / variance
             explained = between - (len(large.sizes) - 1) / pool.size  # less what chance explains
             level[explained > best] = large.index
@@ -118,8 +119,8 @@ def strata_of(
     counts = own.counts
     edges = np.sort(np.concatenate([cluster_edges(distinct), pool_edges]))
     cluster = edges.searchsorted(values, "right")
-    least = SPIKE if len(distinct) > FEW_VALUES else MAJORITY
+    least = DOMINANT_AMONG_MANY if len(distinct) > FEW_VALUES else DOMINANT_AMONG_FEW
     common = is_among(values, distinct[counts >= max(least * len(values), 2)])
-    outlier = np.bincount(cluster)[cluster] < min(FEWEST_ROWS, len(values) / 4)
-    outlier |= np.abs(values - own.mean) > FAR * own.deviation
+    outlier = np.bincount(cluster)[cluster] < min(MIN_CLUSTER_ROWS, len(values) / 4)
+    outlier |= np.abs(values - own.mean) > OUTLIER_DEVIATIONS * own.deviation
     return cluster * (level.max() + 1) + level, common | outlier | flag, outlier & ~common
