@@ -2,10 +2,14 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: repro test floors bench bench-drift generated
+.PHONY: repro test check quick floors bench bench-drift generated
 
 CORE = tests/io tests/validation tests/steps tests/releases/test_release.py tests/dvc/test_running.py \
 	tests/api/test_balancer.py tests/modeling/test_scoring.py tests/cli/test_commands.py
+QUICK = tests/io tests/validation tests/steps tests/preprocessing tests/statistics tests/checks \
+	tests/sampling/test_methods.py tests/sampling/test_overlap.py tests/modeling/test_metrics.py \
+	tests/modeling/test_decisions.py tests/api/test_balancer.py tests/releases/test_stored_formats.py \
+	tests/cli/test_commands.py tests/test_package.py
 BOOSTED = tests/modeling/test_stopping.py tests/modeling/test_own_models.py tests/modeling/test_model_file.py \
 	tests/test_every_classifier.py
 # LightGBM 4.6 warns of feature names whenever it is given an array.
@@ -14,13 +18,23 @@ AT_FLOORS = -q -n auto --dist loadfile -W ignore::DeprecationWarning -W "ignore:
 repro: .venv/.base
 	.venv/bin/dvc repro
 
-test: .venv/.dev
+test: check
+	$(MAKE) floors
+
+# Everything but the oldest libraries, and so on any Python. The tests start hundreds of processes, which
+# are spared compiling the package.
+check: .venv/.dev
+	.venv/bin/python -m compileall -q pipeline
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy --strict pipeline
 	.venv/bin/pytest -n auto --dist loadfile $(ARGS)
-	$(MAKE) floors
+
+# Lint, and the fast tests of each layer.
+quick: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/pytest -q -n auto --dist loadfile $(QUICK)
 
 # The core tests with every library at the oldest version that pyproject.toml allows. Needs Python 3.11 or 3.12.
 # The boosters' oldest versions must also work beside the newest scikit-learn and pandas.

@@ -37,6 +37,7 @@ def test_commands_on_the_example_table_run(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     lines = [line for page in PAGES for text in blocks(page, "(?:console|sh)") for line in text.splitlines()]
+    lines = [line for line in lines if "steelyard " in line and "data/hypothyroid.csv" in line]
     commands = dict.fromkeys(tuple(shlex.split(line.removeprefix("$ "), comments=True)) for line in lines)
     runnable = [
         words[1:] for words in commands if words[:1] == ("steelyard",) and "data/hypothyroid.csv" in words

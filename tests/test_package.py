@@ -31,7 +31,8 @@ def test_help_explains_every_parameter(name):
 def test_keywords_have_the_defaults_of_the_settings(name):
     defaults = Settings().standalone().flat()
     parameters = inspect.signature(getattr(steelyard, name)).parameters
-    given = {key: value.default for key, value in parameters.items() if key not in ("table", "target")}
+    no_settings = ("table", "target", "random_state")
+    given = {key: value.default for key, value in parameters.items() if key not in no_settings}
     assert given == {key: defaults[key] for key in given}
     assert {key for key in defaults if SECTION_OF[key] in ("clean", "oversample", "check")} <= set(given)
 

@@ -13,11 +13,13 @@ jobs:
     runs-on: ubuntu-latest
     strategy:
       matrix:
-        python: ["3.11", "3.13"]
+        include:
+          - {python: "3.11", target: test}
+          - {python: "3.13", target: check}  # the oldest libraries have no builds for it
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: make test
+      - run: make ${{ matrix.target }}

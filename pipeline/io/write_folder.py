@@ -17,7 +17,7 @@ from ..errors import SettingsError
 from .parquet import read_parquet, write_parquet
 
 
-class Part(NamedTuple):
+class WrittenPart(NamedTuple):
     """A file that was written."""
 
     name: str
@@ -42,13 +42,13 @@ def new_folder(path: Location) -> Iterator[Location]:
         yield folder
 
 
-def write_part(folder: Location, frame: pd.DataFrame, start: int) -> Part | None:
+def write_part(folder: Location, frame: pd.DataFrame, start: int) -> WrittenPart | None:
     """Write a block, unless it is empty. Its name comes from `start`, so a second try replaces the first."""
     if not len(frame):
         return None
     name = _part_name(start)
     with atomic_write(folder / name) as new:
-        return Part(name, write_parquet([frame], new))
+        return WrittenPart(name, write_parquet([frame], new))
 
 
 def write_empty_part(folder: Location, like: pd.DataFrame) -> None:
@@ -61,7 +61,7 @@ def _part_name(start: int) -> str:
     return f"part-{start:010}.parquet"
 
 
-def finish_folder(folder: Location, parts: Sequence[Part], engine: Engine) -> None:
+def finish_folder(folder: Location, parts: Sequence[WrittenPart], engine: Engine) -> None:
     """Check that every part has arrived, and give a column that blocks typed differently one type."""
     if not parts:
         return

@@ -20,7 +20,7 @@ from ..validation.labels import labels_among, plain_value, sort_values
 from ..validation.times import dates_of, late_label_notes, read_timeline
 from ..validation.validated import Validated
 from .features import weights_of
-from .history import History
+from .history import TrainingHistory
 from .intervals import Predicted, Truth, assess
 from .metric_names import clear_gain, judged_by
 from .metrics import Scorer, amounts_in
@@ -91,7 +91,7 @@ def evaluate_models(
     """Score the MODEL, and the one it is judged AGAINST if any, on the same rows. Return plain data."""
     model = models[MODEL]
     transform = model.layout.transform
-    history = History.read_from(model)
+    history = TrainingHistory.read_from(model)
     objective = metric or history.objective
     scorer = _scorer(model, history, objective)
     if AGAINST in models and set(model.classes) != set(models[AGAINST].classes):
@@ -127,7 +127,7 @@ def evaluate_models(
     }
 
 
-def _scorer(model: Predictor, history: History, metric: str) -> Scorer:
+def _scorer(model: Predictor, history: TrainingHistory, metric: str) -> Scorer:
     """A scorer with the model's own positive and ordinary class, whatever the table's counts."""
     try:
         objective = Objective.parse(str(metric))
@@ -144,7 +144,7 @@ def _scorer(model: Predictor, history: History, metric: str) -> Scorer:
     return Scorer.of(model.classes, counts, positive, objective)
 
 
-def _truth(rows: ScoredRows, model: Predictor, history: History, objective: Objective) -> Truth:
+def _truth(rows: ScoredRows, model: Predictor, history: TrainingHistory, objective: Objective) -> Truth:
     frame = rows.frame
     transform = model.layout.transform
     labels = labels_among(frame[transform.target], model.classes, rows.name, "the model")
@@ -160,7 +160,9 @@ def _truth(rows: ScoredRows, model: Predictor, history: History, objective: Obje
     return Truth(labels, weights_of(frame, weighted_by), amounts, _units(frame, labels, model, history))
 
 
-def _units(frame: pd.DataFrame, labels: Codes, model: Predictor, history: History) -> Positions | None:
+def _units(
+    frame: pd.DataFrame, labels: Codes, model: Predictor, history: TrainingHistory
+) -> Positions | None:
     """A number that related rows share, found as for a split."""
     roles = {item.name: item.role for item in model.layout.transform.columns if item.name in frame}
     table = Table.of(frame[list(roles)].reset_index(drop=True))
@@ -188,7 +190,7 @@ def _assessed(truth: Truth, said: Mapping[str, Predicted], scorer: Scorer) -> di
     return {"rows": len(truth.labels), "classes": classes, **assess(truth, said, scorer)}
 
 
-def _late_labels(rows: ScoredRows, labels: Codes, classes: list[Any], history: History) -> list[str]:
+def _late_labels(rows: ScoredRows, labels: Codes, classes: list[Any], history: TrainingHistory) -> list[str]:
     times = history.times_in(rows.frame)
     if times is None or times.hasnans:
         return []

@@ -13,7 +13,7 @@ from .decisions import objective_text
 from .predictor import Predictor
 
 
-class History(NamedTuple):
+class TrainingHistory(NamedTuple):
     """How a model was trained. Models before version 0.4.0 have the defaults."""
 
     objective: str = "g_mean"
@@ -24,11 +24,13 @@ class History(NamedTuple):
     seen: RowRecord | None = None  # the real rows that it was fitted or tuned on
 
     @staticmethod
-    def of(settings: Settings, ordinary: int, seen: RowRecord | None) -> "History":
+    def of(settings: Settings, ordinary: int, seen: RowRecord | None) -> "TrainingHistory":
         """The history of a model that is trained with these settings."""
         entities = None if settings.validate.entity is None else list(settings.validate.entity)
         objective = objective_text(settings.train.threshold)
-        return History(objective, ordinary, settings.split.time, settings.split.label_delay, entities, seen)
+        return TrainingHistory(
+            objective, ordinary, settings.split.time, settings.split.label_delay, entities, seen
+        )
 
     def times_in(self, frame: pd.DataFrame) -> "pd.Series[Any] | None":
         """The frame's column that ordered the training rows, if there is one."""
@@ -45,10 +47,10 @@ class History(NamedTuple):
         return replace(predictor, training=facts, seen=hashes)
 
     @staticmethod
-    def read_from(predictor: Predictor) -> "History":
+    def read_from(predictor: Predictor) -> "TrainingHistory":
         """The inverse of `attached_to`."""
-        facts = {name: value for name, value in predictor.training.items() if name in History._fields}
+        facts = {name: value for name, value in predictor.training.items() if name in TrainingHistory._fields}
         if facts.get("seen"):
             record = RowRecord.from_json(facts["seen"])
             facts["seen"] = replace(record, rows=pd.DataFrame(predictor.seen, columns=record.identity))
-        return History(**facts)
+        return TrainingHistory(**facts)

@@ -20,7 +20,7 @@ from ..steps.layout import SCALING, in_units_of
 from ..validation.labels import read_labels
 from ..validation.roles import require_column
 from ..validation.times import read_timeline
-from .history import History
+from .history import TrainingHistory
 from .predictor import Predictor
 
 MODEL = "model"
@@ -69,7 +69,7 @@ class ScoredRows:
             raise DataError(f"{self.name} has no column {target!r}. Scores need each row's true class.")
         # Both go by the whole table, so they are found before any row is left out.
         trained_on = np.any([self._trained_on(name, model) for name, model in models.items()], axis=0)
-        unsettled = self._unsettled(History.read_from(models[MODEL]))
+        unsettled = self._unsettled(TrainingHistory.read_from(models[MODEL]))
         self._leave_out("trained_on", trained_on)
         self._leave_out("label_not_final", unsettled[~trained_on])
         self._leave_out("unlabelled", read_labels(self.frame[target])[1] < 0)
@@ -121,7 +121,7 @@ class ScoredRows:
 
     def _trained_on(self, name: str, model: Predictor) -> Mask:
         table = Table.of(self.frames[name])
-        record = History.read_from(model).seen
+        record = TrainingHistory.read_from(model).seen
         seen = None if record is None else record.contains(table)
         if record is not None and seen is not None:
             by_chance = seen.any() and not record.count_in(table)
@@ -135,7 +135,7 @@ class ScoredRows:
         )
         return np.zeros(len(table), bool)
 
-    def _unsettled(self, history: History) -> Mask:
+    def _unsettled(self, history: TrainingHistory) -> Mask:
         """The newest rows, whose labels may still change.
 
         Unless a delay is given, it is that of the model's training. A table that lies mostly within that

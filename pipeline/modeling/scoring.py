@@ -15,7 +15,7 @@ from ..statistics.row_record import RowRecord
 from ..steps.layout import TrainingLayout
 from .decisions import objective_text
 from .guard import choose_model
-from .history import History
+from .history import TrainingHistory
 from .intervals import DIGITS, Predicted, Truth, assess
 from .metrics import ranked_classes
 from .models import ModelSpec, take_out_of_bag_error
@@ -121,7 +121,9 @@ def _train_and_score(
     if refitting:
         with progress.waiting("Refitting on all rows"):
             predictor, faithful = refit(predictor, tables, model, settings_of[served], scorer)
-        predictor = History.of(settings, scorer.ordinary, _all_rows(record, tables)).attached_to(predictor)
+        predictor = TrainingHistory.of(settings, scorer.ordinary, _all_rows(record, tables)).attached_to(
+            predictor
+        )
         warnings = [predictor.decision_rule.shortfall, None if faithful else UNFAITHFUL_REFIT]
 
     facts = {

@@ -22,7 +22,7 @@ from ..validation.validated import Validated
 from .calibration import OutOfFoldPredictions
 from .decisions import DecisionRule, Priors, fit_decision_rule, objective_of
 from .features import Examples, Features, MatrixKind
-from .history import History
+from .history import TrainingHistory
 from .intervals import Truth
 from .metrics import Scorer, amounts_in
 from .models import ModelSpec
@@ -194,7 +194,7 @@ class TrainingData:
         rule = rule_for(settings.train.threshold)
         predictor = Predictor(model.name, estimator, self._features, self._kind, rule, self._layout)
         trained_on = self._record and self._record.only("train", "validation")
-        predictor = History.of(settings, scorer.ordinary, trained_on).attached_to(predictor)
+        predictor = TrainingHistory.of(settings, scorer.ordinary, trained_on).attached_to(predictor)
         return Calibrated(predictor, held_out, on_training_rows, rule_for)
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._utils.arrays import Floats
 from ..checks.drift import MIN_ROWS_FOR_DRIFT
-from ..checks.drift.evidence import Comparison
+from ..checks.drift.evidence import ColumnChange
 from ..errors import listing
 from ..statistics.column_profile import TYPICAL
 from ..steps.drift import JUDGED_ROWS, Drift
@@ -35,7 +35,7 @@ def drift_charts(drift: Drift) -> list[dict[str, Any]]:
     return charts
 
 
-def _numbers(column: Comparison) -> dict[str, Any]:
+def _numbers(column: ColumnChange) -> dict[str, Any]:
     finite = column.ordered[np.isfinite(column.ordered)]
     whole = all(value % 1 == 0 for value in column.old.values) and not (finite % 1).any()
 
@@ -49,7 +49,7 @@ def _numbers(column: Comparison) -> dict[str, Any]:
     return histogram(old, with_missing(finite, len(finite) / len(column.cells)), whole)
 
 
-def _levels(column: Comparison) -> dict[str, Any]:
+def _levels(column: ColumnChange) -> dict[str, Any]:
     old, new = column.level_counts()
     counts = np.array([[column.old.missing, *old], [len(column.cells) - new.sum(), *new]])
     return bars(counts / counts.sum(axis=1, keepdims=True), column.levels)

@@ -15,7 +15,7 @@ from ..errors import SettingsError, listing
 from ..io.failures import join_failures, offset_rows
 from ..io.names import find_column
 from ..io.open_table import open_stored
-from ..io.write_folder import Part, finish_folder, new_folder, write_empty_part, write_part
+from ..io.write_folder import WrittenPart, finish_folder, new_folder, write_empty_part, write_part
 from ..validation.labels import sort_values
 from ..validation.schemas.load import load_schema
 from ..validation.schemas.schema import Schema
@@ -31,7 +31,7 @@ Work = Callable[[Any, ApplyOptions], Applied]
 class _Served(NamedTuple):
     """What a worker tells of one block. Rows are numbered as in the whole table."""
 
-    part: Part | None
+    part: WrittenPart | None
     no_rows: pd.DataFrame  # with the output's columns
     failures: pd.DataFrame
     findings: list[dict[str, Any]]

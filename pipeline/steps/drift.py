@@ -13,8 +13,8 @@ from .._utils.arrays import Mask
 from ..blocks.column_arrays import column_ranges
 from ..blocks.frames import Frames, collect
 from ..blocks.table import Engine, serial_engine
-from ..checks.drift import Batch, Finding, Judgement, find_drift
-from ..checks.drift.evidence import Comparison
+from ..checks.drift import DriftFinding, JudgedRows, Judgement, find_drift
+from ..checks.drift.evidence import ColumnChange
 from ..checks.drift.timekeeping import Origin
 from ..io.conform import conform
 from ..io.kinds import INFERENCE_ROWS, Kind, kind_of, number_columns
@@ -96,9 +96,9 @@ class Drift:
         The reason for each column whose values were not compared.
     """
 
-    findings: list[Finding]
+    findings: list[DriftFinding]
     rows: dict[str, int | None]
-    columns: dict[Any, Comparison] = field(default_factory=dict)
+    columns: dict[Any, ColumnChange] = field(default_factory=dict)
     moving: list[Any] = field(default_factory=list)
     not_judged: dict[Any, str] = field(default_factory=dict)
 
@@ -124,7 +124,7 @@ class Drift:
         }
 
 
-def _distance(column: Comparison) -> float:
+def _distance(column: ColumnChange) -> float:
     """The larger of the change in the missing share and the distance between the values, from 0 to 1."""
     before, after = column.missing
     return max(abs(after.value - before.value), column.distance)
@@ -170,7 +170,7 @@ def compare_rows(
         judgement = _joined(judgement, remains) if is_new.any() else remains
 
     absent = [name for name in reference.layout.transform.features if name not in table.first]
-    findings = [Finding(name, "absent", 1.0, "the column is gone") for name in absent]
+    findings = [DriftFinding(name, "absent", 1.0, "the column is gone") for name in absent]
     findings += sorted(judgement.findings, key=lambda finding: -finding.size)
     not_judged = _not_judged(reference, judgement.columns, set(table.first.columns))
     return Drift(findings, counts, judgement.columns, judgement.moving, not_judged)
@@ -188,7 +188,7 @@ def _row_counts(reference: int, is_new: Mask, is_old: Mask, overlap: Overlap | N
 
 def _batch(
     table: Frames, rows: Mask, reference: Reference, unread: pd.DataFrame | None, origin: Origin
-) -> Batch:
+) -> JudgedRows:
     """Read a sample of the rows, with numbers wherever the reference has them."""
     sampled = sample_mask(rows, JUDGED_ROWS)
     kinds: dict[Any, Kind] = {
@@ -206,7 +206,7 @@ def _batch(
         unreadable.setdefault(name_of_text.get(column), []).append(value)
     if origin != "appended":
         sample = _without_empty_label(sample, reference)
-    return Batch(sample, int(rows.sum()), unreadable, reference.unreadable, origin)
+    return JudgedRows(sample, int(rows.sum()), unreadable, reference.unreadable, origin)
 
 
 def _without_empty_label(sample: pd.DataFrame, reference: Reference) -> pd.DataFrame:
@@ -229,7 +229,7 @@ def _joined(new: Judgement, remains: Judgement) -> Judgement:
 
 
 def _not_judged(
-    reference: Reference, compared: Mapping[Any, Comparison], present: set[Any]
+    reference: Reference, compared: Mapping[Any, ColumnChange], present: set[Any]
 ) -> dict[Any, str]:
     """Why the values of each remaining column were not compared."""
     reasons = {}

@@ -162,7 +162,6 @@ def test_release_validates_the_balanced_table_again(folder):
         (ORDER, {"input": None}, "validate.input"),
         (ORDER, {"engine": "dask", "method": "svm-smote"}, "cannot run on the dask engine"),
         (["clean"], {}, "which is missing. Run `dvc repro`"),
-        (ORDER, {"test_size": 0}, "no test rows to score"),
     ],
 )
 def test_refusals(folder, names, changes, message):

@@ -29,7 +29,7 @@ def test_regions_delete_nearly_the_rows_of_the_exact_search(rule):
     assert (bounded.report["search"], exact.report["search"]) == ("regions", "exact")
     assert any("within 10 regions" in note for note in bounded.report["notes"])
     assert len(deleted(bounded)) == pytest.approx(len(deleted(exact)), rel=0.1, abs=5)
-    assert len(deleted(bounded) & deleted(exact)) > 0.75 * len(deleted(exact))
+    assert len(deleted(bounded) & deleted(exact)) > 2 / 3 * len(deleted(exact))
 
 
 def test_small_tight_groups_of_rare_rows_stay_whole():

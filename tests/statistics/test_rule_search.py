@@ -10,7 +10,7 @@ from makers import synthetic, with_rules
 import steelyard
 from steelyard.preprocessing.rows import Rows
 from steelyard.statistics.rules.enforcing import take_from_donors, tied_columns
-from steelyard.statistics.rules.grids import Grid, grid_of
+from steelyard.statistics.rules.grids import ValueGrid, grid_of
 from steelyard.statistics.rules.kinds import Inequality, Sum, Tie
 from steelyard.statistics.rules.storage import rule_to_json, rules_from_json
 
@@ -256,7 +256,7 @@ def test_a_row_takes_tied_cells_from_a_donor_unless_a_rule_would_break():
     entries = np.array([[0.0], [1.0]])
     rules = [
         Tie((product,), (price,), entries, entries, np.array([[10.0], [30.0]])),
-        Sum(total, (price, extra), (1, 1), 0, Grid(), 0, 0, (0, 0), derived=True),
+        Sum(total, (price, extra), (1, 1), 0, ValueGrid(), 0, 0, (0, 0), derived=True),
         Inequality(total, budget, strict=False),
     ]
     rows = Rows(np.array([[10.0, 1, 11, 99], [10.0, 2, 12, 20]]), np.zeros((2, 1), np.int32))

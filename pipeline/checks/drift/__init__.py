@@ -16,7 +16,7 @@ from ...preprocessing.transform import Transform
 from ...statistics.column_profile import Buckets, class_numbers
 from ...statistics.history import History, group_numbers, group_size
 from ...statistics.profile import Profile
-from .evidence import FAULT_SHARE, Change, Comparison, Design, Share, Significance, is_surge
+from .evidence import FAULT_SHARE, Change, ColumnChange, Design, Share, Significance, is_surge
 from .faults import (
     impossible_values,
     missing_changes,
@@ -37,7 +37,7 @@ LOOSE_RULE_SHARE = 0.02  # of the rows must break a rule that a sound row could 
 WANDERING = 0.25  # a column whose windows of time are this alike moves with time, and takes its rules along
 
 
-class Finding(NamedTuple):
+class DriftFinding(NamedTuple):
     """A column, and one `Change` in it."""
 
     column: Any
@@ -47,7 +47,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Batch:
+class JudgedRows:
     """The rows to judge.
 
     Attributes
@@ -74,12 +74,12 @@ class Batch:
 class Judgement(NamedTuple):
     """The findings; the columns that moved only as they do with time; and what was compared."""
 
-    findings: list[Finding]
+    findings: list[DriftFinding]
     moving: list[Any]
-    columns: dict[Any, Comparison]
+    columns: dict[Any, ColumnChange]
 
 
-def find_drift(old: Profile, batch: Batch, transform: Transform) -> Judgement:
+def find_drift(old: Profile, batch: JudgedRows, transform: Transform) -> Judgement:
     """Judge each column of the batch. `transform` is that of the reference."""
     columns, time = _compare(old, batch)
     label = next((column for column in columns.values() if column.old.role == "target"), None)
@@ -96,7 +96,7 @@ def find_drift(old: Profile, batch: Batch, transform: Transform) -> Judgement:
             changes = list(date_faults(column, batch.sample[name], time))
         if not changes and name in old.timing.clocks and old.timing.clocks[name].parts and time.parts:
             changes = list(date_mismatch(column, old.timing.clocks[name], time))
-        findings += [Finding(name, *change) for change in changes]
+        findings += [DriftFinding(name, *change) for change in changes]
 
     changed = {finding.column for finding in findings}
     if label is not None:
@@ -107,7 +107,7 @@ def find_drift(old: Profile, batch: Batch, transform: Transform) -> Judgement:
     return Judgement(findings, [name for name in moving if name not in changed], columns)
 
 
-def _compare(old: Profile, batch: Batch) -> tuple[dict[Any, Comparison], NewTime]:
+def _compare(old: Profile, batch: JudgedRows) -> tuple[dict[Any, ColumnChange], NewTime]:
     """Put each column beside the reference's, and settle how the rows were drawn."""
     sample = batch.sample
     group = next((name for name in old.grouping.columns if name in sample), None)
@@ -120,7 +120,7 @@ def _compare(old: Profile, batch: Batch) -> tuple[dict[Any, Comparison], NewTime
             if not column.present:  # only whether a cell is missing can be compared
                 column = replace(column, role="carried", values=[])
             own_test = Significance(LABEL_FALSE_ALARMS) if column.role == "target" else test
-            columns[name] = Comparison(column, *column.encode(sample[name]), design, own_test)
+            columns[name] = ColumnChange(column, *column.encode(sample[name]), design, own_test)
 
     date = old.timing.date
     days = old.timing.read_days(sample[date]) if date is not None and date in sample else None
@@ -135,7 +135,7 @@ def _compare(old: Profile, batch: Batch) -> tuple[dict[Any, Comparison], NewTime
     return {name: replace(column, design=designs[name]) for name, column in columns.items()}, time
 
 
-def _changes(column: Comparison, names_a_group: bool = False) -> Iterator[Change]:
+def _changes(column: ColumnChange, names_a_group: bool = False) -> Iterator[Change]:
     """Every way in which a column changed. The values have at most one: that which says the most."""
     yield from missing_changes(column)
     if names_a_group or not (column.old.values and len(column.ordered)):
@@ -146,12 +146,12 @@ def _changes(column: Comparison, names_a_group: bool = False) -> Iterator[Change
         yield change
 
 
-def _level_change(column: Comparison) -> Change | None:
+def _level_change(column: ColumnChange) -> Change | None:
     searches = (respelled_levels, new_levels, takeover, sentinels, vanished_values, level_shift)
     return next((change for search in searches for change in search(column)), None)
 
 
-def _number_change(column: Comparison) -> Change | None:
+def _number_change(column: ColumnChange) -> Change | None:
     if stuck := next(takeover(column), None):
         return stuck
     searches = (sentinels, impossible_values, number_shift, vanished_values)
@@ -163,7 +163,7 @@ def _number_change(column: Comparison) -> Change | None:
     return rescaling(column) or next(change for change in changes if change.size >= largest / 2)
 
 
-def _confirmed(column: Comparison, name: Any, old: Profile, time: NewTime) -> list[Change]:
+def _confirmed(column: ColumnChange, name: Any, old: Profile, time: NewTime) -> list[Change]:
     """The changes of a suspect column that its history does not explain."""
     clock = old.timing.clocks.get(name)
     if time.spans_reference or not len(column.ordered) or not (clock or counts_on(column)):
@@ -174,14 +174,14 @@ def _confirmed(column: Comparison, name: Any, old: Profile, time: NewTime) -> li
     return changes
 
 
-def _moves_with_time(column: Comparison, name: Any, old: Profile) -> bool:
+def _moves_with_time(column: ColumnChange, name: Any, old: Profile) -> bool:
     if name in old.timing.clocks or (len(column.ordered) and counts_on(column)):
         return True
     values = old.histories.get(name, History()).values
     return column.design.is_window and not values.groups and values.within(column.design.share) > 0
 
 
-def _unreadable(column: Comparison, cells: list[str], in_reference: int) -> list[Change]:
+def _unreadable(column: ColumnChange, cells: list[str], in_reference: int) -> list[Change]:
     before, after = column.missing
     share = Share(len(cells), len(column.cells))
     usual = Share(in_reference, before.total)
@@ -195,8 +195,8 @@ def _unreadable(column: Comparison, cells: list[str], in_reference: int) -> list
 
 
 def _relation_findings(
-    old: Profile, features: Mapping[Any, Comparison], label: Comparison, target: Any
-) -> Iterator[Finding]:
+    old: Profile, features: Mapping[Any, ColumnChange], label: ColumnChange, target: Any
+) -> Iterator[DriftFinding]:
     if len(old.classes) < 2:
         return
     sets = class_numbers(label.cells, old.classes)
@@ -208,16 +208,18 @@ def _relation_findings(
         if any(relation_change(column, label, *counts)):
             column = replace(column, history=old.histories[name])
             with_history = replace(label, history=old.histories[target])
-            yield from (Finding(name, *change) for change in relation_change(column, with_history, *counts))
+            yield from (
+                DriftFinding(name, *change) for change in relation_change(column, with_history, *counts)
+            )
 
 
 def _rule_findings(
     old: Profile,
     sample: pd.DataFrame,
     transform: Transform,
-    columns: Mapping[Any, Comparison],
+    columns: Mapping[Any, ColumnChange],
     changed: set[Any],
-) -> Iterator[Finding]:
+) -> Iterator[DriftFinding]:
     if not old.rules:
         return
     step = 1 + len(sample) // RULE_ROWS
@@ -239,10 +241,10 @@ def _rule_findings(
             message = f"a rule broke in {after} of rows: {rule.describe(transform.measured)}"
             # A column that changed explains the break, which is then no news about the others.
             blamed = [name for name in names if name in changed] or names
-            yield from (Finding(name, "rule", after.value / 2, message) for name in blamed)
+            yield from (DriftFinding(name, "rule", after.value / 2, message) for name in blamed)
 
 
-def _wanders(column: Comparison, name: Any, old: Profile) -> bool:
+def _wanders(column: ColumnChange, name: Any, old: Profile) -> bool:
     if name in old.timing.clocks or name in old.grouping.columns:
         return True
     values = old.histories.get(name, History()).values

@@ -139,7 +139,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ColumnChange:
     """A column of the reference, and the new rows' `cells` and `levels` as that column encodes them."""
 
     old: ColumnProfile

@@ -12,7 +12,16 @@ from ..._utils.arrays import Floats, Mask
 from ...errors import listing
 from ...statistics.column_profile import COMMON_VALUES
 from ...statistics.history import PERIODS, History
-from .evidence import FAULT_RATIO, FAULT_SHARE, LEAST_SHIFT, Change, Comparison, Share, is_surge, shown_number
+from .evidence import (
+    FAULT_RATIO,
+    FAULT_SHARE,
+    LEAST_SHIFT,
+    Change,
+    ColumnChange,
+    Share,
+    is_surge,
+    shown_number,
+)
 
 # A value is far out if it lies beyond the reference's range by a margin, which is a share of that range. The
 # range is also taken without its tails, as the reference may have outliers of its own.
@@ -26,7 +35,7 @@ VANISHED = 0.1  # of a value's share; what is left may be rows from before the f
 MOSTLY_FILLED = 0.25  # a column that lacked fewer of its cells must not go empty, even if it once did
 
 
-def missing_changes(column: Comparison) -> Iterator[Change]:
+def missing_changes(column: ColumnChange) -> Iterator[Change]:
     """The share of missing cells surged, or moved."""
     before, after = column.missing
     if before.value == after.value:
@@ -40,7 +49,7 @@ def missing_changes(column: Comparison) -> Iterator[Change]:
         yield Change("missing", size, f"{after} of its values are now missing, against {before}")
 
 
-def impossible_values(column: Comparison) -> Iterator[Change]:
+def impossible_values(column: ColumnChange) -> Iterator[Change]:
     """Numbers that are infinite, far from all usual ones, or fractions where all were whole."""
     total = len(column.ordered)
     if np.isinf(column.ordered[[0, -1]]).any():
@@ -59,7 +68,7 @@ def impossible_values(column: Comparison) -> Iterator[Change]:
             yield Change("impossible", share.value, message)
 
 
-def _far_out(column: Comparison, tail: float) -> Iterator[Change]:
+def _far_out(column: ColumnChange, tail: float) -> Iterator[Change]:
     """Values beyond the fences around the reference's range, from which so large a `tail` is cut."""
     old = column.old
     low = old.edge_at(tail * old.present)
@@ -104,7 +113,7 @@ def _example(ordered: Floats) -> str:
     return shown_number(ordered[len(ordered) // 2])
 
 
-def sentinels(column: Comparison) -> Iterator[Change]:
+def sentinels(column: ColumnChange) -> Iterator[Change]:
     """One value that was rare or unknown is now common, as a placeholder or a default is."""
     values, counts = column.distinct
     is_common = (counts >= max(FAULT_SHARE * len(column.ordered), 2)) & np.isfinite(values)
@@ -132,23 +141,23 @@ def sentinels(column: Comparison) -> Iterator[Change]:
             return
 
 
-def _allowed(column: Comparison, most_in_a_period: float) -> float:
+def _allowed(column: ColumnChange, most_in_a_period: float) -> float:
     """How much of something is usual in the new rows. Few periods are like the reference's worst one."""
     if not column.design.is_window:
         return 0.0
     return USUAL * most_in_a_period * sqrt(max(column.design.share * PERIODS, 1))
 
 
-def _hardly_any(column: Comparison, value: float, share: Share) -> str:
+def _hardly_any(column: ColumnChange, value: float, share: Share) -> str:
     is_bound = column.old.is_number and share.part and value not in column.old.counted[0]
     return f"at most {share}" if is_bound else str(share)
 
 
-def _has_many_numbers(column: Comparison) -> bool:
+def _has_many_numbers(column: ColumnChange) -> bool:
     return column.old.is_number and len(column.old.values) > FEW_VALUES
 
 
-def _stand_out(column: Comparison) -> Mask:
+def _stand_out(column: ColumnChange) -> Mask:
     """Which distinct numbers are far more common than their neighbours, or lie apart beyond the old range."""
     values, counts = column.distinct
     padded = np.concatenate([[0], counts, [0]])
@@ -159,7 +168,7 @@ def _stand_out(column: Comparison) -> Mask:
     return np.asarray(is_spike | (is_apart & is_outside))
 
 
-def _most_of_an_uncounted_value(column: Comparison) -> float:
+def _most_of_an_uncounted_value(column: ColumnChange) -> float:
     """The commonest numbers are all counted, so any other is at most as common as the last of them."""
     counts = column.old.counted[1]
     if not column.old.counts_common_values:
@@ -167,7 +176,7 @@ def _most_of_an_uncounted_value(column: Comparison) -> float:
     return float(np.sort(counts)[-COMMON_VALUES]) if len(counts) >= COMMON_VALUES else float(counts.min())
 
 
-def respelled_levels(column: Comparison) -> Iterator[Change]:
+def respelled_levels(column: ColumnChange) -> Iterator[Change]:
     """New levels are known ones in another letter case or punctuation, however freely levels come and go."""
     known = len(column.old.values)
     is_new = column.cells >= known
@@ -193,7 +202,7 @@ def respelled_levels(column: Comparison) -> Iterator[Change]:
         )
 
 
-def new_levels(column: Comparison) -> Iterator[Change]:
+def new_levels(column: ColumnChange) -> Iterator[Change]:
     """More rows have levels that the reference lacks than its own rare and arriving levels predict."""
     old_counts, new_counts = column.level_counts()
     known = len(column.old.values)
@@ -216,7 +225,7 @@ def new_levels(column: Comparison) -> Iterator[Change]:
         yield Change("new category", found.value, message)
 
 
-def vanished_values(column: Comparison) -> Iterator[Change]:
+def vanished_values(column: ColumnChange) -> Iterator[Change]:
     """The column is stuck at one value, or a value that was always there is gone."""
     values, counts = column.old.counted
     effects = column.effects(over_time=False)
@@ -251,7 +260,7 @@ def vanished_values(column: Comparison) -> Iterator[Change]:
         yield Change("vanished", before.value - after.value, f"{column.shown(gone[0])} {how}{others}")
 
 
-def taken_over(column: Comparison, value: float) -> Change:
+def taken_over(column: ColumnChange, value: float) -> Change:
     """Say that one value now fills the column."""
     before, after = column.shares_of(value)
     was = _hardly_any(column, value, before)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._utils.arrays import Floats, Positions
 from ...statistics.column_profile import Buckets
-from .evidence import EFFECT, LEAST_SHIFT, Change, Comparison, Effects, Share, cohens_h, shown_number
+from .evidence import EFFECT, LEAST_SHIFT, Change, ColumnChange, Effects, Share, cohens_h, shown_number
 from .faults import USUAL, taken_over
 
 # Shifts: changes of a column's whole distribution, which count only if they are large.
@@ -18,7 +18,7 @@ LEAST_FACTOR = 2.0  # by which values must grow or shrink for that to be worth s
 SURELY_A_UNIT = 8.0  # no population grows this much and keeps its shape
 
 
-def takeover(column: Comparison) -> Iterator[Change]:
+def takeover(column: ColumnChange) -> Iterator[Change]:
     """One value now has most rows, and all others together have lost at least two thirds of their share."""
     values, counts = column.distinct
     value = values[counts.argmax()]
@@ -28,7 +28,7 @@ def takeover(column: Comparison) -> Iterator[Change]:
         yield taken_over(column, value)
 
 
-def level_shift(column: Comparison) -> Iterator[Change]:
+def level_shift(column: ColumnChange) -> Iterator[Change]:
     """One level's share moved, or many small levels moved together."""
     old, new = column.level_counts()
     gaps = np.abs(old / old.sum() - new / new.sum())
@@ -50,7 +50,7 @@ def level_shift(column: Comparison) -> Iterator[Change]:
         yield Change("shares", column.distance, message)
 
 
-def number_shift(column: Comparison) -> Iterator[Change]:
+def number_shift(column: ColumnChange) -> Iterator[Change]:
     """The numbers moved. If most are one value, such as 0, its share and the others are compared apart."""
     effects = column.effects()
     commonest = _commonest(column)
@@ -71,12 +71,12 @@ def number_shift(column: Comparison) -> Iterator[Change]:
         yield Change("shares", abs(after.value - before.value), message)
 
 
-def _commonest(column: Comparison) -> float:
+def _commonest(column: ColumnChange) -> float:
     values, counts = column.old.counted
     return float(values[counts.argmax()])
 
 
-def _where_most(column: Comparison, without: float | None) -> str:
+def _where_most(column: ColumnChange, without: float | None) -> str:
     """Say at which edge the two distributions differ most."""
     lead = column.lead(without)
     lead_up_to = lead[1]
@@ -89,7 +89,7 @@ def _where_most(column: Comparison, without: float | None) -> str:
     return f"{now:.0%} are now above {shown_number(edge)}, against {abs(now + lead_up_to[position]):.0%}"
 
 
-def rescaling(column: Comparison) -> Change | None:
+def rescaling(column: ColumnChange) -> Change | None:
     """Describe a column that has changed as rescaled, if its size and its spread grew by one factor."""
     commonest = _commonest(column)
     without = commonest if column.shares_of(commonest)[0].value >= 0.5 and commonest == 0 else None
@@ -104,7 +104,7 @@ def rescaling(column: Comparison) -> Change | None:
     return Change("shift", distance, f"its values moved: they are about {how}")
 
 
-def _is_another_unit(column: Comparison, factor: float) -> bool:
+def _is_another_unit(column: ColumnChange, factor: float) -> bool:
     """A count that merely grew still goes in steps of one. In another unit, its steps change too."""
     if column.old.role == "integer":
         old_step = np.diff(column.old.counted[0]).min(initial=np.inf)
@@ -150,7 +150,7 @@ ODDS_RATIO = 2.5  # by this factor, a question's odds ratio with the class must 
 GAP = 0.15  # and by this much, the difference between the class's share of yes and the other rows'
 
 
-def class_changes(label: Comparison) -> Iterator[Change]:
+def class_changes(label: ColumnChange) -> Iterator[Change]:
     """A class is new or gone, or its rate changed."""
     old_counts = label.level_counts()[0]
     tests = len(old_counts) - 1  # the last class follows from the others
@@ -176,7 +176,7 @@ def class_changes(label: Comparison) -> Iterator[Change]:
 
 
 def relation_change(
-    column: Comparison, label: Comparison, old: Positions, new: Positions, classes: Sequence[Any]
+    column: ColumnChange, label: ColumnChange, old: Positions, new: Positions, classes: Sequence[Any]
 ) -> Iterator[Change]:
     """A feature tells the classes apart otherwise than it did.
 
@@ -228,7 +228,7 @@ def relation_change(
             return
 
 
-def _question(column: Comparison, buckets: Buckets, position: int) -> str:
+def _question(column: ColumnChange, buckets: Buckets, position: int) -> str:
     marks = [column.shown(mark) for mark in buckets.marks]
     if position < len(marks):
         return f"above {marks[position]}" if buckets.is_number else marks[position]

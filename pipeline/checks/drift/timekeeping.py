@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..._utils.arrays import Floats, Mask
 from ...statistics.clocks import CYCLES, PERIOD_STEP, YEARS, Clock, Timing, clock_numbers, date_parts
-from .evidence import Change, Comparison, Share
+from .evidence import Change, ColumnChange, Share
 
 NEAR = 0.25  # the distance within which new rows are spread over a sorted column as the reference's are
 STANDSTILL = 3  # a clock has stopped if it shows one value this many times as long as it ever did
@@ -30,7 +30,7 @@ class NewTime:
     """
 
     timing: Timing
-    columns: Mapping[Any, Comparison]
+    columns: Mapping[Any, ColumnChange]
     days: Floats | None
     origin: Origin
 
@@ -89,11 +89,11 @@ class NewTime:
         return False
 
 
-def _numbers(column: Comparison) -> Floats:
+def _numbers(column: ColumnChange) -> Floats:
     return clock_numbers(column.cells, column.levels)
 
 
-def date_faults(column: Comparison, written: "pd.Series[Any]", time: NewTime) -> Iterator[Change]:
+def date_faults(column: ColumnChange, written: "pd.Series[Any]", time: NewTime) -> Iterator[Change]:
     """Some cells are no longer dates, or are years away from those of the reference and of the other rows."""
     days = np.full(len(written), np.nan) if time.days is None else time.days
     faults = {"are no dates like the others": np.isnan(days) & ~np.isnan(column.cells)}
@@ -108,7 +108,7 @@ def date_faults(column: Comparison, written: "pd.Series[Any]", time: NewTime) ->
             yield Change("impossible", share.value, f"{share} of its values {how}, such as {example!r}")
 
 
-def date_mismatch(column: Comparison, clock: Clock, time: NewTime) -> Iterator[Change]:
+def date_mismatch(column: ColumnChange, clock: Clock, time: NewTime) -> Iterator[Change]:
     """A column that was a part of the date no longer is."""
     numbers = _numbers(column)
     wrong = [np.abs(numbers - time.parts[part] - offset) > 0 for part, offset in clock.parts.items()]
@@ -117,7 +117,7 @@ def date_mismatch(column: Comparison, clock: Clock, time: NewTime) -> Iterator[C
     )
 
 
-def clock_breaks(column: Comparison, clock: Clock, time: NewTime) -> Iterator[Change]:
+def clock_breaks(column: ColumnChange, clock: Clock, time: NewTime) -> Iterator[Change]:
     """A clock shows what it cannot, has gone back, or has stopped."""
     numbers = _numbers(column)
     shown = np.unique(numbers[~np.isnan(numbers)])
@@ -131,7 +131,7 @@ def clock_breaks(column: Comparison, clock: Clock, time: NewTime) -> Iterator[Ch
 
 
 def _cycle_breaks(
-    column: Comparison, clock: Clock, time: NewTime, numbers: Floats, shown: Floats
+    column: ColumnChange, clock: Clock, time: NewTime, numbers: Floats, shown: Floats
 ) -> Iterator[Change]:
     assert clock.cycle is not None
     cycle = CYCLES[clock.cycle]
@@ -147,7 +147,7 @@ def _cycle_breaks(
 
 
 def _counter_breaks(
-    column: Comparison, clock: Clock, time: NewTime, numbers: Floats, shown: Floats
+    column: ColumnChange, clock: Clock, time: NewTime, numbers: Floats, shown: Floats
 ) -> Iterator[Change]:
     span = clock.high - clock.low
     # The new rows may begin some time after the reference, but from there they run on at its pace.
@@ -168,19 +168,19 @@ def _counter_breaks(
         yield from _broken(column, numbers < (clock.middle if has_hole else clock.low), "jump far back")
 
 
-def _broken(column: Comparison, affected: Mask, how: str) -> Iterator[Change]:
+def _broken(column: ColumnChange, affected: Mask, how: str) -> Iterator[Change]:
     share = Share(affected.sum(), len(column.ordered))
     if column.is_fault(Share(0, column.old.present), share, affected):
         example = column.shown(column.cells[affected][0])
         yield Change("clock", share.value, f"{share} of its values {how}, such as {example}")
 
 
-def _went_back(column: Comparison, numbers: Floats) -> Change:
+def _went_back(column: ColumnChange, numbers: Floats) -> Change:
     latest = column.shown(column.cells[np.nanargmax(numbers)])
     return Change("clock", 1.0, f"it went back in time: its latest value is now {latest}")
 
 
-def counts_on(column: Comparison) -> bool:
+def counts_on(column: ColumnChange) -> bool:
     """Whether whole numbers take up where the reference's ended, as a counter does in a shuffled table."""
     old = column.old
     if old.role != "integer" or len(old.values) < 10:

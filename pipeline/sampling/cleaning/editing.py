@@ -55,7 +55,7 @@ def _edit(
     for k in sizes:
         this_round = replace(search, k=min(k, int(dataset.counts.sum()) - 1))
         found = find_borderline_rows(dataset, this_round, needed=1, skip=spared)
-        deleted.append(found.ranked(found.other_class.any(axis=1)))
+        deleted.append(found.ranked(np.asarray(found.other_class.any(axis=1))))
         dataset = dataset.without(deleted[-1])
         if dataset.counts.min() < smallest or (until_stable and not len(deleted[-1])):
             break

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.arrays import Floats, Mask, Positions, safe_divide
+from ..._utils.arrays import Codes, Floats, Mask, Positions, safe_divide
 from ...preprocessing.dataset import EncodedDataset, chunk_rows, sample_of
 from ...preprocessing.rows import EncodedBlock, Rows
 
@@ -120,7 +120,7 @@ def _chance_to_agree(values: Floats) -> float:
     return float((counts**2).sum() / len(values) ** 2)
 
 
-def _same_level(cell: Positions, codes: Positions) -> float:
+def _same_level(cell: Positions, codes: Codes) -> float:
     """The probability that a random row of a row's cell has its level."""
     _, cell, in_cell = np.unique(cell, return_inverse=True, return_counts=True)
     _, pair, in_pair = np.unique(cell << 32 | codes, return_inverse=True, return_counts=True)

@@ -16,8 +16,8 @@ from ..._utils.arrays import Floats, Mask, Positions
 from ...preprocessing.rows import Rows
 from .dependencies import dependencies, standardised
 from .evidence import is_convincing, shuffle_columns
-from .formulas import Candidate, Error, Fit
-from .grids import Grid
+from .formulas import Error, Fit, ProposedEquation
+from .grids import ValueGrid
 from .kinds import Equation, OneHot, Product, Rule, Sum, cells_of
 from .shifted_products import shifted_products
 
@@ -56,7 +56,7 @@ class Solver:
     """Solves candidates on some rows. `grids` and `derivable` have an item for each column of the table."""
 
     rows: Rows
-    grids: Sequence[Grid]
+    grids: Sequence[ValueGrid]
     derivable: Mask  # the columns that may be an equation's target
     candidates: int  # how many equations could have been proposed
 
@@ -71,7 +71,7 @@ class Solver:
         chance = rule.broken(self._unrelated).sum() / max(rule.covered(self._unrelated).sum(), 1)
         return is_convincing(rows, exceptions, chance, self.candidates)
 
-    def solve(self, candidate: Candidate) -> Forms | None:
+    def solve(self, candidate: ProposedEquation) -> Forms | None:
         """Solve a candidate without its tiny terms, which may only absorb rounding, or else with them."""
         whole = Fit(candidate, self.rows, self.grids)
         sizes = np.abs(candidate.coefficients) * standardised(whole.terms.T)[1]
@@ -160,7 +160,7 @@ class EquationSearch:
     rows: Rows
     columns: Positions
     two_valued: Mask
-    grids: Sequence[Grid]
+    grids: Sequence[ValueGrid]
     known: Sequence[Equation]
     thorough: bool
     _tried: dict[frozenset[int], Forms | None] = field(default_factory=dict, init=False)
@@ -180,7 +180,7 @@ class EquationSearch:
         kept.sort(key=lambda forms: sorted(forms.columns))
         return [*self._groups.values(), *_in_order_of_derivation(kept)]
 
-    def _try(self, candidates: Iterable[Candidate]) -> None:
+    def _try(self, candidates: Iterable[ProposedEquation]) -> None:
         """Solve the candidates that are new, until too many have failed or been found."""
         failures: Counter[frozenset[int]] = Counter()
         terms = 0
@@ -227,12 +227,12 @@ class EquationSearch:
             left_out |= self.two_valued[self.columns]
         return np.where(left_out, np.nan, self._cells) if left_out.any() else self._cells
 
-    def _sums(self) -> Iterator[Candidate]:
+    def _sums(self) -> Iterator[ProposedEquation]:
         steps = np.broadcast_to(self._steps, self._cells.shape)
         for slots, coefficients in dependencies(self._without(Sum), steps, self.thorough):
-            yield Candidate(Sum, self.columns[slots], coefficients, np.zeros(len(slots)))
+            yield ProposedEquation(Sum, self.columns[slots], coefficients, np.zeros(len(slots)))
 
-    def _products(self) -> Iterator[Candidate]:
+    def _products(self) -> Iterator[ProposedEquation]:
         cells = self._without(Product)
         with np.errstate(all="ignore"):
             logs = np.log(np.abs(cells))
@@ -240,12 +240,12 @@ class EquationSearch:
         for slots, coefficients in islice(dependencies(logs, steps, self.thorough), MAX_PRODUCT_CANDIDATES):
             proportional = len(slots) == 2 and np.isclose(coefficients[0], -coefficients[1], rtol=0.2)
             if not proportional:  # that is a sum
-                yield Candidate(Product, self.columns[slots], coefficients, np.zeros(len(slots)))
+                yield ProposedEquation(Product, self.columns[slots], coefficients, np.zeros(len(slots)))
 
-    def _shifted_products(self) -> Iterator[Candidate]:
+    def _shifted_products(self) -> Iterator[ProposedEquation]:
         grids = [self.grids[column] for column in self.columns]
         for slots, powers, zeros in shifted_products(self._without(Product), grids):
-            yield Candidate(Product, self.columns[slots], powers, zeros)
+            yield ProposedEquation(Product, self.columns[slots], powers, zeros)
 
 
 def _in_order_of_derivation(equations: list[Forms]) -> list[Equation]:

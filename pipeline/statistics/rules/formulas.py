@@ -15,7 +15,7 @@ from ..._utils.arrays import Floats, Mask, Positions
 from ...preprocessing.rows import Rows
 from .dependencies import SPARE_ROWS, are_typical, middle, refined
 from .evidence import MAX_EXCEPTIONS
-from .grids import DOUBLE_ERROR, SINGLE_ERROR, Grid
+from .grids import DOUBLE_ERROR, SINGLE_ERROR, ValueGrid
 from .kinds import Equation, Product, Sum, cells_of
 
 DIGITS = (1, 2, 3, 4, 6, 8, 12)  # significant digits that are tried for the coefficients
@@ -35,7 +35,7 @@ class Error(IntEnum):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ProposedEquation:
     """A dependency that may be an equation of this `kind`.
 
     For a product, the `coefficients` are powers of the columns' distances from their `zeros`.
@@ -46,18 +46,18 @@ class Candidate:
     coefficients: Floats
     zeros: Floats
 
-    def only(self, kept: Mask) -> "Candidate":
+    def only(self, kept: Mask) -> "ProposedEquation":
         """The same dependency with some of its columns."""
-        return Candidate(self.kind, self.columns[kept], self.coefficients[kept], self.zeros[kept])
+        return ProposedEquation(self.kind, self.columns[kept], self.coefficients[kept], self.zeros[kept])
 
 
 @dataclass(frozen=True)
 class Fit:
     """A candidate with its coefficients fitted to `rows`. `grids` has one for each column of the table."""
 
-    candidate: Candidate
+    candidate: ProposedEquation
     rows: Rows
-    grids: Sequence[Grid]
+    grids: Sequence[ValueGrid]
     _by_target: dict[int, Equation | None] = field(default_factory=dict, init=False)
 
     @cached_property

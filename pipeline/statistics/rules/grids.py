@@ -14,7 +14,7 @@ GAPS_TRIED = 24  # the smallest gaps between values, whose common divisor is tak
 OFF_GRID = 0.01  # of a step: how far floating-point error may move a value
 
 
-class Grid(NamedTuple):
+class ValueGrid(NamedTuple):
     """Every value is `origin` plus a multiple of `step`. A step of 0 means that the column is unrounded."""
 
     step: float = 0.0
@@ -36,7 +36,7 @@ class Grid(NamedTuple):
         return rounded
 
 
-def grid_of(values: Floats) -> Grid:
+def grid_of(values: Floats) -> ValueGrid:
     """Find the coarsest grid on which all the values lie.
 
     >>> grid_of(np.array([0.5, 2.5, np.nan, 6.5])).step
@@ -46,7 +46,7 @@ def grid_of(values: Floats) -> Grid:
     """
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) < 2:
-        return Grid()
+        return ValueGrid()
     written = precision_of(distinct)
     outer = len(distinct) // 10  # values at each end, which may be sentinels
     magnitude = max(abs(distinct[outer]), abs(distinct[-1 - outer]))
@@ -55,10 +55,10 @@ def grid_of(values: Floats) -> Grid:
     gaps = np.diff(distinct)
     if not written.step:
         step = _common_step(gaps[gaps > noise], noise / 2)
-        return Grid(step, None, written.single, False, origin, noise)
+        return ValueGrid(step, None, written.single, False, origin, noise)
     multiple = int(np.gcd.reduce(np.rint(gaps / written.step).astype(np.int64)))
     step = round(written.step * multiple, written.decimals)
-    return Grid(step, written.decimals, written.single, written.computed, origin, noise)
+    return ValueGrid(step, written.decimals, written.single, written.computed, origin, noise)
 
 
 def _common_step(gaps: Floats, noise: float) -> float:

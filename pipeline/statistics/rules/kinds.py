@@ -16,7 +16,7 @@ from ..._utils.arrays import Floats, Mask
 from ...errors import listing
 from ...preprocessing.rows import Rows
 from ...preprocessing.transform import Column
-from .grids import SINGLE_ERROR, Grid
+from .grids import SINGLE_ERROR, ValueGrid
 
 SHOWN_LEVELS = 3
 
@@ -208,7 +208,7 @@ class Equation(Rule):
     inputs: tuple[int, ...]
     weights: tuple[float, ...]
     constant: float
-    precision: Grid  # of the target
+    precision: ValueGrid  # of the target
     absolute: float
     relative: float
     slack: tuple[float, ...]

@@ -15,7 +15,7 @@ from .enforcing import count_violations
 from .equations import EquationSearch
 from .evidence import MAX_EXCEPTIONS, is_convincing
 from .fixed_values import find_fixed_values
-from .grids import Grid, grid_of
+from .grids import ValueGrid, grid_of
 from .kinds import Equation, Inequality, NearProduct, Rule
 from .near_products import find_near_products
 from .orders import Corner, empty_corners, find_orders, precautions
@@ -121,9 +121,11 @@ class _Search:
         return np.append(self.rows.two_valued(), self.binary)
 
     @cached_property
-    def grids(self) -> list[Grid]:
+    def grids(self) -> list[ValueGrid]:
         """The grid of each column. Flags and category codes count as unrounded."""
-        grids = [grid_of(values) for values in self.rows.values[:GRID_ROWS].T] + [Grid()] * len(self.binary)
+        grids = [grid_of(values) for values in self.rows.values[:GRID_ROWS].T] + [ValueGrid()] * len(
+            self.binary
+        )
         for column in np.flatnonzero(self.two_valued):
             grids[column] = grids[column]._replace(step=0.0)
         return grids

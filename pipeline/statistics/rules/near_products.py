@@ -12,7 +12,7 @@ from .dependencies import dependencies
 from .equations import MAX_FAILURES, SEARCHED_ROWS
 from .evidence import MAX_EXCEPTIONS
 from .formulas import MAX_POWER, significant
-from .grids import Grid
+from .grids import ValueGrid
 from .kinds import Equation, NearProduct
 
 MIN_ROWS = 100
@@ -26,7 +26,7 @@ LEEWAY = 1.25  # times the largest error of the rows that are no exceptions
 
 @np.errstate(all="ignore")
 def find_near_products(
-    rows: Rows, columns: Positions, grids: Sequence[Grid], known: Sequence[Equation]
+    rows: Rows, columns: Positions, grids: Sequence[ValueGrid], known: Sequence[Equation]
 ) -> list[Equation]:
     """Return the near products whose targets no other equation uses, so that they can be derived last."""
     found: list[Equation] = []

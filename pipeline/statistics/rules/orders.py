@@ -22,7 +22,7 @@ from ..._utils.arrays import Floats, Positions
 from ...preprocessing.rows import Rows
 from .evidence import MAX_EXCEPTIONS, is_convincing
 from .formulas import DIGITS, significant
-from .grids import Grid
+from .grids import ValueGrid
 from .kinds import Inequality
 
 # A pair is tried if few rows are above one of these quantiles in one column and below one in the other.
@@ -67,7 +67,7 @@ class Corner(NamedTuple):
     cut: float
 
 
-def find_orders(rows: Rows, corners: Sequence[Corner], grids: Sequence[Grid]) -> list[Inequality]:
+def find_orders(rows: Rows, corners: Sequence[Corner], grids: Sequence[ValueGrid]) -> list[Inequality]:
     """Return the orders that cut off the first of these `empty_corners`."""
     found: dict[frozenset[int], Inequality] = {}
     for corner in sorted(corners[:MAX_PAIRS]):
@@ -128,7 +128,7 @@ def empty_corners(rows: Rows, columns: Positions) -> list[Corner]:
     return list(map(Corner, columns[first].tolist(), columns[second].tolist(), cuts[first, second].tolist()))
 
 
-def _order(rows: Rows, corner: Corner, grids: Sequence[Grid]) -> Inequality | None:
+def _order(rows: Rows, corner: Corner, grids: Sequence[ValueGrid]) -> Inequality | None:
     """The order between two columns, if their wall is one."""
     lesser, greater, cut = corner
     all_x, all_y = _complete(rows, lesser, greater)

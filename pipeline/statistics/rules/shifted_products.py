@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._utils.arrays import Floats, Positions
 from .dependencies import SMALL_SAMPLE_ROWS, SPARE_ROWS, Part, are_typical, complete_parts, standardised
-from .grids import Grid
+from .grids import ValueGrid
 
 UNEXPLAINED = 0.03  # share of a product's size that rounding may leave unexplained
 PROBES = 10  # random directions from which that share is estimated for all pairs at once
@@ -39,7 +39,7 @@ class _Shape(NamedTuple):
     powers: list[int]
 
 
-def shifted_products(values: Floats, grids: Sequence[Grid]) -> Iterator[ShiftedProduct]:
+def shifted_products(values: Floats, grids: Sequence[ValueGrid]) -> Iterator[ShiftedProduct]:
     """Yield candidate products among the columns of `values`, which have these `grids`."""
     for part in map(_most_related, complete_parts(values)):
         if len(part.rows) < len(part.columns) + SMALL_SAMPLE_ROWS:
@@ -162,7 +162,7 @@ def _newton_step(scores: Floats, zeros: Floats, power: int) -> tuple[Floats, flo
     return np.append(zero_of_z, zeros[1:] - np.array(moves) / factor), factor
 
 
-def _snapped(zero: float, values: Floats, grid: Grid) -> float:
+def _snapped(zero: float, values: Floats, grid: ValueGrid) -> float:
     """A fitted zero, moved onto its column's grid, and onto the real value or 0 that it stands for."""
     zero = float(grid._replace(computed=False).round(np.array(zero)))
     choices = np.append(0, values)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._utils.arrays import Floats
-from .grids import Grid
+from .grids import ValueGrid
 from .kinds import FixedValue, Inequality, NearProduct, OneHot, Product, Rule, Sum, Tie
 
 KINDS: dict[str, type[Rule]] = {
@@ -48,8 +48,8 @@ def rule_from_json(stored: Mapping[str, Any]) -> Rule:
         value = stored.get(item.name, item.default)
         if item.type == Floats:
             value = np.array(value, float)
-        elif item.type is Grid:
-            value = Grid(*value)
+        elif item.type is ValueGrid:
+            value = ValueGrid(*value)
         elif isinstance(value, list):
             value = tuple(value)
         values[item.name] = value
