@@ -112,6 +112,8 @@ def _test_result(scores: Scores) -> Finding:
     ranks_worse = ranking_loss(scores) is not None
     if ranks_worse:
         text += f" The balanced model ranks them worse: {change_in(scores, 'roc_auc', SIDES)}."
+    elif gain > 0 and clear_gain(differences["roc_auc"], "roc_auc") <= 0:
+        text += " It does not clearly rank the rows better."
     return Finding(text, scores["served"] == "balanced" and (gain < 0 or ranks_worse))
 
 
