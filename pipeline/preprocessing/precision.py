@@ -8,7 +8,7 @@ from .._utils.arrays import Floats
 
 MOST_DECIMALS = 10
 FIRST_LOOK = 16  # values that are tried first, to rule out most precisions cheaply
-ARITHMETIC_ERROR = 1e-3  # of the gap between two real values: above float32's error, and yet negligible
+ARITHMETIC_ERROR = 0.05  # of the gap between two real values: the square of a rounded number can err so much
 
 
 class Precision(NamedTuple):

@@ -18,6 +18,7 @@ SMALL_SAMPLE_ROWS = 32  # beyond one for each column
 MAX_MISFITS = 16  # dependencies of a small sample alone, after which its search ends
 LOOSE = 0.02  # share of a column's variance that the others may leave unexplained
 EXACT = 1e-11  # an unexplained share this small is floating-point error
+RIDGE = EXACT / 1000  # rounding errors can let a term in that the others explain exactly
 COARSEST = 1e6  # steps, in deviations: the logarithm of a value near 0 is rounded by any amount
 NOISE_MARGIN = 4  # times the variance from rounding, which a dependency may leave unexplained
 MIN_F_STATISTIC = 16  # of a term that explains more than chance would
@@ -176,7 +177,8 @@ def _pruned(correlations: Floats, terms: Positions, column: int, rows: int) -> t
 def _regression(correlations: Floats, terms: Positions, column: int) -> tuple[Floats, float, Floats]:
     """A column's slopes on the terms, the share left unexplained, and what each term alone explains."""
     own = correlations[terms]
-    solved = np.linalg.solve(own[:, terms], np.column_stack([np.eye(len(terms)), own[:, column]]))
+    identity = np.eye(len(terms))
+    solved = np.linalg.solve(own[:, terms] + RIDGE * identity, np.column_stack([identity, own[:, column]]))
     slopes = solved[:, -1]
     return slopes, float(1 - slopes @ own[:, column]), slopes**2 / solved.diagonal()
 
