@@ -60,7 +60,14 @@ generated: .venv/.dev
 	.venv/bin/pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | .venv/bin/pip
+# s3fs needs an older botocore than the newest boto3 does. Left to find that out among all the other
+# packages, pip searches for over ten minutes.
+.venv/.boto: | .venv/bin/pip
+	.venv/bin/pip install --quiet --disable-pip-version-check s3fs
+	.venv/bin/pip install --quiet --disable-pip-version-check boto3 $$(.venv/bin/pip freeze | grep '^botocore==')
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml .venv/.boto
 	.venv/bin/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@ .venv/.base
 
