@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
 
 from .._utils.atomic import check_output, to_json
+from ..errors import SettingsError
 from ..reports.writing import check_report_name, write_report
 from . import options as o
 
@@ -32,8 +32,8 @@ def compare(
     input: o.InputFile,
     target: o.Target,
     params: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Settings, with the grid of candidates. Default: params.yaml, if here."),
+        o.PathOrUrl | None,
+        o.path_option(help="Settings, with the grid of candidates. Default: params.yaml, if here."),
     ] = None,
     report: o.ReportFile = None,
     force: o.Force = False,
@@ -58,6 +58,8 @@ def compare(
     from ..steps.run import Run
     from ..steps.validate import schema_of
 
+    if params is not None and not isinstance(params, Path):
+        raise SettingsError(f"The settings {params} must be a local file. Download it.")
     settings = o.settings_from(
         read_params(params) if params else settings_for_table(input), options, "compare", UNUSED
     )

@@ -209,6 +209,7 @@ def test_no_credential_comes_out_of_scoring(bucket, table, artifacts, command):
     ):
         said += command(*arguments, "--json")
     said += command("predict", release, rows, "-o", "o.csv", status=2)
+    said += command("compare", rows, "-t", "label", "--params", rows, status=2)
     said += command("predict", rows, rows, "-o", "o.csv", status=3)
     said += command("validate", rows, "--schema", with_login(bucket.url("schema.yaml")), status=2)
     assert len(bucket.keys("out/")) == 4
