@@ -14,14 +14,7 @@ from ..statistics.levels import chance_in_centres
 from ..statistics.moments import Moments
 from ..statistics.rules.kinds import Rule
 from .distributions import Distribution
-
-TINY = 1e-300  # stands for a tolerance of 0
-
-
-def tolerance_used(change: float, allowed: float) -> float:
-    """The change as a signed share of the change that is allowed. Beyond 1 in either direction, it fails."""
-    return change / max(allowed, TINY)
-
+from .tolerance import TINY, tolerance_used
 
 ROUNDING = 1e-9  # a change this small, as a share of the table's spread, is floating-point error
 PAIR_CELLS = 2**15  # held at once, within the cache

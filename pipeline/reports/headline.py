@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .drift import drift_headline
 from .scores import Finding, Scores, findings
 
 Report = Mapping[str, Any]
@@ -24,6 +23,8 @@ def headline(report: Report, scores: Scores | None = None) -> list[Finding]:
     if not scores and report["passed"]:
         found = [Finding(NO_MODEL, False)]
     if drift := report.get("drift"):
+        from .drift import drift_headline  # which loads the whole drift check
+
         found.append(Finding(drift_headline(drift), bool(drift["drifted"])))
     found += [Finding(text, True) for text in report["warnings"]]
     if "rows" in report:

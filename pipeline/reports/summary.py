@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from typing import Any
 
-from ..checks.verdict import tolerance_used
+from ..checks.tolerance import tolerance_used
 from .headline import headline, other_notes
 from .terminal import format_roles, format_table, printable
 

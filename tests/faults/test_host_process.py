@@ -39,7 +39,9 @@ steelyard.compare(result.table[::5], "label", model="boosting", trees=2, folds=2
 
 
 def run(code, **variables):
-    kept = {name: value for name, value in os.environ.items() if name not in LIBRARY_VARIABLES}
+    # A Dask cluster that an earlier test started has left its MALLOC_ variables in this process.
+    left_out = (*LIBRARY_VARIABLES, "MALLOC_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(left_out)}
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=ROOT, env=kept | variables, capture_output=True, text=True
     )

@@ -15,7 +15,7 @@ from ...preprocessing.precision import precision_of
 from ...preprocessing.rows import Points
 from ...settings import CheckSettings
 from ...statistics.moments import class_moments
-from ...statistics.rules.kinds import Equation, Rule
+from ...statistics.rules.kinds import Equation, NearProduct, Rule
 from ..minority import Minority
 from .rank_matching import Restorer, StepLimit
 from .smoothing import ColumnShape
@@ -50,10 +50,12 @@ class ClassShape:
             range(len(whole)),
             len(minority),
         )
-        self.derived = {
+        equations = [rule for rule in rules if isinstance(rule, Equation) and rule.derived]
+        self.derived = {rule.target for rule in equations}
+        self.real_results = {
             rule.target: np.unique(pool.ordered[rule.target, : pool.counts[rule.target]])
-            for rule in rules
-            if isinstance(rule, Equation) and rule.derived
+            for rule in equations
+            if not isinstance(rule, NearProduct)
         }
         self.fixed = np.ones(self.base.shape, bool)
         self.outliers = np.zeros(len(self.base), bool)  # the rows that have an outlier in any column
@@ -98,7 +100,9 @@ class ClassShape:
 
         step = float(np.clip(2 * noise_scale, 0 if self.bounded else SHORTEST_STEP, 1))
         shorten = None if self.scored and step == 1 else partial(self._limit.apply, share=step)
-        return Restorer(self.base, shorten, self.strata, ranks, smoothed, bounds, self.rules, self.derived)
+        return Restorer(
+            self.base, shorten, self.strata, ranks, smoothed, bounds, self.rules, self.real_results
+        )
 
     def _smoothed(self, count: int, noise_scale: float, random: np.random.Generator) -> Floats:
         """Smooth the values anew for each pass over the rows. Shape (n_features, n_turns, n_rows)."""

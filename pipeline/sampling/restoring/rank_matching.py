@@ -58,7 +58,7 @@ class Restorer(Postprocessor):
     ordered: Floats  # the smoothed values in that order
     bounds: tuple[Floats, Floats] | None  # of each cell; None if rank matching cannot leave them
     rules: Sequence[Rule]
-    derived: Mapping[int, Floats]  # each column that an equation derives, with its real values in order
+    real_results: Mapping[int, Floats]  # the sorted real values of each column that an exact equation derives
 
     def __call__(
         self, drawn: Floats, base_rows: Positions, start: int, random: np.random.Generator
@@ -92,7 +92,7 @@ class Restorer(Postprocessor):
 
         Otherwise a sum of scaled columns lands 1e-15 from the real value, and a model can tell it by that.
         """
-        for column, real in self.derived.items():
+        for column, real in self.real_results.items():
             exact = snap(rows.values[:, column], real)
             changed = np.flatnonzero(np.abs(exact - rows.values[:, column]) > 0)
             trial = rows.take(changed)
