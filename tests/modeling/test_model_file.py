@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skops.io
+import xgboost
 from lightgbm import LGBMClassifier
 from repos import loans, run_stages
 from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
@@ -88,8 +89,10 @@ def test_a_server_can_load_and_warm_up_before_it_forks(release, tmp_path):
     for name, model in models.items():
         model.save(tmp_path / name)
     with_towns(2000, 1).to_csv(tmp_path / "new.csv", index=False)
-    paths = [*(tmp_path / name for name in models), *FIXTURES.glob("model-0.3.0-*boost.skops")]
-    paths.append(FIXTURES / "model-0.3.0-lightgbm.skops")
+    stored = ["lightgbm", "catboost"]
+    if int(xgboost.__version__.partition(".")[0]) >= 3:  # it cannot read what a later version of it wrote
+        stored.append("xgboost")
+    paths = [tmp_path / name for name in models] + [FIXTURES / f"model-0.3.0-{name}.skops" for name in stored]
     command = [sys.executable, "-c", FORKING_SERVER, tmp_path / "new.csv", *paths]
     done = subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "3"}, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
